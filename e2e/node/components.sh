@@ -77,6 +77,16 @@ kubelet_is_healthy() {
     kubectl --request-timeout=5s wait --for=condition=Ready --timeout=0 node/node1
 }
 
+# A restarted kubelet is healthy a moment before it can serve `kubectl exec`.
+kubelet_knows_its_pods() {
+  local running known uid
+  running=$(kubectl get pods --all-namespaces --field-selector status.phase=Running \
+    --output 'jsonpath={.items[*].metadata.uid}') || return
+  known=$(curl --silent --fail --max-time 5 --cacert "$pki/cluster-ca.crt" --cert "$pki/admin.crt" \
+    --key "$pki/admin.key" "https://$node_address:10250/pods") || return
+  for uid in $running; do [[ $known == *"$uid"* ]] || return; done
+}
+
 is_running() {
   local pid
   pid=$(cat "/run/pids/$1" 2>/dev/null) && kill -0 "$pid" 2>/dev/null
@@ -121,6 +131,7 @@ await_healthy() {
 start_component() {
   spawn "$1"
   await_healthy "$1"
+  [[ $1 != kubelet ]] || await 60 "the kubelet to find its pods" kubelet_knows_its_pods
 }
 
 stop_component() {

@@ -27,8 +27,9 @@ END
 # usage: select_pod_network ipv4 | dual-stack
 select_pod_network() {
   mkdir -p /run/cni
-  cp "$node/config/$1.conflist" /run/pods.conflist
-  mv /run/pods.conflist /run/cni/pods.conflist
+  # containerd notices a rename within its folder, but not a move into it.
+  cp "$node/config/$1.conflist" /run/cni/next
+  mv /run/cni/next /run/cni/pods.conflist
 }
 
 # Asks containerd which configuration it has loaded. The bytes are a gRPC StatusRequest with `verbose` set.
