@@ -1,0 +1,69 @@
+"""Fixtures for the end-to-end tests, and the rule that no test is skipped unnoticed."""
+
+import os
+import re
+import secrets
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from kubectl import CHECKOUT, STATE, cluster, kubectl
+
+sys.path.append(str(CHECKOUT / "e2e" / "node"))  # for the enforcer's tests
+
+# The tests that may be skipped, as "test_file.py::test_name", each with the reason.
+ALLOWED_SKIPS: dict[str, str] = {}
+
+
+@pytest.fixture(scope="session")
+def local_cluster() -> None:
+    """Keeps the tests off any other cluster that kubectl may know."""
+    if Path(os.environ.get("KUBECONFIG", "")) != STATE / "kubeconfig":
+        pytest.exit("run these tests with: e2e/cluster exec /usr/bin/python3 -m pytest e2e/tests", returncode=2)
+
+
+@pytest.fixture
+def namespace(local_cluster: None, request: pytest.FixtureRequest) -> Iterator[str]:
+    """A new namespace, named after the test."""
+    words = re.sub(r"[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test_"))
+    name = f"{words[:30].strip('-')}-{secrets.token_hex(3)}"
+    kubectl("create", "namespace", name)
+    # Pods are refused until the namespace has its service account.
+    kubectl("wait", "--for=create", "serviceaccount/default", namespace=name)
+    yield name
+    kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture
+def restore_network(local_cluster: None) -> Iterator[None]:
+    """For tests that call `e2e/cluster enforcer` or `e2e/cluster ipv6`."""
+    yield
+    cluster("enforcer", "on")
+    cluster("ipv6", "off")
+
+
+class SkipCheck:
+    """Fails the run when a test or a whole file is skipped without being listed."""
+
+    def __init__(self) -> None:
+        self.unlisted: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        name = re.sub(r"^[^:]*/", "", report.nodeid)
+        if report.skipped and not ALLOWED_SKIPS.get(name):
+            self.unlisted.append(name)
+
+    pytest_collectreport = pytest_runtest_logreport
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.unlisted and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_unconfigure(self) -> None:
+        for name in self.unlisted:
+            print(f"FAILED {name}: skipped, but not listed in ALLOWED_SKIPS of conftest.py")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(SkipCheck())
