@@ -10,5 +10,5 @@ pki=$state/pki
 node_address=10.200.0.1
 upstream_address=10.201.0.2
 
-export PATH=$tools/bin:$PATH HOME=/run KUBECONFIG=$state/kubeconfig PYTHONDONTWRITEBYTECODE=1
+export PATH=$tools/bin:$PATH HOME=/run TMPDIR=/run KUBECONFIG=$state/kubeconfig PYTHONDONTWRITEBYTECODE=1
 umask 022
