@@ -24,11 +24,12 @@ create_cgroups_v1() {
 
 # Goes at the top, because a v2 cgroup that has processes, as the caller's does, cannot pass controllers down.
 create_cgroups_v2() {
-  local controller delegated=/sys/fs/cgroup/cgroup.subtree_control
-  for controller in cpu memory pids; do
-    grep -qw "$controller" $delegated ||
-      die "the host's $controller cgroup controller is off. Turn it on with: echo +$controller >$delegated"
+  local controller missing=() delegated=/sys/fs/cgroup/cgroup.subtree_control
+  for controller in cpu cpuset io memory pids; do # runsc starts no container without cpuset and io
+    grep -qw "$controller" $delegated || missing+=("+$controller")
   done
+  ((${#missing[@]} == 0)) ||
+    die "the host has cgroup controllers off that pods need. As root, run: echo ${missing[*]} >$delegated"
   mkdir "/sys/fs/cgroup/$cgroup_name"
 }
 
