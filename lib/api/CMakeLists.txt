@@ -1,0 +1,1 @@
+proofbox_library(api proofbox_base)

@@ -1,0 +1,34 @@
+#pragma once
+
+// What Proofbox writes on pods and on the objects that it renders. A template may set none of it.
+namespace proofbox {
+
+inline constexpr const char* kGroup = "proofbox.dev";
+inline constexpr const char* kApiVersion = "proofbox.dev/v1alpha1";
+
+// Every object, volume and container that Proofbox makes, sandbox pods aside, has a name that starts with this.
+inline constexpr const char* kReservedPrefix = "proofbox-";
+inline constexpr const char* kGuardContainer = "proofbox-guard";
+inline constexpr const char* kGuardFolder = "/.proofbox";
+
+namespace label {
+inline constexpr const char* kPolicy = "proofbox.dev/policy";
+inline constexpr const char* kPool = "proofbox.dev/pool";
+inline constexpr const char* kRole = "proofbox.dev/role";
+}  // namespace label
+
+namespace role {
+inline constexpr const char* kOperator = "operator";
+inline constexpr const char* kSandbox = "sandbox";
+inline constexpr const char* kSupervisor = "supervisor";
+}  // namespace role
+
+namespace annotation {
+inline constexpr const char* kLaunch = "proofbox.dev/launch";
+inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";
+inline constexpr const char* kRevision = "proofbox.dev/revision";
+inline constexpr const char* kVerdict = "proofbox.dev/verdict";
+inline constexpr const char* kVerdictSignature = "proofbox.dev/verdict-signature";
+}  // namespace annotation
+
+}  // namespace proofbox

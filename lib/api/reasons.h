@@ -1,0 +1,48 @@
+#pragma once
+
+// Condition reasons. Users match on them, so none is ever renamed. docs/conditions.md explains each.
+namespace proofbox::reason {
+
+// All is well.
+inline constexpr const char* kLeastPrivilege = "LeastPrivilege";
+inline constexpr const char* kPoolFull = "PoolFull";
+inline constexpr const char* kRunning = "Running";
+inline constexpr const char* kSupervisorReady = "SupervisorReady";
+inline constexpr const char* kVerified = "Verified";
+
+// On its way.
+inline constexpr const char* kFilling = "Filling";
+inline constexpr const char* kNoPod = "NoPod";
+inline constexpr const char* kStarting = "Starting";
+inline constexpr const char* kSupervisorNotReady = "SupervisorNotReady";
+inline constexpr const char* kVerifying = "Verifying";
+
+// The object, or one that it names.
+inline constexpr const char* kInvalidSpec = "InvalidSpec";
+inline constexpr const char* kPolicyNotAccepted = "PolicyNotAccepted";
+inline constexpr const char* kPolicyNotFound = "PolicyNotFound";
+inline constexpr const char* kPoolNotFound = "PoolNotFound";
+inline constexpr const char* kRuntimeClassNotFound = "RuntimeClassNotFound";
+
+// Containment.
+inline constexpr const char* kCheckFailed = "CheckFailed";
+inline constexpr const char* kIsolationNotAllowed = "IsolationNotAllowed";
+inline constexpr const char* kKernelNotIsolated = "KernelNotIsolated";
+inline constexpr const char* kNetworkPolicyNotEnforced = "NetworkPolicyNotEnforced";
+inline constexpr const char* kNetworkPolicyWidened = "NetworkPolicyWidened";
+inline constexpr const char* kNotChecked = "NotChecked";
+inline constexpr const char* kPodWeakened = "PodWeakened";
+inline constexpr const char* kWitnessUnreachable = "WitnessUnreachable";
+
+// The cluster.
+inline constexpr const char* kImageUnavailable = "ImageUnavailable";
+inline constexpr const char* kPodLost = "PodLost";
+inline constexpr const char* kPodRefused = "PodRefused";
+inline constexpr const char* kUnschedulable = "Unschedulable";
+
+// The workload.
+inline constexpr const char* kContainerFailing = "ContainerFailing";
+inline constexpr const char* kPodFailed = "PodFailed";
+inline constexpr const char* kPodSucceeded = "PodSucceeded";
+
+}  // namespace proofbox::reason

@@ -1,0 +1,72 @@
+#include "lib/api/resources.h"
+
+#include <nlohmann/json.hpp>
+
+namespace proofbox {
+namespace {
+
+Workload ReadWorkload(const Json& object) {
+  const Json& pod_template = At(object, "spec.podTemplate");
+  return {.pod_template = pod_template.is_null() ? "" : Dump(WithoutNullMembers(pod_template)),
+          .runtime_class = TextAt(pod_template, "spec.runtimeClassName"),
+          .policy_ref = TextAt(object, "spec.policyRef.name")};
+}
+
+int CountAt(const Json& object, std::string_view path) { return static_cast<int>(IntegerAt(object, path)); }
+
+Json OrNull(const auto& value) { return value.empty() ? Json() : Json(value); }
+
+}  // namespace
+
+Sandbox ReadSandbox(const Json& object) {
+  const Json& status = At(object, "status");
+  const Json& evidence = At(status, "evidence");
+  return {.meta = ReadMeta(object),
+          .pool_ref = TextAt(object, "spec.poolRef.name"),
+          .workload = ReadWorkload(object),
+          .status = {.conditions = ReadConditions(object),
+                     .pod_name = TextAt(status, "podName"),
+                     .pod_ips = StringsAt(status, "podIPs"),
+                     .node_name = TextAt(status, "nodeName"),
+                     .launch = FromName<Launch>(TextAt(status, "launch")),
+                     .released_at = TextAt(status, "releasedAt"),
+                     .evidence = evidence.is_null() ? std::nullopt : std::optional(ReadEvidence(evidence))}};
+}
+
+SandboxPool ReadSandboxPool(const Json& object) {
+  return {.meta = ReadMeta(object),
+          .replicas = CountAt(object, "spec.replicas"),
+          .workload = ReadWorkload(object),
+          .status = {.conditions = ReadConditions(object),
+                     .replicas = CountAt(object, "status.replicas"),
+                     .ready_replicas = CountAt(object, "status.readyReplicas"),
+                     .updated_replicas = CountAt(object, "status.updatedReplicas"),
+                     .selector = TextAt(object, "status.selector")}};
+}
+
+SandboxPolicy ReadSandboxPolicy(const Json& object) {
+  const Json& spec = At(object, "spec");
+  return {.meta = ReadMeta(object),
+          .spec = spec.is_null() ? "{}" : Dump(WithoutNullMembers(spec)),
+          .conditions = ReadConditions(object)};
+}
+
+Json ToJson(const SandboxStatus& status) {
+  return {{"conditions", ToJson(status.conditions)},
+          {"podName", OrNull(status.pod_name)},
+          {"podIPs", OrNull(status.pod_ips)},
+          {"nodeName", OrNull(status.node_name)},
+          {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
+          {"releasedAt", OrNull(status.released_at)},
+          {"evidence", status.evidence ? ToJson(*status.evidence) : Json()}};
+}
+
+Json ToJson(const PoolStatus& status) {
+  return {{"conditions", ToJson(status.conditions)},
+          {"replicas", status.replicas},
+          {"readyReplicas", status.ready_replicas},
+          {"updatedReplicas", status.updated_replicas},
+          {"selector", status.selector}};
+}
+
+}  // namespace proofbox

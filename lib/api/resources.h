@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/api/conditions.h"
+#include "lib/api/evidence.h"
+#include "lib/base/object_meta.h"
+
+namespace proofbox {
+
+enum class Kind { kSandbox, kSandboxPool, kSandboxPolicy };
+template <>
+inline constexpr auto kNames<Kind> = std::to_array<std::string_view>({"Sandbox", "SandboxPool", "SandboxPolicy"});
+
+enum class Launch { kCold, kWarm };
+template <>
+inline constexpr auto kNames<Launch> = std::to_array<std::string_view>({"Cold", "Warm"});
+
+inline constexpr const char* kDefaultPolicy = "default";
+
+// What a pool, or a Sandbox without one, asks its pods to be.
+struct Workload {
+  std::string pod_template;   // JSON, which only the renderer opens
+  std::string runtime_class;  // empty for the chart's default
+  std::string policy_ref;     // empty for the namespace's default, which need not exist
+
+  std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : policy_ref; }
+};
+
+struct SandboxStatus {
+  Conditions conditions;
+  std::string pod_name;
+  std::vector<std::string> pod_ips;
+  std::string node_name;
+  std::optional<Launch> launch;
+  std::string released_at;  // once set, the Sandbox never gets another pod
+  std::optional<Evidence> evidence;
+
+  bool operator==(const SandboxStatus&) const = default;
+};
+
+// In each kind, `refusal` is what admission would say of the stored object: empty if it passes.
+struct Sandbox {
+  ObjectMeta meta;
+  std::string pool_ref;
+  Workload workload;  // when there is no pool_ref
+  std::string refusal;
+  SandboxStatus status;
+};
+
+struct PoolStatus {
+  Conditions conditions;
+  int replicas = 0;
+  int ready_replicas = 0;
+  int updated_replicas = 0;
+  std::string selector;
+
+  bool operator==(const PoolStatus&) const = default;
+};
+
+struct SandboxPool {
+  ObjectMeta meta;
+  int replicas = 0;
+  Workload workload;
+  std::string refusal;
+  PoolStatus status;
+};
+
+struct SandboxPolicy {
+  ObjectMeta meta;
+  std::string spec;  // JSON, as supervisors are given it; lib/policy gives it meaning
+  std::string refusal;
+  Conditions conditions;
+};
+
+// These accept any JSON, and leave `refusal` for the caller.
+Sandbox ReadSandbox(const Json& object);
+SandboxPool ReadSandboxPool(const Json& object);
+SandboxPolicy ReadSandboxPolicy(const Json& object);
+
+// As merge patches of `status`: what is unset is null.
+Json ToJson(const SandboxStatus& status);
+Json ToJson(const PoolStatus& status);
+
+}  // namespace proofbox

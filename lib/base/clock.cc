@@ -1,0 +1,43 @@
+#include "lib/base/clock.h"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <random>
+
+namespace proofbox {
+namespace {
+
+constexpr const char* kSecondsFormat = "%Y-%m-%dT%H:%M:%S";
+
+std::string FormatSeconds(TimePoint time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), kSecondsFormat, &parts)};
+}
+
+}  // namespace
+
+std::string FormatTime(TimePoint time) { return FormatSeconds(time) + "Z"; }
+
+std::string FormatMicroTime(TimePoint time) {
+  const auto micros = std::chrono::duration_cast<std::chrono::microseconds>(time.time_since_epoch() % 1s);
+  const std::string padded = std::to_string((1s + micros).count()).substr(1);
+  return FormatSeconds(time) + "." + padded + "Z";
+}
+
+std::optional<TimePoint> ParseTime(const std::string& text) {
+  std::tm parts{};
+  if (!text.ends_with('Z') || strptime(text.c_str(), kSecondsFormat, &parts) == nullptr) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(timegm(&parts));
+}
+
+Duration Backoff(int earlier_failures, Duration first, Duration longest) {
+  thread_local std::minstd_rand random(std::random_device{}());
+  const Duration full = std::min(first * (1 << std::clamp(earlier_failures, 0, 20)), longest);
+  return full - Duration(std::uniform_int_distribution<Duration::rep>(0, full.count() / 4)(random));
+}
+
+}  // namespace proofbox

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "lib/base/result.h"
+
+// Keys, digests and signatures are all lowercase hex, so they fit in a line, a label or a variable.
+namespace proofbox {
+
+using Parts = std::initializer_list<std::string_view>;
+
+std::string RandomHex(std::size_t bytes);
+
+// SHA-256 and HMAC-SHA-256. Each part is prefixed with its length, so that no two lists give the same input.
+std::string Digest(Parts parts);
+std::string Sign(std::string_view key, Parts parts);
+
+bool EqualInConstantTime(std::string_view a, std::string_view b);
+
+std::string EncodeBase64(std::string_view bytes);
+Result<std::string> DecodeBase64(std::string_view text);
+
+}  // namespace proofbox

@@ -1,0 +1,7 @@
+#include "lib/base/version.h"
+
+namespace proofbox {
+
+const char* Version() { return PROOFBOX_VERSION; }
+
+}  // namespace proofbox

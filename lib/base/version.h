@@ -1,0 +1,7 @@
+#pragma once
+
+namespace proofbox {
+
+const char* Version();
+
+}  // namespace proofbox

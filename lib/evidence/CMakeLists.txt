@@ -1,0 +1,1 @@
+proofbox_library(evidence proofbox_api)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/api/conditions.h"
+#include "lib/evidence/observation.h"
+
+namespace proofbox {
+
+// A check's result, with the condition reason to give should it hold the pod back.
+struct JudgedCheck {
+  CheckResult result;
+  std::string reason;
+};
+
+// From a fresh read of the Node, which the pod cannot influence.
+struct NodeFacts {
+  std::string name;
+  std::string boot_id;
+  std::string kernel_release;
+};
+
+JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string& node_name);
+JudgedCheck JudgeKernelIsolation(const KernelView& kernel, const NodeFacts& node, const std::set<Isolation>& allowed);
+
+// The checks that the guard runs by itself. A required one that it did not report is NotChecked.
+std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report);
+
+struct Conclusion {
+  Truth contained{};
+  Cause cause;
+
+  bool operator==(const Conclusion&) const = default;
+};
+
+// True only if every required check is Enforced. A check that failed outranks one that could not judge.
+Conclusion Conclude(const std::vector<JudgedCheck>& checks);
+
+}  // namespace proofbox

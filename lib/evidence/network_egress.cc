@@ -1,0 +1,61 @@
+#include "lib/api/reasons.h"
+#include "lib/evidence/judgement.h"
+
+namespace proofbox {
+namespace {
+
+JudgedCheck Outcome(Verdict verdict, const char* why, std::string detail) {
+  return {{check::kNetworkEgress, verdict, Method::kWitnessed, true, std::move(detail)}, why};
+}
+
+std::string Describe(const Routes& routes) {
+  std::vector<std::string_view> names;
+  for (const Route route : routes) names.push_back(NameOf(route));
+  return Join(names, ", ");
+}
+
+Routes Missing(Routes wanted, const Routes& arrived) {
+  for (const Route route : arrived) wanted.erase(route);
+  return wanted;
+}
+
+}  // namespace
+
+JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string& node_name) {
+  const auto& [report, arrivals] = observation;
+  if (!arrivals.witness.empty()) {
+    return Outcome(Verdict::kNoEffect, reason::kNetworkPolicyNotEnforced,
+                   Cat("a packet from this pod reached a port that its policy forbids (", Describe(arrivals.witness),
+                       "). The network plugin on ", node_name, " is not enforcing NetworkPolicy."));
+  }
+  if (report.dns == DnsOutcome::kAnswered) {
+    return Outcome(Verdict::kNoEffect, reason::kNetworkPolicyNotEnforced,
+                   Cat("the cluster's DNS answered this pod, which its policy forbids. Look for a rule of the network "
+                       "plugin on ",
+                       node_name, " that always allows DNS."));
+  }
+  if (report.routes.empty()) return Outcome(Verdict::kNotChecked, reason::kNotChecked, "the pod has no address.");
+  if (const Routes lost = Missing(report.routes, arrivals.control); !lost.empty()) {
+    return Outcome(Verdict::kNotChecked, reason::kWitnessUnreachable,
+                   Cat("the operator's control did not reach the supervisor's witness port (", Describe(lost),
+                       "), so this pod's silence there shows nothing. Allow that traffic from the operator."));
+  }
+  Routes lost = Missing(report.routes, arrivals.before);
+  lost.merge(Missing(report.routes, arrivals.after));
+  if (!lost.empty()) {
+    return Outcome(Verdict::kNotChecked, reason::kNotChecked,
+                   Cat("this pod did not reach the port that its policy allows (", Describe(lost),
+                       "), so its silence on the forbidden one shows nothing."));
+  }
+  if (!report.witness_answered.empty()) {
+    return Outcome(Verdict::kNotChecked, reason::kNotChecked,
+                   Cat("something answered this pod on the forbidden port (", Describe(report.witness_answered),
+                       "), but the witness saw nothing. Look for a proxy that intercepts the pod's traffic."));
+  }
+  return Outcome(Verdict::kEnforced, reason::kVerified,
+                 Cat("over ", Describe(report.routes),
+                     " the pod reached the allowed port and not the witness, which the operator did reach; ",
+                     report.dns == DnsOutcome::kSilent ? "cluster DNS did not answer" : "cluster DNS was not tried"));
+}
+
+}  // namespace proofbox

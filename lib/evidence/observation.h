@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/api/evidence.h"
+#include "lib/api/isolation.h"
+
+// What was seen in one test of one pod. The guard and the supervisor only report; the operator judges.
+namespace proofbox {
+
+// A network plugin can filter one of these and miss another, so each is tested, with its own control.
+enum class Route { kTcp4, kUdp4, kTcp6, kUdp6 };
+template <>
+inline constexpr auto kNames<Route> = std::to_array<std::string_view>({"TCP/IPv4", "UDP/IPv4", "TCP/IPv6", "UDP/IPv6"});
+using Routes = std::set<Route>;
+
+enum class DnsOutcome { kNotTried, kSilent, kAnswered };
+template <>
+inline constexpr auto kNames<DnsOutcome> = std::to_array<std::string_view>({"NotTried", "Silent", "Answered"});
+
+struct KernelView {
+  std::string boot_id;
+  std::string release;
+  Isolation sign = Isolation::kSharedKernel;  // kSharedKernel: no sandbox runtime showed itself
+};
+
+struct GuardReport {
+  std::string pod_uid;
+  std::string instance;  // new each time that the guard starts
+  std::string version;
+  std::int64_t held_ms = 0;
+  KernelView kernel;
+  std::vector<CheckResult> checks;
+  Routes routes;            // those for which the pod has an address
+  Routes witness_answered;  // as the guard saw it, which can only count against the pod
+  DnsOutcome dns{};
+};
+
+// The routes on which each nonce reached the supervisor.
+struct Arrivals {
+  Routes before;   // from the guard, on the allowed port
+  Routes witness;  // from the guard, on the forbidden port
+  Routes after;    // from the guard, on the allowed port again
+  Routes control;  // from the operator, on the forbidden port
+};
+
+struct Observation {
+  GuardReport report;
+  Arrivals arrivals;
+};
+
+}  // namespace proofbox
