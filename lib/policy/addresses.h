@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lib/base/ip.h"
+
+// In all of these, a NAT64 or 6to4 form counts as the IPv4 address inside it.
+namespace proofbox::policy {
+
+enum class Reach {
+  kPublic,
+  kPrivate,  // needs a rule's allowedCIDRs
+  kLocal,    // loopback, link-local, metadata or unspecified: never dialled
+};
+
+IpAddress Unwrap(const IpAddress& address);
+IpRange Unwrap(const IpRange& range);
+
+Reach ReachOf(const IpAddress& address);
+bool TouchesLocal(const IpRange& range);
+
+// Whether it holds more private addresses in one piece than an IPv4 /16 or an IPv6 /48.
+bool IsBroad(const IpRange& range);
+
+}  // namespace proofbox::policy

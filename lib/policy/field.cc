@@ -1,0 +1,48 @@
+#include "lib/policy/field.h"
+
+#include <nlohmann/json.hpp>
+
+namespace proofbox::policy {
+
+Field Field::operator[](std::string_view key) const {
+  static const Json kAbsent;
+  const bool plain = !key.empty() && key.size() < 64 &&
+                     std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  const auto member = value_->find(key);
+  return {member == value_->end() ? kAbsent : *member,
+          plain ? Cat(path_, path_.empty() ? "" : ".", key) : Cat(path_, "[", Quote(key), "]"), *findings_};
+}
+
+std::vector<Field> Field::Items() const {
+  std::vector<Field> items;
+  if (!value_->is_array()) return items;
+  for (const Json& item : *value_) items.emplace_back(item, Cat(path_, "[", items.size(), "]"), *findings_);
+  return items;
+}
+
+std::vector<std::string> Field::Keys() const {
+  std::vector<std::string> keys;
+  if (!value_->is_object()) return keys;
+  for (const auto& member : value_->items()) keys.push_back(member.key());
+  return keys;
+}
+
+bool Field::present() const { return !value_->is_null(); }
+bool Field::IsTrue() const { return *value_ == true; }
+bool Field::IsFalse() const { return *value_ == false; }
+std::string Field::Text() const { return value_->is_string() ? value_->get<std::string>() : ""; }
+
+std::optional<std::int64_t> Field::Integer() const {
+  if (!value_->is_number_integer()) return std::nullopt;
+  return value_->get<std::int64_t>();
+}
+
+bool Field::AnyFinding(std::string_view rule) const { return std::ranges::count(*findings_, rule, &Finding::rule) > 0; }
+
+std::vector<Field> ContainersOf(const Field& pod_spec) {
+  std::vector<Field> containers = pod_spec["initContainers"].Items();
+  for (Field& container : pod_spec["containers"].Items()) containers.push_back(std::move(container));
+  return containers;
+}
+
+}  // namespace proofbox::policy

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/base/text.h"
+
+namespace proofbox::policy {
+
+// Rule IDs. Users match on them, so none is ever renamed. docs/admission.md explains each.
+namespace rule {
+inline constexpr const char* kInvalidValue = "invalid-value";
+inline constexpr const char* kUnknownField = "unknown-field";
+inline constexpr const char* kUnsupportedField = "unsupported-field";
+
+inline constexpr const char* kAnyHost = "any-host";
+inline constexpr const char* kBroadCidr = "broad-cidr";
+inline constexpr const char* kControlPlane = "control-plane";
+inline constexpr const char* kLocalAddress = "local-address";
+inline constexpr const char* kPublicWildcard = "public-wildcard";
+inline constexpr const char* kSharedKernel = "shared-kernel";
+
+inline constexpr const char* kApiToken = "api-token";
+inline constexpr const char* kHostAccess = "host-access";
+inline constexpr const char* kNetworkBypass = "network-bypass";
+inline constexpr const char* kPrivileged = "privileged";
+inline constexpr const char* kReservedName = "reserved-name";
+inline constexpr const char* kRootUser = "root-user";
+inline constexpr const char* kSharedNamespace = "shared-namespace";
+}  // namespace rule
+
+struct Finding {
+  std::string rule;
+  std::string path;
+  std::string message;  // the cause, then the way out
+};
+
+using Findings = std::vector<Finding>;
+
+// One finding a line, as `path: message [rule]`. Empty if there is none.
+std::string Describe(const Findings& findings);
+
+}  // namespace proofbox::policy

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "lib/base/json.h"
+#include "lib/policy/field.h"
+
+namespace proofbox::policy {
+
+// Rejects whatever would weaken a sandbox pod. It suits a template's spec and a stored pod's alike.
+void CheckHardening(const Field& pod_spec);
+
+// Rejects what only a template must not do: take Proofbox's names, undo its settings, or contradict itself.
+void CheckTemplate(const Field& pod_template);
+
+// The labels and annotations that keep service meshes out of a pod. A mesh's proxy would start ahead of the
+// guard, and give the pod another way out.
+const StringMap& MeshOptOutLabels();
+const StringMap& MeshOptOutAnnotations();
+
+// The variables that point clients at the guard's relay.
+const std::vector<std::string>& ProxyVariables();
+
+}  // namespace proofbox::policy

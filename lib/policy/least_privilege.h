@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lib/policy/policy.h"
+
+// The built-in rules. Each takes a value that was read, and the field that it was read from.
+namespace proofbox::policy {
+
+void CheckLeastPrivilege(const Field& field, const HostPattern& pattern);
+void CheckLeastPrivilege(const Field& field, std::uint16_t port);
+void CheckLeastPrivilege(const Field& field, const IpRange& range);
+void CheckLeastPrivilege(const Field& field, Isolation isolation);
+
+}  // namespace proofbox::policy

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "lib/policy/field.h"
+
+namespace proofbox::policy {
+
+// Rejects fields that are unknown, unbuilt, missing or of the wrong type. It is an allow list, so a field
+// that Kubernetes adds later is refused until someone has thought about it.
+//
+// shapes.json maps each type to its fields. A field's type is one of:
+//   string, integer, boolean, quantity, port, A|B, or another type's name
+//   []T and {}T         a list and a map
+//   T!                  required, and not empty
+//   unbuilt             refused as unsupported
+//   {"built": [values]} refused as unsupported, but for these values
+//   judged              left for the rules in hardening.cc, which refuse it with a better message
+//
+// Returns false if a value is missing or of the wrong type.
+bool CheckShape(const Field& field, std::string_view type);
+
+}  // namespace proofbox::policy
