@@ -1,0 +1,1 @@
+proofbox_library(io proofbox_base Boost::headers)

@@ -1,0 +1,56 @@
+#pragma once
+
+// For source files that use Asio directly. No other header includes this one.
+
+#include <utility>  // Asio 1.74 uses std::exchange without it
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+
+#include "lib/base/ip.h"
+#include "lib/base/result.h"
+#include "lib/io/stream.h"
+
+namespace proofbox::io {
+
+namespace asio = boost::asio;
+using ErrorCode = boost::system::error_code;
+using Tcp = asio::ip::tcp;
+
+struct Stream::Socket : Tcp::socket {
+  using Tcp::socket::basic_stream_socket;
+};
+
+inline asio::ip::address ToAsio(const IpAddress& address) {
+  const asio::ip::address_v6 v6(address.bytes);
+  if (address.is_v4()) return asio::ip::make_address_v4(asio::ip::v4_mapped, v6);
+  return v6;
+}
+
+inline IpAddress FromAsio(const asio::ip::address& address) {
+  if (address.is_v4()) return IpAddress::FromV4(address.to_v4().to_bytes().data());
+  return {address.to_v6().to_bytes()};
+}
+
+// The unspecified address means both families, or IPv4 alone on a kernel without IPv6.
+template <class Socket>
+Result<> Bind(Socket& socket, const Endpoint& local, bool reuse_address) {
+  typename Socket::endpoint_type endpoint(ToAsio(local.address), local.port);
+  ErrorCode error;
+  socket.open(endpoint.protocol(), error);
+  if (local.address == IpAddress()) {
+    if (error) {
+      endpoint.address(asio::ip::address_v4::any());
+      socket.open(endpoint.protocol(), error);
+    } else {
+      socket.set_option(asio::ip::v6_only(false), error);
+    }
+  }
+  if (!error) socket.set_option(asio::socket_base::reuse_address(reuse_address), error);
+  if (!error) socket.bind(endpoint, error);
+  if (error) return Fail("cannot listen on ", local.ToString(), ": ", error.message());
+  return {};
+}
+
+}  // namespace proofbox::io

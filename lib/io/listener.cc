@@ -1,0 +1,94 @@
+#include "lib/io/listener.h"
+
+#include "lib/base/log.h"
+#include "lib/io/asio.h"
+
+#include <array>
+#include <boost/asio/ip/udp.hpp>
+
+namespace proofbox::io {
+namespace {
+
+using Udp = asio::ip::udp;
+
+struct TcpListener : Listener, std::enable_shared_from_this<TcpListener> {
+  TcpListener(Loop& on, std::function<void(StreamPtr)> handler)
+      : loop(on), acceptor(on.context()), pause(on), on_stream(std::move(handler)) {}
+
+  std::uint16_t port() const override { return acceptor.local_endpoint().port(); }
+
+  void AcceptNext() {
+    acceptor.async_accept([weak = weak_from_this()](ErrorCode error, Tcp::socket socket) {
+      if (const auto self = weak.lock()) self->Accepted(error, std::move(socket));
+    });
+  }
+
+  void Accepted(ErrorCode error, Tcp::socket socket) {
+    if (error) {  // out of descriptors, most likely: trying again at once would spin
+      log::Warning("cannot accept a connection", {{"error", error.message()}});
+      return pause.Start(250ms, [this] { AcceptNext(); });
+    }
+    AcceptNext();
+    auto accepted = std::make_unique<Stream::Socket>(loop.context());
+    static_cast<Tcp::socket&>(*accepted) = std::move(socket);
+    on_stream(std::make_shared<Stream>(loop, std::move(accepted)));
+  }
+
+  Loop& loop;
+  Tcp::acceptor acceptor;
+  Timer pause;
+  std::function<void(StreamPtr)> on_stream;
+};
+
+struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
+  UdpSocket(Loop& loop, DatagramHandler handler) : socket(loop.context()), on_datagram(std::move(handler)) {}
+
+  std::uint16_t port() const override { return socket.local_endpoint().port(); }
+
+  void Send(std::string_view data, const Endpoint& to) override {
+    ErrorCode ignored;
+    const bool dual_stack = socket.local_endpoint(ignored).address().is_v6();
+    const asio::ip::address address = dual_stack ? asio::ip::address_v6(to.address.bytes) : ToAsio(to.address);
+    socket.send_to(asio::buffer(data.data(), data.size()), {address, to.port}, 0, ignored);
+  }
+
+  void ReceiveNext() {
+    socket.async_receive_from(asio::buffer(buffer), sender,
+                              [weak = weak_from_this()](ErrorCode error, std::size_t size) {
+                                const auto self = weak.lock();
+                                if (!self) return;
+                                if (!error) {
+                                  self->on_datagram(*self, {self->buffer.data(), size},
+                                                    {FromAsio(self->sender.address()), self->sender.port()});
+                                }
+                                self->ReceiveNext();
+                              });
+  }
+
+  std::array<char, 1500> buffer{};
+  Udp::endpoint sender;
+  Udp::socket socket;
+  DatagramHandler on_datagram;
+};
+
+}  // namespace
+
+Result<ListenerPtr> Listen(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream) {
+  const auto listener = std::make_shared<TcpListener>(loop, std::move(on_stream));
+  if (const auto bound = Bind(listener->acceptor, local, true); !bound) return Fail(bound.error());
+  ErrorCode error;
+  listener->acceptor.listen(asio::socket_base::max_listen_connections, error);
+  if (error) return Fail("cannot listen on ", local.ToString(), ": ", error.message());
+  listener->AcceptNext();
+  return listener;
+}
+
+Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram) {
+  const auto listener = std::make_shared<UdpSocket>(loop, std::move(on_datagram));
+  if (const auto bound = Bind(listener->socket, local, false); !bound) return Fail(bound.error());
+  listener->socket.non_blocking(true);
+  listener->ReceiveNext();
+  return listener;
+}
+
+}  // namespace proofbox::io

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "lib/io/stream.h"
+
+// Each socket here closes, and stops calling back, when its pointer is dropped. Port 0 picks a free port.
+namespace proofbox::io {
+
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual std::uint16_t port() const = 0;
+};
+using ListenerPtr = std::shared_ptr<Listener>;
+
+Result<ListenerPtr> Listen(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream);
+
+class DatagramSocket : public Listener {
+ public:
+  // Like any datagram, it may be lost without notice.
+  virtual void Send(std::string_view data, const Endpoint& to) = 0;
+};
+using DatagramSocketPtr = std::shared_ptr<DatagramSocket>;
+using DatagramHandler = std::function<void(DatagramSocket& socket, std::string_view data, const Endpoint& from)>;
+
+Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram);
+
+}  // namespace proofbox::io

@@ -1,0 +1,1 @@
+proofbox_library(net proofbox_io OpenSSL::SSL)

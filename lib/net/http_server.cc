@@ -1,0 +1,145 @@
+#include "lib/net/http_server.h"
+
+#include "lib/base/log.h"
+#include "lib/io/asio.h"
+
+#include <boost/asio/ssl.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+namespace proofbox::net {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using io::ErrorCode;
+
+constexpr std::size_t kLargestBody = 8 << 20;  // an AdmissionReview holds two objects of up to 3 MiB
+constexpr Duration kHandshakeTime = 10s;
+constexpr Duration kRequestTime = 120s;  // idle time included: longer than the API server keeps an idle connection
+
+// A connection, with or without TLS.
+class Transport {
+ public:
+  using Done = std::function<void(ErrorCode, std::size_t)>;
+
+  Transport(std::unique_ptr<io::Stream::Socket> socket, asio::ssl::context* tls) : socket_(std::move(socket)) {
+    if (tls != nullptr) tls_.emplace(*socket_, *tls);
+  }
+
+  void Handshake(const std::function<void(ErrorCode)>& done) {
+    tls_ ? tls_->async_handshake(asio::ssl::stream_base::server, done) : done({});
+  }
+
+  void ReadSome(asio::mutable_buffer buffer, Done done) {
+    tls_ ? tls_->async_read_some(buffer, std::move(done)) : socket_->async_read_some(buffer, std::move(done));
+  }
+
+  void Write(asio::const_buffer buffer, Done done) {
+    tls_ ? asio::async_write(*tls_, buffer, std::move(done))
+         : asio::async_write(static_cast<io::Tcp::socket&>(*socket_), buffer, std::move(done));
+  }
+
+  void Close() {
+    ErrorCode ignored;
+    socket_->close(ignored);
+  }
+
+ private:
+  std::unique_ptr<io::Stream::Socket> socket_;
+  std::optional<asio::ssl::stream<io::Tcp::socket&>> tls_;
+};
+
+struct Service {
+  HttpHandler handler;
+  std::optional<asio::ssl::context> tls;
+};
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(io::Loop& loop, io::Stream& stream, std::shared_ptr<Service> service)
+      : service_(std::move(service)),
+        transport_(stream.Release(), service_->tls ? &*service_->tls : nullptr),
+        deadline_(loop) {}
+
+  void Start() {
+    CloseAfter(kHandshakeTime);
+    transport_.Handshake([self = shared_from_this()](ErrorCode error) {
+      if (!error) self->BeginRequest();
+    });
+  }
+
+ private:
+  void CloseAfter(Duration time) {
+    deadline_.Start(time, [this] { transport_.Close(); });
+  }
+
+  void BeginRequest() {
+    CloseAfter(kRequestTime);
+    parser_.emplace().body_limit(kLargestBody);
+    Parse();
+  }
+
+  void Parse() {
+    ErrorCode error;
+    while (!error && !parser_->is_done() && buffer_.size() > 0) buffer_.consume(parser_->put(buffer_.data(), error));
+    if (error && error != http::error::need_more) {
+      return Reply({error == http::error::body_limit ? 413U : 400U, error.message() + "\n"}, false);
+    }
+    if (parser_->is_done()) return Reply(Handle(parser_->get()), parser_->keep_alive());
+    if (buffer_.size() > kLargestBody) return Reply({413, "a chunk header is too long\n"}, false);
+    transport_.ReadSome(buffer_.prepare(16384), [self = shared_from_this()](ErrorCode failed, std::size_t count) {
+      if (failed) return;
+      self->buffer_.commit(count);
+      self->Parse();
+    });
+  }
+
+  HttpResponse Handle(http::request<http::string_body>& request) const {
+    const std::string target(request.target());
+    try {
+      return service_->handler(
+          {std::string(request.method_string()), target.substr(0, target.find('?')), std::move(request.body())});
+    } catch (const std::exception& error) {
+      log::Error("a request handler failed", {{"target", target}, {"error", error.what()}});
+      return {500, "internal error\n"};
+    }
+  }
+
+  void Reply(const HttpResponse& response, bool keep_alive) {
+    reply_ = Cat("HTTP/1.1 ", response.status, " ", std::string(obsolete_reason(http::int_to_status(response.status))),
+                 "\r\nContent-Type: ", response.content_type, "\r\nContent-Length: ", response.body.size(),
+                 keep_alive ? "" : "\r\nConnection: close", "\r\n\r\n", response.body);
+    transport_.Write(asio::buffer(reply_), [self = shared_from_this(), keep_alive](ErrorCode error, std::size_t) {
+      if (!error && keep_alive) self->BeginRequest();
+    });
+  }
+
+  std::shared_ptr<Service> service_;
+  Transport transport_;
+  io::Timer deadline_;
+  boost::beast::flat_buffer buffer_;
+  std::optional<http::request_parser<http::string_body>> parser_;
+  std::string reply_;
+};
+
+}  // namespace
+
+Result<io::ListenerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
+                                  const std::optional<Certificate>& certificate) {
+  const auto service = std::make_shared<Service>(Service{std::move(handler)});
+  if (certificate) {
+    auto& tls = service->tls.emplace(asio::ssl::context::tls_server);
+    SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
+    ErrorCode error;
+    tls.use_certificate_chain(asio::buffer(certificate->chain_pem), error);
+    if (!error) tls.use_private_key(asio::buffer(certificate->key_pem), asio::ssl::context::pem, error);
+    if (error) return Fail("cannot use the serving certificate: ", error.message());
+  }
+  return io::Listen(loop, local, [&loop, service](const io::StreamPtr& stream) {
+    std::make_shared<Connection>(loop, *stream, service)->Start();
+  });
+}
+
+}  // namespace proofbox::net

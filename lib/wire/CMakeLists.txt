@@ -1,0 +1,1 @@
+proofbox_library(wire proofbox_io proofbox_evidence)

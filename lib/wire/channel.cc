@@ -1,0 +1,116 @@
+#include "lib/wire/channel.h"
+
+#include "lib/base/crypto.h"
+#include "lib/wire/seal.h"
+
+namespace proofbox::wire {
+namespace {
+
+constexpr std::string_view kProtocol = "proofbox/1";
+constexpr std::size_t kLongestGreeting = 512;
+constexpr std::size_t kLongestMessage = 2 << 20;
+constexpr std::size_t kMostUnsent = 16 << 20;
+constexpr Duration kDialTimeout = 1s;  // a dropped SYN is cheaper to redial than to wait for
+constexpr Duration kTimeToProveKey = 10s;
+
+}  // namespace
+
+struct Channel::State : std::enable_shared_from_this<State> {
+  void Greet(io::StreamPtr connected, const std::string& key) {
+    Attach(std::move(connected));
+    const std::string greeting = Cat(kProtocol, " ", identity, " ", RandomHex(16));
+    stream->Write(greeting + "\n");
+    ReadLine(kLongestGreeting, [this, key, greeting](const std::string& reply) {
+      Open({key, greeting + "\n" + reply, Side::kClient});
+    });
+  }
+
+  void AwaitGreeting(io::StreamPtr accepted, KeyLookup key_for) {
+    Attach(std::move(accepted));
+    ReadLine(kLongestGreeting, [this, key_for = std::move(key_for)](const std::string& greeting) {
+      const auto words = Split(greeting, ' ');
+      if (words.size() != 3 || words[0] != kProtocol) return End(Cat("the peer does not speak ", kProtocol));
+      identity = words[1];
+      const std::string reply = RandomHex(16);
+      stream->Write(reply + "\n");
+      Open({key_for(identity), greeting + "\n" + reply, Side::kServer});
+    });
+  }
+
+  void Attach(io::StreamPtr connection) {
+    stream = std::move(connection);
+    stream->CloseAfter(kTimeToProveKey);
+  }
+
+  void Open(Seal agreed) {
+    seal = std::move(agreed);
+    for (const std::string& payload : std::exchange(waiting, {})) Send(payload);
+    ReadMessage();
+  }
+
+  void ReadMessage() {
+    ReadLine(kLongestMessage, [this](const std::string& line) {
+      const auto payload = seal->Unwrap(line);
+      if (!payload) return End("the peer does not hold the same key");
+      const auto message = Decode(*payload);
+      if (!message) return End(message.error());
+      stream->CancelDeadline();
+      ReadMessage();
+      handlers.on_message(*message);
+    });
+  }
+
+  void ReadLine(std::size_t limit, std::function<void(const std::string&)> next) {
+    stream->ReadUntil("\n", limit, [self = shared_from_this(), next = std::move(next)](Result<std::string> line) {
+      if (self->ended) return;
+      line ? next(*line) : self->End(line.error());
+    });
+  }
+
+  void Send(const std::string& payload) {
+    if (!seal) return waiting.push_back(payload);
+    stream->Write(seal->Wrap(payload) + "\n");
+    if (stream->unsent() > kMostUnsent) stream->Close("the peer has stopped reading");
+  }
+
+  void End(const std::string& why) {
+    Close();
+    handlers.on_closed(why);
+  }
+
+  void Close() {
+    ended = true;
+    if (stream) stream->Close();
+  }
+
+  Handlers handlers;
+  std::string identity;
+  io::StreamPtr stream;
+  std::optional<Seal> seal;
+  std::vector<std::string> waiting;
+  bool ended = false;
+};
+
+Channel::Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers)
+    : state_(std::make_shared<State>()) {
+  state_->handlers = std::move(handlers);
+  state_->identity = std::move(identity);
+  io::Dial(loop, server, kDialTimeout, [state = state_, server, key = std::move(key)](Result<io::StreamPtr> stream) {
+    if (state->ended) return;
+    if (!stream) return state->End(Cat("cannot connect to ", server.ToString(), ": ", stream.error()));
+    state->Greet(*stream, key);
+  });
+}
+
+Channel::Channel(io::StreamPtr stream, KeyLookup key_for, Handlers handlers) : state_(std::make_shared<State>()) {
+  state_->handlers = std::move(handlers);
+  state_->AwaitGreeting(std::move(stream), std::move(key_for));
+}
+
+Channel::~Channel() { state_->Close(); }
+
+void Channel::Send(const Message& message) { state_->Send(Encode(message)); }
+
+const std::string& Channel::identity() const { return state_->identity; }
+
+}  // namespace proofbox::wire

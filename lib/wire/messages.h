@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lib/base/result.h"
+#include "lib/evidence/observation.h"
+
+// Running pods keep their guard across upgrades, so a reader passes over members and types that it does not know.
+namespace proofbox::wire {
+
+struct Unknown {
+  static constexpr const char* kType = "unknown";
+};
+
+// Guard to supervisor.
+struct BeginTest {
+  static constexpr const char* kType = "begin-test";
+};
+
+// Supervisor to guard: where to send which nonce.
+struct ProbePlan {
+  static constexpr const char* kType = "probe-plan";
+  std::vector<std::string> addresses;  // of this one supervisor process
+  std::uint16_t allowed_port = 0;
+  std::uint16_t witness_port = 0;
+  std::string before, witness, after;
+  std::string dns_server;  // empty if there is none to try
+  std::string dns_name;
+};
+
+// Guard to supervisor.
+struct Report {
+  static constexpr const char* kType = "report";
+  GuardReport report;
+};
+
+// Supervisor to operator: send this nonce to my witness port.
+struct ControlRequest {
+  static constexpr const char* kType = "control-request";
+  std::string nonce;
+};
+
+// Supervisor to operator.
+struct Observed {
+  static constexpr const char* kType = "observed";
+  std::string test_id;
+  std::string pod;
+  Observation observation;
+};
+
+// Operator to supervisor, and on to the guard.
+struct Decision {
+  static constexpr const char* kType = "decision";
+  std::string test_id;
+  bool release = false;
+  std::string why;
+};
+
+// Operator to supervisor.
+struct Configure {
+  static constexpr const char* kType = "configure";
+  std::string policy_spec;
+};
+
+// Supervisor to operator: the digest of the spec that is now in force.
+struct Configured {
+  static constexpr const char* kType = "configured";
+  std::string digest;
+};
+
+using Message =
+    std::variant<Unknown, BeginTest, ProbePlan, Report, ControlRequest, Observed, Decision, Configure, Configured>;
+
+// One line of JSON.
+std::string Encode(const Message& message);
+Result<Message> Decode(std::string_view text);
+
+}  // namespace proofbox::wire

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace proofbox::wire {
+
+// A supervisor's ports. A sandbox's NetworkPolicy allows the first three.
+struct SupervisorPorts {
+  std::uint16_t proxy = 7070;    // tunnels, relayed by guards
+  std::uint16_t guard = 7071;    // guards' channels
+  std::uint16_t allowed = 7072;  // TCP and UDP: probes that must arrive
+  std::uint16_t witness = 7073;  // TCP and UDP: probes that must not
+  std::uint16_t link = 7074;     // the operator's channel
+  std::uint16_t health = 7075;
+};
+inline constexpr SupervisorPorts kSupervisorPorts;
+
+// A guard's ports, which it shares with the workload, so they are ones that little else uses.
+inline constexpr std::uint16_t kRelayPort = 17070;
+inline constexpr std::uint16_t kGatePort = 17071;
+
+// The gate's path ends in the pod's name, so that a probe sent to a reused address opens nothing.
+inline constexpr const char* kGatePath = "/released/";
+inline constexpr std::chrono::seconds kGateWait(10);  // how long the gate keeps a probe waiting
+
+}  // namespace proofbox::wire
