@@ -1,0 +1,150 @@
+#include "lib/kube/client.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/kube/transport.h"
+
+namespace proofbox::kube {
+namespace {
+
+constexpr const char* kMergePatch = "application/merge-patch+json";
+constexpr int kPageSize = 250;
+
+std::string Escape(std::string_view text) {
+  constexpr std::string_view kHex = "0123456789ABCDEF";
+  std::string out;
+  for (const unsigned char c : text) {
+    if (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_') {
+      out += static_cast<char>(c);
+    } else {
+      out += {'%', kHex[c / 16], kHex[c % 16]};
+    }
+  }
+  return out;
+}
+
+std::string PathOf(const Resource& resource, const ObjectKey& key) {
+  return Cat(std::string_view(resource.api_version) == "v1" ? "/api/" : "/apis/", resource.api_version,
+             key.ns.empty() ? "" : "/namespaces/" + Escape(key.ns), "/", resource.plural,
+             key.name.empty() ? "" : "/" + Escape(key.name));
+}
+
+Json Preconditions(const ObjectMeta& seen) { return {{"uid", seen.uid}, {"resourceVersion", Cat(seen.version)}}; }
+
+tl::unexpected<ApiError> Failure(const Result<Reply>& reply) {
+  if (!reply) return tl::unexpected(ApiError{std::nullopt, reply.error()});
+  const auto status = ParseJson(reply->body);
+  const std::string message = status ? TextAt(*status, "message") : "";
+  return tl::unexpected(
+      ApiError{reply->status, message.empty() ? Quote(Trim(reply->body)) : message, reply->retry_after});
+}
+
+}  // namespace
+
+std::string ApiError::ToString() const {
+  return status ? Cat("the API server answered ", *status, ": ", message) : "no reply from the API server: " + message;
+}
+
+ApiResult<Json> Client::Call(const char* method, const std::string& path, const Json& body,
+                             const char* content_type) const {
+  // Strict validation makes a field that the server does not know an error, where it would be dropped.
+  const std::string_view verb = method;
+  const std::string options = verb != "POST" && verb != "PATCH"
+                                  ? ""
+                                  : Cat(path.find('?') == std::string::npos ? "?" : "&",
+                                        "fieldValidation=Strict&fieldManager=", Escape(field_manager_));
+  const auto reply = transport_.Send({method, path + options, body.is_null() ? "" : Dump(body), content_type});
+  if (!reply || reply->status / 100 != 2) return Failure(reply);
+  auto object = ParseJsonPruned(reply->body);
+  if (!object) return tl::unexpected(ApiError{reply->status, "cannot read its reply: " + object.error()});
+  return ApiResult<Json>(tl::in_place, std::move(*object));
+}
+
+ApiResult<Json> Client::Get(const Resource& resource, const ObjectKey& key) const {
+  return Call("GET", PathOf(resource, key), nullptr);
+}
+
+ApiResult<Json> Client::Create(const Resource& resource, const Json& object) const {
+  return Call("POST", PathOf(resource, {TextAt(object, "metadata.namespace"), ""}), object);
+}
+
+ApiResult<Json> Client::GetOrCreate(const Resource& resource, const ObjectKey& key,
+                                    const std::function<Json()>& make) const {
+  if (auto stored = Get(resource, key); stored || !stored.error().not_found()) return stored;
+  if (auto created = Create(resource, make()); created || !created.error().conflict()) return created;
+  return Get(resource, key);
+}
+
+ApiResult<Json> Client::Apply(const Resource& resource, const Json& object) const {
+  return Call("PATCH", PathOf(resource, ReadMeta(object).key) + "?force=true", object, "application/apply-patch+yaml");
+}
+
+ApiResult<Json> Client::Patch(const Resource& resource, const ObjectKey& key, const Json& patch) const {
+  return Call("PATCH", PathOf(resource, key), patch, kMergePatch);
+}
+
+ApiResult<Json> Client::PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const {
+  return Call("PATCH", PathOf(resource, seen.key) + "/status", {{"metadata", Preconditions(seen)}, {"status", status}},
+              kMergePatch);
+}
+
+ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen) const {
+  return Call("DELETE", PathOf(resource, seen.key),
+              {{"preconditions", Preconditions(seen)}, {"propagationPolicy", "Background"}});
+}
+
+ApiResult<Json> Client::List(const Resource& resource, const std::string& selector,
+                             const std::string& continue_token) const {
+  return Call("GET",
+              Cat(PathOf(resource, {}), "?limit=", kPageSize, "&labelSelector=", Escape(selector),
+                  "&continue=", Escape(continue_token)),
+              nullptr);
+}
+
+ApiResult<> Client::Watch(const Resource& resource, const std::string& selector, std::uint64_t after_version,
+                          std::stop_token stop, const OnEvent& on_event) const {
+  const std::string path =
+      Cat(PathOf(resource, {}), "?watch=true&allowWatchBookmarks=true&resourceVersion=", after_version,
+          "&timeoutSeconds=", Backoff(0, 8min, 8min) / 1s, "&labelSelector=", Escape(selector));
+  std::string pending;
+  ApiResult<> outcome;
+  const auto take = [&](std::string_view line) {
+    const auto event = ParseJsonPruned(line);
+    if (!event) {
+      outcome = tl::unexpected(ApiError{200, "cannot read a watch event: " + event.error()});
+    } else if (const std::string type = TextAt(*event, "type"); type == "ERROR") {
+      outcome = tl::unexpected(
+          ApiError{static_cast<int>(IntegerAt(*event, "object.code")), TextAt(*event, "object.message")});
+    } else {
+      on_event(type, At(*event, "object"));
+    }
+  };
+  const auto reply = transport_.Stream(path, std::move(stop), [&](std::string_view data) {
+    auto lines = Split(pending.append(data), '\n');
+    std::string unfinished(lines.back());
+    lines.pop_back();
+    for (const auto line : lines) {
+      if (outcome) take(line);
+    }
+    pending = std::move(unfinished);
+    return outcome.has_value();
+  });
+  if (outcome && (!reply || reply->status != 200)) return Failure(reply);
+  return outcome;
+}
+
+Json NewObject(const Resource& resource, const ObjectKey& key) {
+  Json object = {{"apiVersion", resource.api_version}, {"kind", resource.kind}, {"metadata", {{"name", key.name}}}};
+  if (!key.ns.empty()) object["metadata"]["namespace"] = key.ns;
+  return object;
+}
+
+Json OwnerReference(const Resource& resource, const ObjectMeta& owner) {
+  return {{"apiVersion", resource.api_version},
+          {"kind", resource.kind},
+          {"name", owner.key.name},
+          {"uid", owner.uid},
+          {"controller", true}};
+}
+
+}  // namespace proofbox::kube

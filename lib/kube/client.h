@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "lib/base/json.h"
+#include "lib/base/object_meta.h"
+
+namespace proofbox::kube {
+
+class Transport;
+
+struct Resource {
+  const char* api_version;
+  const char* kind;
+  const char* plural;
+};
+
+struct ApiError {
+  std::optional<int> status;  // none when no reply came
+  std::string message;
+  Duration retry_after{};
+
+  bool not_found() const { return status == 404; }
+  bool conflict() const { return status == 409; }
+  // Whether the request is known to have had no effect.
+  bool refused() const { return status >= 400 && status < 500; }
+  std::string ToString() const;
+};
+
+template <class T = void>
+using ApiResult = tl::expected<T, ApiError>;
+
+// The API's verbs on untyped objects. Calls block, and are safe from any thread.
+class Client {
+ public:
+  Client(Transport& transport, std::string field_manager)
+      : transport_(transport), field_manager_(std::move(field_manager)) {}
+
+  ApiResult<Json> Get(const Resource& resource, const ObjectKey& key) const;
+
+  // The object must have a name: the transport may send a request twice, and only a name makes that safe.
+  ApiResult<Json> Create(const Resource& resource, const Json& object) const;
+
+  // Creates what `make` gives unless the object exists. Either way, gives the one that is stored.
+  ApiResult<Json> GetOrCreate(const Resource& resource, const ObjectKey& key, const std::function<Json()>& make) const;
+
+  // Server-side apply, taking over any field that another manager holds.
+  ApiResult<Json> Apply(const Resource& resource, const Json& object) const;
+
+  // Merge patches. A uid or resourceVersion in the patch's metadata is a precondition.
+  ApiResult<Json> Patch(const Resource& resource, const ObjectKey& key, const Json& patch) const;
+  ApiResult<Json> PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const;
+
+  // Only if the object is still as it was seen.
+  ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen) const;
+
+  // One page, from all namespaces.
+  ApiResult<Json> List(const Resource& resource, const std::string& selector, const std::string& continue_token) const;
+
+  // Passes on events until the server ends the watch or `stop` is asked for. An ERROR event becomes the result.
+  using OnEvent = std::function<void(const std::string& type, const Json& object)>;
+  ApiResult<> Watch(const Resource& resource, const std::string& selector, std::uint64_t after_version,
+                    std::stop_token stop, const OnEvent& on_event) const;
+
+ private:
+  ApiResult<Json> Call(const char* method, const std::string& path, const Json& body,
+                       const char* content_type = "application/json") const;
+
+  Transport& transport_;
+  std::string field_manager_;
+};
+
+// An object with only its apiVersion, kind, namespace and name.
+Json NewObject(const Resource& resource, const ObjectKey& key);
+
+// An ownerReference that makes `owner` the controller.
+Json OwnerReference(const Resource& resource, const ObjectMeta& owner);
+
+}  // namespace proofbox::kube

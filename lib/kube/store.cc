@@ -1,0 +1,111 @@
+#include "lib/kube/store.h"
+
+namespace proofbox::kube {
+
+Store::Object Store::Find(const ObjectKey& key) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : found->second.object;
+}
+
+std::vector<Store::Object> Store::Tagged(const std::string& tag) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Object> objects;
+  if (const auto found = tagged_.find(tag); found != tagged_.end()) {
+    for (const Entry* entry : found->second) objects.push_back(entry->object);
+  }
+  return objects;
+}
+
+bool Store::AnyTagged(const std::string& tag) const {
+  const std::scoped_lock lock(mutex_);
+  return tagged_.contains(tag);
+}
+
+bool Store::synced() const {
+  const std::scoped_lock lock(mutex_);
+  return synced_;
+}
+
+void Store::Record(const Json& object) {
+  Entry entry = decode_(object);
+  Update([&](Changes& changes) {
+    if (entry.meta->version > watched_version_) Put(std::move(entry), changes);
+  });
+}
+
+void Store::BeginList() { listed_.clear(); }
+
+void Store::Listed(const Json& object) {
+  const Entry entry = decode_(object);
+  listed_[entry.meta->key] = entry;
+}
+
+void Store::EndList(std::uint64_t version) {
+  Update([&](Changes& changes) {
+    // A list from before what was watched means that etcd was restored, and that nothing cached still holds.
+    const bool restored = version < watched_version_;
+    std::vector<ObjectKey> gone;
+    for (const auto& [key, entry] : entries_) {
+      if (restored || !listed_.contains(key)) gone.push_back(key);
+    }
+    for (const ObjectKey& key : gone) Erase(key, restored ? UINT64_MAX : version, changes);
+    for (auto& [key, entry] : listed_) Put(std::move(entry), changes);
+    watched_version_ = version;
+    synced_ = true;
+  });
+  listed_.clear();
+}
+
+void Store::Changed(const Json& object) {
+  Entry entry = decode_(object);
+  Update([&](Changes& changes) {
+    watched_version_ = entry.meta->version;
+    Put(std::move(entry), changes);
+  });
+}
+
+void Store::Deleted(const Json& object) {
+  const ObjectMeta meta = ReadMeta(object);
+  Update([&](Changes& changes) {
+    watched_version_ = meta.version;
+    Erase(meta.key, meta.version, changes);
+  });
+}
+
+void Store::Put(Entry entry, Changes& changes) {
+  Entry& slot = entries_[entry.meta->key];
+  if (slot.object && slot.meta->version >= entry.meta->version) return;
+  changes.emplace_back(slot.object, entry.object);
+  Untag(slot);
+  slot = std::move(entry);
+  for (const std::string& tag : slot.tags) tagged_[tag].insert(&slot);
+}
+
+void Store::Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end() || found->second.meta->version > as_of) return;
+  changes.emplace_back(found->second.object, nullptr);
+  Untag(found->second);
+  entries_.erase(found);
+}
+
+void Store::Untag(const Entry& entry) {
+  for (const std::string& tag : entry.tags) {
+    auto& members = tagged_[tag];
+    members.erase(&entry);
+    if (members.empty()) tagged_.erase(tag);
+  }
+}
+
+void Store::Update(const std::function<void(Changes&)>& edit) {
+  Changes changes;
+  {
+    const std::scoped_lock lock(mutex_);
+    edit(changes);
+  }
+  if (!on_change_) return;
+  for (const auto& [before, after] : changes) on_change_(before, after);
+}
+
+}  // namespace proofbox::kube

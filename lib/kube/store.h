@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/kube/watcher.h"
+
+namespace proofbox::kube {
+
+// The untyped core of Cache. Safe from any thread.
+class Store : public WatchSink {
+ public:
+  struct Entry {
+    std::shared_ptr<const void> object;
+    const ObjectMeta* meta = nullptr;  // inside `object`
+    std::vector<std::string> tags;
+  };
+  using Object = std::shared_ptr<const void>;
+  using Decode = std::function<Entry(const Json&)>;
+  using OnChange = std::function<void(const Object& before, const Object& after)>;
+
+  explicit Store(Decode decode) : decode_(std::move(decode)) {}
+
+  // Before the watch starts. It is called with no lock held, from the thread that made the change.
+  void Subscribe(OnChange on_change) { on_change_ = std::move(on_change); }
+
+  Object Find(const ObjectKey& key) const;
+  std::vector<Object> Tagged(const std::string& tag) const;
+  bool AnyTagged(const std::string& tag) const;
+  bool synced() const;
+
+  // Takes in what a request returned, so that a controller reads its own writes without waiting for the watch.
+  // What the watch has already passed is ignored, so this never brings back a deleted object.
+  void Record(const Json& object);
+
+  void BeginList() override;
+  void Listed(const Json& object) override;
+  void EndList(std::uint64_t version) override;
+  void Changed(const Json& object) override;
+  void Deleted(const Json& object) override;
+
+ private:
+  using Change = std::pair<Object, Object>;
+  using Changes = std::vector<Change>;
+
+  void Put(Entry entry, Changes& changes);
+  void Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes);
+  void Untag(const Entry& entry);
+  void Update(const std::function<void(Changes&)>& edit);
+
+  const Decode decode_;
+  OnChange on_change_;
+  std::map<ObjectKey, Entry> listed_;  // the watcher's thread alone uses this
+
+  mutable std::mutex mutex_;
+  std::map<ObjectKey, Entry> entries_;
+  std::map<std::string, std::set<const Entry*>> tagged_;
+  std::uint64_t watched_version_ = 0;
+  bool synced_ = false;
+};
+
+}  // namespace proofbox::kube

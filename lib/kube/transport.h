@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "lib/base/clock.h"
+#include "lib/base/result.h"
+#include "lib/kube/credentials.h"
+
+namespace proofbox::kube {
+
+struct Request {
+  std::string method;
+  std::string path;  // with its query
+  std::string body;
+  std::string content_type = "application/json";
+};
+
+struct Reply {
+  int status = 0;
+  std::string body;
+  Duration retry_after{};
+};
+
+// The one seam to the API server, and the only place that knows the HTTP library. Calls block, and are safe
+// from any thread. An error means that no whole reply came, so the request may or may not have taken effect.
+class Transport {
+ public:
+  using OnData = std::function<bool(std::string_view)>;  // false ends the stream
+
+  virtual ~Transport() = default;
+  virtual Result<Reply> Send(const Request& request) = 0;
+
+  // A GET whose body, if the status is 200, goes to `on_data` as it comes.
+  virtual Result<Reply> Stream(const std::string& path, std::stop_token stop, const OnData& on_data) = 0;
+};
+
+// `patience` is how long Send waits in silence.
+std::unique_ptr<Transport> MakeHttpsTransport(std::shared_ptr<CredentialSource> source, Duration patience);
+
+}  // namespace proofbox::kube
