@@ -1,0 +1,70 @@
+#include "guard/sidecar.h"
+
+#include <filesystem>
+
+#include "guard/checks/check.h"
+#include "guard/gate.h"
+#include "guard/kernel_view.h"
+#include "guard/network_test.h"
+#include "guard/relay.h"
+#include "guard/verification.h"
+#include "lib/api/labels.h"
+#include "lib/base/crypto.h"
+#include "lib/base/version.h"
+#include "lib/io/listener.h"
+#include "lib/wire/keys.h"
+#include "lib/wire/ports.h"
+#include "lib/wire/refusal.h"
+
+namespace proofbox::guard {
+namespace {
+
+// By a rename, so that a restart never leaves a running workload half a program.
+Result<> InstallSelf() {
+  namespace fs = std::filesystem;
+  const fs::path folder = kGuardFolder;
+  std::error_code error;
+  fs::copy_file("/proc/self/exe", folder / ".guard", fs::copy_options::overwrite_existing, error);
+  if (!error) fs::rename(folder / ".guard", folder / "guard", error);
+  if (error) return Fail("cannot install the guard in ", kGuardFolder, ": ", error.message());
+  return {};
+}
+
+}  // namespace
+
+Result<> RunSidecar(const SidecarOptions& options) {
+  const auto supervisor = IpAddress::Parse(options.supervisor);
+  if (!supervisor) return Fail("--supervisor must be an IP address, not ", Quote(options.supervisor));
+  if (auto installed = InstallSelf(); !installed) return installed;
+  const GuardReport report{.pod_uid = options.pod_uid,
+                           .instance = RandomHex(8),
+                           .version = Version(),
+                           .kernel = LookAtKernel(),
+                           .checks = RunPodChecks()};
+
+  io::Loop loop;
+  loop.OnTermination([&loop] { loop.Stop(); });
+  Gate gate(loop, options.pod, wire::kGateWait);
+  const auto probes =
+      io::Listen(loop, {{}, wire::kGatePort}, [&gate](const io::StreamPtr& probe) { gate.Serve(probe); });
+  if (!probes) return Fail(probes.error());
+
+  // The port is taken now, before any workload can. After a restart the workload may be running already.
+  bool released = false;
+  const std::string preamble = wire::RelayPreamble(options.key, options.pod);
+  const auto clients = io::Listen(loop, {IpAddress::Loopback(), wire::kRelayPort}, [&](const io::StreamPtr& client) {
+    if (!released) return wire::Refuse(*client, {wire::kUnavailable, "the sandbox is being verified again"});
+    Relay(loop, client, {*supervisor, wire::kSupervisorPorts.proxy}, preamble);
+  });
+  if (!clients) return Fail(clients.error());
+
+  const Verification verification(
+      loop, {{*supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key, report, RoutableAddresses}, [&] {
+        released = true;
+        gate.Open();
+      });
+  loop.Run();
+  return {};
+}
+
+}  // namespace proofbox::guard

@@ -1,0 +1,2 @@
+proofbox_library(supervisor proofbox_wire proofbox_policy proofbox_net)
+proofbox_program(supervisor)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "lib/wire/channel.h"
+
+namespace proofbox::supervisor {
+
+// The channel that the operator opens. The last to prove its key is the leader's, and replaces any before it.
+class OperatorLink {
+ public:
+  OperatorLink(std::string key, std::function<void(const wire::Message&)> on_message)
+      : key_(std::move(key)), on_message_(std::move(on_message)) {}
+
+  void Serve(io::StreamPtr stream);
+
+  // False if no operator is connected.
+  bool Send(const wire::Message& message);
+
+ private:
+  const std::string key_;
+  const std::function<void(const wire::Message&)> on_message_;
+  std::list<std::unique_ptr<wire::Channel>> channels_;
+  wire::Channel* leader_ = nullptr;
+};
+
+}  // namespace proofbox::supervisor

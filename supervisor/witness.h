@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "lib/evidence/observation.h"
+#include "lib/io/listener.h"
+
+namespace proofbox::supervisor {
+
+// A nonce that is being waited for, and the routes on which it has come.
+struct Sighting {
+  std::string nonce;
+  Routes routes;
+};
+using SightingPtr = std::shared_ptr<const Sighting>;
+
+// One port, TCP and UDP, that notes which nonces arrive. It goes by nonce alone, since addresses can be
+// translated or reused, and says nothing to anyone who has none. It must outlive its sightings.
+class Witness {
+ public:
+  Result<> Listen(io::Loop& loop, const Endpoint& local);
+  std::uint16_t port() const { return tcp_->port(); }
+
+  // A fresh nonce, which counts for as long as the pointer is held.
+  SightingPtr Expect();
+
+ private:
+  bool Note(std::string_view nonce, Route route);
+
+  std::map<std::string, Sighting, std::less<>> expected_;
+  io::ListenerPtr tcp_, udp_;
+};
+
+}  // namespace proofbox::supervisor
