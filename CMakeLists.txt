@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.25)
+project(proofbox VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+foreach(folder base api evidence policy io wire net kube)
+  add_subdirectory(lib/${folder})
+endforeach()
+foreach(folder guard supervisor webhooks operator tests)
+  add_subdirectory(${folder})
+endforeach()

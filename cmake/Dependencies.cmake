@@ -1,0 +1,17 @@
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(GTest REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+# Found as plain files: their package configurations ask for parts that Proofbox does not use.
+find_library(CPPREST_LIBRARY cpprest REQUIRED)
+find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
+find_library(PSL_LIBRARY psl REQUIRED)
+find_file(PUBLIC_SUFFIX_LIST public_suffix_list.dat PATHS /usr/share/publicsuffix REQUIRED)
+
+# The guard is static and must stay small, which rules out OpenSSL for the signatures that it shares.
+find_library(SODIUM_LIBRARY libsodium.a REQUIRED)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "lib/kube/controller.h"
+#include "lib/kube/events.h"
+#include "operator/metrics.h"
+#include "operator/plan/pod_facts.h"
+
+namespace proofbox {
+
+// What every controller works with. Each write is recorded in the cache, so the next plan starts from it.
+struct Context {
+  const kube::Client& client;
+  Cluster& cluster;
+  const Settings& settings;
+  const RootKey& key;
+  kube::EventRecorder& events;
+  Metrics& metrics;
+  std::function<std::optional<Cause>(const ObjectKey& policy)> supervisor_trouble;
+
+  template <class Owner>
+  PodFacts FactsFor(const Owner& owner, const std::optional<Cause>& refusal = std::nullopt) const {
+    Resolution blueprint = Resolve(owner, {cluster, settings, key});
+    const auto trouble = blueprint ? supervisor_trouble(blueprint->policy) : std::nullopt;
+    return {std::move(blueprint), cluster.pods.Tagged(tag::OwnedBy(owner.meta)), trouble, refusal, WallTime()};
+  }
+
+  // Each only if it is still as it was seen, so a claim or a release that came first wins.
+  kube::ApiResult<> DeletePods(const std::vector<PodPtr>& pods) const;
+
+  // Writes a status, and an event if Ready has changed to something that the user should hear of.
+  kube::ApiResult<> WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen,
+                                const Json& status, const Conditions& before, const Conditions& after) const;
+};
+
+// Puts a successful write's reply in the cache.
+kube::ApiResult<> Remember(kube::Store& store, const kube::ApiResult<Json>& reply);
+
+// The condition for a pod that the API server would not create, if that is what the error means.
+std::optional<Cause> RefusalOf(const kube::ApiResult<>& creation);
+
+kube::Recheck RecheckAt(const std::optional<TimePoint>& time);
+
+}  // namespace proofbox

@@ -1,0 +1,63 @@
+#include "operator/control/pod_binder.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/kube/resources.h"
+#include "operator/model/names.h"
+#include "operator/render/sandbox_pod.h"
+
+namespace proofbox {
+
+PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& blueprint) {
+  const ObjectMeta& owner = sandbox.meta;
+  PodPtr oldest;
+  if (const auto pool = context_.cluster.pools.Find({owner.key.ns, sandbox.pool_ref})) {
+    for (const PodPtr& pod : context_.cluster.pods.Tagged(tag::WarmIn(pool->meta, blueprint.revision))) {
+      const auto is_for_pod = [&pod](const auto& entry) { return entry.second.pod == pod->meta.key; };
+      if ((!oldest || pod->meta.created < oldest->meta.created) && std::ranges::none_of(attempts_, is_for_pod))
+        oldest = pod;
+    }
+  }
+  if (oldest) {
+    return {owner.uid, oldest->meta.key, [this, owner, pod = oldest->meta] {
+              Json patch;
+              patch["metadata"]["resourceVersion"] = Cat(pod.version);
+              patch["metadata"]["ownerReferences"].push_back(kube::OwnerReference(kSandboxes, owner));
+              return context_.client.Patch(kube::kPods, pod.key, patch);
+            }};
+  }
+  const std::string name = SandboxPodName(blueprint.policy, owner.uid);
+  return {owner.uid, {owner.key.ns, name}, [this, owner, blueprint, name] {
+            return context_.client.Create(
+                kube::kPods, RenderSandboxPod(blueprint, name, kSandboxes, owner, context_.settings, context_.key));
+          }};
+}
+
+kube::ApiResult<> PodBinder::Bind(const Sandbox& sandbox, const Blueprint& blueprint) {
+  Attempt attempt;
+  bool repeated = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    Attempt& slot = attempts_[sandbox.meta.key];
+    repeated = slot.sandbox_uid == sandbox.meta.uid;
+    if (!repeated) slot = Choose(sandbox, blueprint);
+    attempt = slot;
+  }
+  kube::Store& pods = context_.cluster.pods.store();
+  auto outcome = Remember(pods, attempt.write());
+  if (!outcome && !outcome.error().refused()) return outcome;
+  if (!outcome && (repeated || outcome.error().conflict())) {
+    // What stood in the way may be this very write, sent before, so look before trying another pod.
+    auto looked = Remember(pods, context_.client.Get(kube::kPods, attempt.pod));
+    if (!looked && !looked.error().not_found()) return looked;
+  }
+  Forget(sandbox.meta.key);
+  return outcome;
+}
+
+void PodBinder::Forget(const ObjectKey& sandbox) {
+  const std::scoped_lock lock(mutex_);
+  attempts_.erase(sandbox);
+}
+
+}  // namespace proofbox

@@ -1,0 +1,96 @@
+#include "operator/control/policy_controller.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
+#include "lib/kube/resources.h"
+#include "operator/model/names.h"
+#include "operator/plan/plan_policy.h"
+#include "operator/render/network_policies.h"
+#include "operator/render/supervisor.h"
+
+namespace proofbox {
+namespace {
+
+constexpr Duration kRecheckWhileUnready = 15s;
+
+Json OwnedBy(Json object, const Json& owner) {
+  object["metadata"]["ownerReferences"].push_back(owner);
+  return object;
+}
+
+template <class T>
+kube::ApiResult<> Ensure(const Context& context, kube::Cache<T>& cache, Json desired) {
+  // The digest shows a field that is no longer wanted, which comparing the wanted ones would miss.
+  desired["metadata"]["annotations"][annotation::kRevision] = Digest({Dump(desired)}).substr(0, 16);
+  const auto stored = cache.Find(ReadMeta(desired).key);
+  if (stored && IsUpToDate(*stored, desired)) return {};
+  return Remember(cache.store(), context.client.Apply(cache.resource(), desired));
+}
+
+kube::ApiResult<> EnsureKey(const Context& context, const ObjectKey& key, const Json& owner) {
+  // The operator cannot read Secrets here, so a supervisor that answers is the only sign that this one exists.
+  if (!context.supervisor_trouble(key) && context.cluster.deployments.Find(SupervisorKey(key))) return {};
+  const auto created = context.client.Create(kube::kSecrets, OwnedBy(RenderSupervisorSecret(key, context.key), owner));
+  if (!created && !created.error().conflict()) return tl::unexpected(created.error());
+  return {};
+}
+
+// The Service has no owner, because running guards know its address. What opens a path belongs to the policy,
+// so that deleting the policy closes it even with the operator down; without a policy it belongs to the Service.
+kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key, const StoredPolicy* policy) {
+  Cluster& cluster = context.cluster;
+  if (auto done = Ensure(context, cluster.network_policies, RenderDenyAll(key.ns)); !done) return done;
+  if (auto done = Ensure(context, cluster.services, RenderSupervisorService(key)); !done) return done;
+  const auto service = cluster.services.Find(SupervisorKey(key));
+  if (!service) return {};  // deleted just now, which brings this round again
+  const Json by_service = kube::OwnerReference(kube::kServices, service->meta);
+  const Json owner = policy != nullptr ? kube::OwnerReference(kSandboxPolicies, policy->meta) : by_service;
+
+  const std::string spec = SpecInForce(policy);
+  const bool has_egress = !ListAt(Json::parse(spec), "egress").empty();
+  const auto ensure = [&](auto& cache, const Json& desired) { return Ensure(context, cache, OwnedBy(desired, owner)); };
+  return ensure(cluster.network_policies, RenderSandboxNetworkPolicy(key))
+      .and_then([&] {
+        return ensure(cluster.network_policies, RenderSupervisorNetworkPolicy(key, context.settings.ns, has_egress));
+      })
+      .and_then([&] { return ensure(cluster.config_maps, RenderSupervisorConfig(key, spec)); })
+      .and_then([&] { return EnsureKey(context, key, by_service); })
+      .and_then(
+          [&] { return ensure(cluster.deployments, RenderSupervisorDeployment(key, context.settings, context.key)); });
+}
+
+kube::ApiResult<kube::Recheck> Dismantle(const Context& context, const ObjectKey& key) {
+  const auto service = context.cluster.services.Find(SupervisorKey(key));
+  if (!service) return std::nullopt;
+  const auto deleted = context.client.Delete(kube::kServices, service->meta);
+  if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
+  return std::nullopt;
+}
+
+}  // namespace
+
+kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, SupervisorLinks& links, const ObjectKey& key) {
+  const auto policy = context.cluster.LivePolicy(key);
+  // First, so that a narrower policy takes effect even if a write below fails.
+  links.Sync(key, SpecInForce(policy.get()), context.cluster.pods.Tagged(tag::Supervises(key)));
+  if (!context.cluster.NeedsSupervisor(key)) return Dismantle(context, key);
+
+  const auto arranged = EnsureArrangement(context, key, policy.get());
+  std::optional<Cause> trouble = links.Trouble(key);
+  if (!arranged)
+    trouble = {reason::kSupervisorNotReady, "Cannot set up the supervisor: " + arranged.error().ToString()};
+  if (policy) {
+    const Conditions conditions = PlanPolicyStatus(*policy, trouble, WallTime());
+    if (conditions != policy->conditions) {
+      const auto written = context.WriteStatus(kSandboxPolicies, context.cluster.policies.store(), policy->meta,
+                                               {{"conditions", ToJson(conditions)}}, policy->conditions, conditions);
+      if (!written) return tl::unexpected(written.error());
+    }
+  }
+  if (!arranged) return tl::unexpected(arranged.error());
+  return trouble ? kube::Recheck(kRecheckWhileUnready) : std::nullopt;
+}
+
+}  // namespace proofbox

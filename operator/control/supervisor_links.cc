@@ -1,0 +1,148 @@
+#include "operator/control/supervisor_links.h"
+
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
+#include "lib/base/log.h"
+#include "lib/wire/keys.h"
+#include "lib/wire/ports.h"
+#include "lib/wire/probes.h"
+#include "operator/model/names.h"
+
+namespace proofbox {
+namespace {
+
+constexpr Duration kControlWindow = 1s;
+constexpr Duration kLeastBetweenControls =
+    100ms;                                 // a supervisor lives in a user's namespace, and could be made to flood
+constexpr int kFailuresBeforeWarning = 8;  // a new pod refuses the first few
+
+std::vector<IpAddress> AddressesOf(const Pod& pod) {
+  std::vector<IpAddress> addresses;
+  for (const std::string& text : pod.ips) {
+    if (const auto address = IpAddress::Parse(text)) addresses.push_back(*address);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
+ public:
+  Link(SupervisorLinks& links, const Pod& pod)
+      : links_(links), policy_(pod.policy()), pod_(pod.meta), retry_(links.loop_) {}
+
+  void Update(const std::vector<IpAddress>& addresses, const std::string& spec) {
+    const bool new_spec = std::exchange(spec_, spec) != spec;
+    if (std::exchange(addresses_, addresses) != addresses) return Connect();
+    if (new_spec && channel_) channel_->Send(wire::Configure{spec_});
+  }
+
+ private:
+  void Connect() {
+    retry_.Cancel();
+    channel_ = std::make_unique<wire::Channel>(
+        links_.loop_, Endpoint{addresses_.front(), wire::kSupervisorPorts.link}, wire::kOperatorIdentity,
+        wire::LinkKey(links_.key_.PolicyKey(policy_)),
+        wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
+                                [this](const std::string& why) { Reconnect(why); }});
+    channel_->Send(wire::Configure{spec_});
+  }
+
+  void Reconnect(const std::string& why) {
+    channel_.reset();
+    links_.Confirm(policy_, pod_.uid, "");
+    if (failures_ == kFailuresBeforeWarning)
+      log::Warning("cannot reach a supervisor", {{"pod", pod_.key.ToString()}, {"error", why}});
+    retry_.Start(Backoff(failures_++, 50ms, 2s), [this] { Connect(); });
+  }
+
+  void Handle(const wire::Message& message) {
+    failures_ = 0;
+    if (const auto* configured = std::get_if<wire::Configured>(&message)) {
+      links_.Confirm(policy_, pod_.uid, configured->digest);
+    } else if (const auto* control = std::get_if<wire::ControlRequest>(&message)) {
+      SendControl(control->nonce);
+    } else if (const auto* observed = std::get_if<wire::Observed>(&message)) {
+      links_.handlers_.on_observed(policy_, *observed,
+                                   [&loop = links_.loop_, weak = weak_from_this()](const wire::Decision& decision) {
+                                     loop.Post([weak, decision] {
+                                       if (const auto self = weak.lock(); self && self->channel_)
+                                         self->channel_->Send(decision);
+                                     });
+                                   });
+    }
+  }
+
+  void SendControl(const std::string& nonce) {
+    if (Since(last_control_) < kLeastBetweenControls) return;
+    last_control_ = SteadyTime();
+    wire::SendProbes(links_.loop_, wire::NonceProbes(addresses_, wire::kSupervisorPorts.witness, nonce.substr(0, 64)),
+                     kControlWindow, [](const auto&) {});
+  }
+
+  SupervisorLinks& links_;
+  const ObjectKey policy_;
+  const ObjectMeta pod_;
+  std::vector<IpAddress> addresses_;
+  std::string spec_;
+  std::unique_ptr<wire::Channel> channel_;
+  io::Timer retry_;
+  int failures_ = 0;
+  Instant last_control_;
+};
+
+SupervisorLinks::SupervisorLinks(RootKey key, Handlers handlers)
+    : key_(std::move(key)), handlers_(std::move(handlers)), thread_([this] { loop_.Run(); }) {}
+
+SupervisorLinks::~SupervisorLinks() { loop_.Stop(); }
+
+void SupervisorLinks::Sync(const ObjectKey& policy, const std::string& spec, const std::vector<PodPtr>& supervisors) {
+  std::vector<PodPtr> reachable = supervisors;
+  std::erase_if(reachable, [](const PodPtr& pod) { return pod->phase != Phase::kActive || AddressesOf(*pod).empty(); });
+  {
+    const std::scoped_lock lock(mutex_);
+    Progress before = std::move(progress_[policy]);
+    Progress& now = progress_[policy] = {.digest = Digest({spec})};
+    for (const PodPtr& pod : reachable) {
+      if (!pod->meta.deleting) now.confirmed[pod->meta.uid] = before.confirmed[pod->meta.uid];
+    }
+    for (const PodPtr& pod : supervisors) {
+      if (pod->problem && pod->phase == Phase::kActive) now.pod_problem = pod->problem;
+    }
+    if (supervisors.empty()) progress_.erase(policy);
+  }
+  loop_.Post([this, policy, spec, reachable] {
+    auto before = std::move(links_[policy]);
+    links_.erase(policy);
+    for (const PodPtr& pod : reachable) {
+      auto& link = links_[policy][pod->meta.uid] = before[pod->meta.uid];
+      if (!link) link = std::make_shared<Link>(*this, *pod);
+      link->Update(AddressesOf(*pod), spec);
+    }
+  });
+}
+
+void SupervisorLinks::Confirm(const ObjectKey& policy, const std::string& pod_uid, const std::string& digest) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto progress = progress_.find(policy);
+    if (progress == progress_.end() || !progress->second.confirmed.contains(pod_uid)) return;
+    if (std::exchange(progress->second.confirmed[pod_uid], digest) == digest) return;
+  }
+  handlers_.on_change(policy);
+}
+
+std::optional<Cause> SupervisorLinks::Trouble(const ObjectKey& policy) const {
+  const std::scoped_lock lock(mutex_);
+  std::string detail = Cat("If this lasts, see Deployment ", SupervisorKey(policy).name, ".");
+  if (const auto found = progress_.find(policy); found != progress_.end()) {
+    const Progress& progress = found->second;
+    const auto is_current = [&progress](const auto& entry) { return entry.second == progress.digest; };
+    if (!progress.confirmed.empty() && std::ranges::all_of(progress.confirmed, is_current)) return std::nullopt;
+    if (progress.pod_problem) detail = progress.pod_problem->message;
+  }
+  return Cause{reason::kSupervisorNotReady, Cat("The supervisor of SandboxPolicy ", Quote(policy.name),
+                                                " has not answered the operator yet. ", detail)};
+}
+
+}  // namespace proofbox

@@ -1,0 +1,28 @@
+#include <CLI/CLI.hpp>
+
+#include "lib/base/log.h"
+#include "lib/base/version.h"
+#include "operator/operator.h"
+
+int main(int argc, char** argv) try {
+  using namespace proofbox;
+  CLI::App app("Hands out sandboxes whose containment was tested before their workload started.", "proofbox-operator");
+  app.set_version_flag("--version", Version());
+  app.option_defaults()->always_capture_default();
+
+  Settings settings;
+  app.add_option("--namespace", settings.ns, "The namespace of the operator's pods, lease and keys")->required();
+  app.add_option("--guard-image", settings.guard_image, "The guard's image")->required();
+  app.add_option("--supervisor-image", settings.supervisor_image, "The supervisor's image")->required();
+  app.add_option("--image-pull-policy", settings.image_pull_policy, "For those two images")
+      ->check(CLI::IsMember({"Always", "IfNotPresent", "Never"}));
+  app.add_option("--default-runtime-class", settings.default_runtime_class, "For templates that name none");
+  app.add_option("--kubeconfig", settings.kubeconfig, "Otherwise $KUBECONFIG, the pod's account, or ~/.kube/config");
+  app.add_option("--webhook-port", settings.webhook_port, "Where to serve the webhook");
+  app.add_option("--metrics-port", settings.metrics_port, "Where to serve /metrics, /healthz and /readyz");
+  CLI11_PARSE(app, argc, argv);
+
+  return log::ExitStatus(RunOperator(settings));
+} catch (const std::exception& error) {
+  return proofbox::log::ExitStatus(proofbox::Fail(error.what()));
+}

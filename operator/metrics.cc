@@ -1,0 +1,79 @@
+#include "operator/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+namespace proofbox {
+namespace {
+
+constexpr std::array kPoolStates = {"desired", "ready", "starting"};
+
+prometheus::Labels PoolLabels(const ObjectKey& pool, const char* state) {
+  return {{"namespace", pool.ns}, {"pool", pool.name}, {"state", state}};
+}
+
+}  // namespace
+
+struct Metrics::Families {
+  template <class T>
+  prometheus::Family<T>& Add(prometheus::detail::Builder<T> builder, const char* name, const char* help) {
+    return builder.Name(name).Help(help).Register(registry);
+  }
+
+  prometheus::Registry registry;
+  prometheus::Gauge& leader =
+      Add(prometheus::BuildGauge(), "proofbox_leader", "1 on the replica that reconciles.").Add({});
+  prometheus::Family<prometheus::Counter>& reviews = Add(prometheus::BuildCounter(), "proofbox_admission_reviews_total",
+                                                         "Objects that the webhook allowed or denied.");
+  prometheus::Family<prometheus::Counter>& reconciles =
+      Add(prometheus::BuildCounter(), "proofbox_reconciles_total", "Passes of each controller over one object.");
+  prometheus::Family<prometheus::Counter>& verdicts =
+      Add(prometheus::BuildCounter(), "proofbox_verdicts_total", "Verdicts recorded on pods.");
+  prometheus::Family<prometheus::Histogram>& claims =
+      Add(prometheus::BuildHistogram(), "proofbox_claim_duration_seconds",
+          "From first seeing a Sandbox to its being Ready.");
+  prometheus::Family<prometheus::Gauge>& pool_pods =
+      Add(prometheus::BuildGauge(), "proofbox_pool_pods", "Unclaimed pods of each pool.");
+};
+
+Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+Metrics::~Metrics() = default;
+
+void Metrics::SetLeader(bool leading) { families_->leader.Set(leading ? 1 : 0); }
+
+void Metrics::CountReview(Kind kind, bool allowed) {
+  families_->reviews.Add({{"kind", std::string(NameOf(kind))}, {"result", allowed ? "allowed" : "denied"}}).Increment();
+}
+
+void Metrics::CountReconcile(const std::string& controller, bool succeeded) {
+  families_->reconciles.Add({{"controller", controller}, {"result", succeeded ? "success" : "error"}}).Increment();
+}
+
+void Metrics::CountVerdict(const CheckResult& result, const std::string& runtime_handler) {
+  families_->verdicts
+      .Add({{"check", result.name}, {"verdict", std::string(NameOf(result.verdict))}, {"runtime", runtime_handler}})
+      .Increment();
+}
+
+void Metrics::ObserveClaim(Launch launch, std::chrono::duration<double> until_ready) {
+  const prometheus::Histogram::BucketBoundaries seconds = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25,
+                                                           0.5,   1,      2.5,   5,    10,    30,   60,  300};
+  families_->claims.Add({{"launch", std::string(NameOf(launch))}}, seconds).Observe(until_ready.count());
+}
+
+void Metrics::SetPool(const SandboxPool& pool, const PoolStatus& status) {
+  const std::array counts = {pool.replicas, status.ready_replicas, status.updated_replicas - status.ready_replicas};
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    families_->pool_pods.Add(PoolLabels(pool.meta.key, kPoolStates[i])).Set(counts[i]);
+}
+
+void Metrics::ForgetPool(const ObjectKey& pool) {
+  for (const char* state : kPoolStates) families_->pool_pods.Remove(&families_->pool_pods.Add(PoolLabels(pool, state)));
+}
+
+std::string Metrics::Scrape() const { return prometheus::TextSerializer().Serialize(families_->registry.Collect()); }
+
+}  // namespace proofbox

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "lib/api/resources.h"
+
+namespace proofbox {
+
+// Users build on these names and labels, so none is ever renamed. Safe from any thread.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  void SetLeader(bool leading);
+  void CountReview(Kind kind, bool allowed);
+  void CountReconcile(const std::string& controller, bool succeeded);
+  void CountVerdict(const CheckResult& result, const std::string& runtime_handler);
+  void ObserveClaim(Launch launch, std::chrono::duration<double> until_ready);
+  void SetPool(const SandboxPool& pool, const PoolStatus& status);
+  void ForgetPool(const ObjectKey& pool);
+
+  // In Prometheus's text format.
+  std::string Scrape() const;
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+}  // namespace proofbox

@@ -1,0 +1,72 @@
+#include "operator/model/cluster.h"
+
+#include "lib/kube/resources.h"
+#include "operator/model/names.h"
+#include "operator/model/pod_state.h"
+
+namespace proofbox {
+
+namespace tag {
+std::string OwnedBy(const ObjectMeta& owner) { return Cat("owner ", owner.key.ns, " ", owner.uid); }
+std::string WarmIn(const ObjectMeta& pool, const std::string& revision) {
+  return Cat(OwnedBy(pool), " warm ", revision);
+}
+std::string Supervises(const ObjectKey& policy) { return "supervises " + policy.ToString(); }
+std::string Needs(const ObjectKey& policy) { return "needs " + policy.ToString(); }
+std::string In(const std::string& ns) { return "in " + ns; }
+}  // namespace tag
+
+namespace {
+
+using Tags = std::vector<std::string>;
+
+Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
+  Tags tags = {tag::kAnywhere, tag::In(meta.key.ns)};
+  if (!workload.pod_template.empty() && workload.policy_ref.empty())
+    tags.push_back(tag::Needs({meta.key.ns, kDefaultPolicy}));
+  return tags;
+}
+
+Tags SandboxTags(const Sandbox& sandbox) {
+  const bool waiting = sandbox.status.released_at.empty() && sandbox.refusal.empty();
+  return waiting ? WaitingTags(sandbox.meta, sandbox.workload) : Tags();
+}
+
+Tags PoolTags(const SandboxPool& pool) { return pool.refusal.empty() ? WaitingTags(pool.meta, pool.workload) : Tags(); }
+
+Tags PodTags(const Pod& pod) {
+  if (pod.is_supervisor) return {tag::Supervises(pod.policy())};
+  const ObjectMeta owner{.key = {pod.meta.key.ns, pod.owner.name}, .uid = pod.owner.uid};
+  Tags tags = {tag::OwnedBy(owner), tag::Needs(pod.policy())};
+  if (pod.owner.kind == kSandboxPools.kind && IsUsable(pod)) tags.push_back(tag::WarmIn(owner, pod.revision));
+  return tags;
+}
+
+}  // namespace
+
+Cluster::Cluster(const RootKey& key)
+    : sandboxes(kSandboxes, "", ReviewSandbox, SandboxTags),
+      pools(kSandboxPools, "", ReviewPool, PoolTags),
+      policies(kSandboxPolicies, "", ReviewPolicy),
+      pods(
+          kube::kPods, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
+          [key](const Json& object) { return ReadPod(object, key); }, PodTags),
+      // All of them, since anyone's can widen a sandbox's egress.
+      network_policies(kube::kNetworkPolicies, "", ReadNetworkPolicy,
+                       [](const NetworkPolicy& policy) { return Tags{tag::In(policy.meta.key.ns)}; }),
+      services(kube::kServices, label::kPolicy, ReadService),
+      deployments(kube::kDeployments, label::kPolicy, ReadRendered),
+      config_maps(kube::kConfigMaps, label::kPolicy, ReadRendered),
+      runtime_classes(kube::kRuntimeClasses, "", ReadRuntimeClass) {}
+
+std::shared_ptr<const StoredPolicy> Cluster::LivePolicy(const ObjectKey& key) const {
+  const auto policy = policies.Find(key);
+  return policy && !policy->meta.deleting ? policy : nullptr;
+}
+
+bool Cluster::NeedsSupervisor(const ObjectKey& policy) const {
+  const std::string needs = tag::Needs(policy);
+  return LivePolicy(policy) || pods.AnyTagged(needs) || pools.AnyTagged(needs) || sandboxes.AnyTagged(needs);
+}
+
+}  // namespace proofbox

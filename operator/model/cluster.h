@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+
+#include "lib/kube/cache.h"
+#include "operator/model/objects.h"
+#include "operator/model/pod.h"
+
+namespace proofbox {
+
+// The tags by which cached objects are found.
+namespace tag {
+std::string OwnedBy(const ObjectMeta& owner);                             // pods
+std::string WarmIn(const ObjectMeta& pool, const std::string& revision);  // pods that can be handed out
+std::string Supervises(const ObjectKey& policy);                          // pods
+std::string Needs(const ObjectKey& policy);                               // pods, pools and Sandboxes
+std::string In(const std::string& ns);                                    // pools, NetworkPolicies, unready Sandboxes
+inline const std::string kAnywhere = "anywhere";                          // pools and unready Sandboxes
+}  // namespace tag
+
+// Everything that the operator watches. Safe from any thread.
+struct Cluster {
+  explicit Cluster(const RootKey& key);
+
+  void ForEachCache(const auto& visit) {
+    visit(sandboxes);
+    visit(pools);
+    visit(policies);
+    visit(pods);
+    visit(network_policies);
+    visit(services);
+    visit(deployments);
+    visit(config_maps);
+    visit(runtime_classes);
+  }
+
+  // Null if it is missing or being deleted.
+  std::shared_ptr<const StoredPolicy> LivePolicy(const ObjectKey& key) const;
+
+  // While the policy exists, while pods use it, and for `default` while anything asks for pods without one.
+  bool NeedsSupervisor(const ObjectKey& policy) const;
+
+  kube::Cache<Sandbox> sandboxes;
+  kube::Cache<SandboxPool> pools;
+  kube::Cache<StoredPolicy> policies;
+  kube::Cache<Pod> pods;
+  kube::Cache<NetworkPolicy> network_policies;
+  kube::Cache<Service> services;
+  kube::Cache<Rendered> deployments;
+  kube::Cache<Rendered> config_maps;
+  kube::Cache<RuntimeClass> runtime_classes;
+};
+
+}  // namespace proofbox

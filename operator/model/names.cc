@@ -1,0 +1,33 @@
+#include "operator/model/names.h"
+
+#include <algorithm>
+
+#include "lib/base/crypto.h"
+
+namespace proofbox {
+
+std::string ShortName(std::string_view name) {
+  constexpr std::size_t kLength = 40;
+  if (name.size() < kLength && name.find('.') == std::string_view::npos) return std::string(name);
+  std::string shortened(name.substr(0, kLength / 2));
+  std::ranges::replace(shortened, '.', '-');
+  return Cat(shortened, "-", Digest({name})).substr(0, kLength);
+}
+
+ObjectKey SupervisorKey(const ObjectKey& policy) {
+  return {policy.ns, Cat(kReservedPrefix, "supervisor-", ShortName(policy.name))};
+}
+
+ObjectKey SandboxNetworkPolicyKey(const ObjectKey& policy) {
+  return {policy.ns, Cat(kReservedPrefix, "sandbox-", ShortName(policy.name))};
+}
+
+std::string SandboxPodName(const ObjectKey& policy, std::string_view unique) {
+  return Cat("sandbox-", ShortName(policy.name), "-", Digest({unique}).substr(0, 12));
+}
+
+StringMap RoleLabels(const char* role, const ObjectKey& policy) {
+  return {{label::kRole, role}, {label::kPolicy, ShortName(policy.name)}};
+}
+
+}  // namespace proofbox

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/api/labels.h"
+#include "lib/kube/client.h"
+
+namespace proofbox {
+
+inline constexpr kube::Resource kSandboxes{kApiVersion, "Sandbox", "sandboxes"};
+inline constexpr kube::Resource kSandboxPools{kApiVersion, "SandboxPool", "sandboxpools"};
+inline constexpr kube::Resource kSandboxPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
+
+inline constexpr const char* kDenyAllName = "proofbox-deny-all";
+
+// A name of any length as at most 40 characters that suit a label or part of a Service's name. Short plain
+// names stay as they are, and no two names give the same result.
+std::string ShortName(std::string_view name);
+
+// These take a policy's key. The supervisor's Deployment, Service, ConfigMap and NetworkPolicy share a name.
+ObjectKey SupervisorKey(const ObjectKey& policy);
+ObjectKey SandboxNetworkPolicyKey(const ObjectKey& policy);
+
+// One prefix a policy, since some network plugins group pods by it.
+std::string SandboxPodName(const ObjectKey& policy, std::string_view unique);
+
+// The labels that select a policy's pods of one role.
+StringMap RoleLabels(const char* role, const ObjectKey& policy);
+
+}  // namespace proofbox

@@ -1,0 +1,53 @@
+#include "operator/model/objects.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/api/labels.h"
+#include "lib/policy/admission.h"
+#include "lib/policy/policy.h"
+
+namespace proofbox {
+
+Rendered ReadRendered(const Json& object) {
+  Json content = object;
+  content.erase("status");
+  content["metadata"].erase("managedFields");
+  return {ReadMeta(object), ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kPolicyName),
+          Dump(content)};
+}
+
+Service ReadService(const Json& object) { return {ReadRendered(object), TextAt(object, "spec.clusterIP")}; }
+
+NetworkPolicy ReadNetworkPolicy(const Json& object) {
+  Json spec = At(object, "spec");
+  for (const char* rules : {"ingress", "egress"}) {
+    if (spec.is_object() && ListAt(spec, rules).empty()) spec.erase(rules);
+  }
+  const bool allows_egress =
+      spec.contains("egress") && std::ranges::count(StringsAt(spec, "policyTypes"), "Egress") > 0;
+  return {ReadRendered(object), Dump(spec), kube::Selector(At(spec, "podSelector")), allows_egress};
+}
+
+RuntimeClass ReadRuntimeClass(const Json& object) { return {ReadMeta(object), TextAt(object, "handler")}; }
+
+Sandbox ReviewSandbox(const Json& object) {
+  Sandbox sandbox = ReadSandbox(object);
+  sandbox.refusal = policy::Describe(policy::Review(Kind::kSandbox, object));
+  return sandbox;
+}
+
+SandboxPool ReviewPool(const Json& object) {
+  SandboxPool pool = ReadSandboxPool(object);
+  pool.refusal = policy::Describe(policy::Review(Kind::kSandboxPool, object));
+  return pool;
+}
+
+StoredPolicy ReviewPolicy(const Json& object) {
+  StoredPolicy stored{ReadSandboxPolicy(object)};
+  const auto parsed = policy::ParsePolicy(stored.spec);
+  if (!parsed) stored.refusal = parsed.error();
+  stored.isolation = parsed.value_or(policy::Policy()).isolation;
+  return stored;
+}
+
+}  // namespace proofbox

@@ -1,0 +1,99 @@
+#include "operator/model/pod.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/api/labels.h"
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
+
+namespace proofbox {
+namespace {
+
+constexpr int kVerdictFormat = 1;
+
+std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_view pod_uid, const RootKey& key) {
+  const std::string text = ValueOf(annotations, annotation::kVerdict);
+  const std::string signature = ValueOf(annotations, annotation::kVerdictSignature);
+  if (text.empty() || !EqualInConstantTime(signature, key.SignVerdict(pod_uid, text))) return std::nullopt;
+  const auto value = ParseJson(text);
+  if (!value || IntegerAt(*value, "format") != kVerdictFormat) return std::nullopt;
+  return PodVerdict{.conclusion = {FromName<Truth>(TextAt(*value, "contained")).value_or(Truth::kUnknown),
+                                   {TextAt(*value, "reason"), TextAt(*value, "message")}},
+                    .evidence = ReadEvidence(At(*value, "evidence")),
+                    .released_at = TextAt(*value, "releasedAt")};
+}
+
+std::optional<Cause> ProblemOf(const Json& container) {
+  const std::string why = TextAt(container, "state.waiting.reason");
+  if (why.empty() || why == "PodInitializing" || why == "ContainerCreating") return std::nullopt;
+  const std::string name = Quote(TextAt(container, "name"));
+  // The kubelet alternates between an error and its back-off, so its own words would keep changing.
+  if (why.find("Image") != std::string::npos) {
+    return Cause{reason::kImageUnavailable,
+                 Cat("The node cannot get image ", Quote(TextAt(container, "image")), " for container ", name, ".")};
+  }
+  return Cause{reason::kContainerFailing,
+               Cat("Container ", name, " is in ", why, ": ", TextAt(container, "state.waiting.message"))};
+}
+
+void ReadContainerStatus(const Json& container, Pod& pod) {
+  if (TextAt(container, "name") == kGuardContainer) {
+    pod.gate_open = IsTrueAt(container, "started");
+  } else if (!TextAt(container, "containerID").empty()) {
+    pod.workload_started = true;
+  }
+  if (!pod.problem) pod.problem = ProblemOf(container);
+}
+
+void ReadStatus(const Json& object, Pod& pod) {
+  const Json& status = At(object, "status");
+  for (const Json& address : ListAt(status, "podIPs")) pod.ips.push_back(TextAt(address, "ip"));
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json& container : ListAt(status, list)) ReadContainerStatus(container, pod);
+  }
+  const Conditions conditions = ReadConditions(object);
+  pod.ready = IsTrue(conditions, kReady);
+  if (const Condition* scheduled = FindCondition(conditions, "PodScheduled");
+      scheduled && scheduled->status == Truth::kFalse) {
+    pod.problem = {reason::kUnschedulable, scheduled->cause.message};
+  }
+  if (const std::string phase = TextAt(status, "phase"); phase == "Succeeded") {
+    pod.phase = Phase::kSucceeded;
+    pod.problem = {reason::kPodSucceeded, "Every container has finished."};
+  } else if (phase == "Failed") {
+    pod.phase = Phase::kFailed;
+    pod.problem = {reason::kPodFailed, std::string(Trim("The pod has failed. " + TextAt(status, "message")))};
+  }
+}
+
+}  // namespace
+
+Pod ReadPod(const Json& object, const RootKey& key) {
+  const StringMap annotations = StringMapAt(object, "metadata.annotations");
+  Pod pod{.meta = ReadMeta(object),
+          .is_supervisor = ValueOf(StringMapAt(object, "metadata.labels"), label::kRole) == role::kSupervisor,
+          .policy_name = ValueOf(annotations, annotation::kPolicyName),
+          .revision = ValueOf(annotations, annotation::kRevision),
+          .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
+          .node = TextAt(object, "spec.nodeName")};
+  for (const Json& owner : ListAt(object, "metadata.ownerReferences")) {
+    if (IsTrueAt(owner, "controller") && TextAt(owner, "apiVersion") == kApiVersion) {
+      pod.owner = {TextAt(owner, "kind"), TextAt(owner, "name"), TextAt(owner, "uid")};
+    }
+  }
+  ReadStatus(object, pod);
+  pod.verdict = OpenVerdict(annotations, pod.meta.uid, key);
+  return pod;
+}
+
+StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const RootKey& key) {
+  const std::string text = Dump({{"format", kVerdictFormat},
+                                 {"contained", NameOf(verdict.conclusion.contained)},
+                                 {"reason", verdict.conclusion.cause.reason},
+                                 {"message", verdict.conclusion.cause.message},
+                                 {"releasedAt", verdict.released_at},
+                                 {"evidence", ToJson(verdict.evidence)}});
+  return {{annotation::kVerdict, text}, {annotation::kVerdictSignature, key.SignVerdict(pod_uid, text)}};
+}
+
+}  // namespace proofbox

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/api/resources.h"
+#include "lib/evidence/judgement.h"
+#include "operator/model/root_key.h"
+
+namespace proofbox {
+
+// The operator's decision on a pod, which it keeps on the pod under its signature.
+struct PodVerdict {
+  Conclusion conclusion;
+  Evidence evidence;
+  std::string released_at;  // of the first release: from then on the workload may have run
+
+  bool operator==(const PodVerdict&) const = default;
+};
+
+enum class Phase { kActive, kSucceeded, kFailed };
+
+// What the operator keeps of a sandbox's or a supervisor's pod.
+struct Pod {
+  struct Owner {
+    std::string kind, name, uid;
+  };
+
+  ObjectMeta meta;
+  bool is_supervisor = false;
+  std::string policy_name;
+  Owner owner;
+  std::string revision;
+  Launch launch{};
+  std::string node;
+  std::vector<std::string> ips;
+  Phase phase{};
+  bool ready = false;
+  bool gate_open = false;             // the kubelet has seen the guard's startup probe succeed
+  bool workload_started = false;      // by the kubelet's account
+  std::optional<Cause> problem;       // as the scheduler or the kubelet reports it
+  std::optional<PodVerdict> verdict;  // only if its signature holds for this pod
+
+  ObjectKey policy() const { return {meta.key.ns, policy_name}; }
+  bool released() const { return workload_started || (verdict && !verdict->released_at.empty()); }
+};
+
+using PodPtr = std::shared_ptr<const Pod>;
+
+Pod ReadPod(const Json& object, const RootKey& key);
+
+// The annotations that hold a verdict.
+StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const RootKey& key);
+
+}  // namespace proofbox

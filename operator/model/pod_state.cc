@@ -1,0 +1,36 @@
+#include "operator/model/pod_state.h"
+
+#include "lib/api/reasons.h"
+
+namespace proofbox {
+namespace {
+
+constexpr Duration kShortestTrial = 1min;
+constexpr Duration kLongestTrial = 10min;
+
+bool IsRefused(const Pod& pod) { return pod.verdict && pod.verdict->conclusion.contained != Truth::kTrue; }
+
+}  // namespace
+
+Conclusion ContainmentOf(const Pod& pod) {
+  if (IsRefused(pod)) return pod.verdict->conclusion;
+  if (pod.phase != Phase::kActive) return {Truth::kUnknown, {reason::kNoPod, "The pod has ended."}};
+  // A guard that has restarted is behind a closed gate, and the verdict on its predecessor says nothing of it.
+  if (pod.verdict && pod.gate_open) return pod.verdict->conclusion;
+  return {Truth::kUnknown, {reason::kVerifying, "The guard has yet to finish testing the pod."}};
+}
+
+bool IsUsable(const Pod& pod) {
+  return !pod.meta.deleting && pod.ready && ContainmentOf(pod).contained == Truth::kTrue;
+}
+
+std::optional<Cause> TroubleOf(const Pod& pod) { return IsRefused(pod) ? pod.verdict->conclusion.cause : pod.problem; }
+
+std::optional<TimePoint> ReplacementTime(const Pod& pod, const Condition* ready) {
+  if (!IsRefused(pod) && pod.phase == Phase::kActive) return std::nullopt;
+  const TimePoint trouble_began = ready != nullptr && ready->status != Truth::kTrue ? ready->since : pod.meta.created;
+  return pod.meta.created +
+         std::clamp<TimePoint::duration>(pod.meta.created - trouble_began, kShortestTrial, kLongestTrial);
+}
+
+}  // namespace proofbox

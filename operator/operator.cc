@@ -1,0 +1,88 @@
+#include "operator/operator.h"
+
+#include <csignal>
+
+#include "lib/base/crypto.h"
+#include "lib/base/log.h"
+#include "lib/base/system.h"
+#include "lib/base/version.h"
+#include "lib/kube/leader_election.h"
+#include "lib/kube/pause.h"
+#include "lib/kube/transport.h"
+#include "lib/net/http_server.h"
+#include "operator/control/manager.h"
+#include "operator/webhook_server.h"
+
+namespace proofbox {
+namespace {
+
+constexpr const char* kName = "proofbox-operator";
+constexpr Duration kRequestPatience = 30s;
+constexpr Duration kLeasePatience = 2s;
+constexpr Duration kStandbyPeriod = 1s;
+constexpr Duration kDrainTime = 2s;  // the API server may call the webhook until it learns that the pod is going
+
+void Lead(const std::stop_token& stop, const kube::Client& client, const kube::Client& lease_client,
+          const Settings& settings, Metrics& metrics) {
+  const std::string identity = Cat(Environment("HOSTNAME"), "_", RandomHex(4));
+  kube::LeaderElection election(lease_client, {settings.ns, kName}, identity);
+  std::optional<Manager> manager;
+  do {
+    const bool leading = election.Step(SteadyTime());
+    if (manager && !leading) {
+      // Waiting for workers could outlast the lease, and ending the process stops every write at once.
+      log::Error("lost the lease");
+      std::_Exit(1);
+    }
+    if (manager || !leading) continue;
+    if (const auto key = EnsureRootKey(lease_client, settings.ns)) {
+      log::Info("leading", {{"identity", identity}});
+      manager.emplace(client, settings, *key, metrics);
+      metrics.SetLeader(true);
+    } else {
+      log::Error("cannot lead", {{"error", key.error()}});
+    }
+  } while (kube::Pause(stop, manager ? kube::LeaderElection::kRetryPeriod : kStandbyPeriod));
+  manager.reset();
+  metrics.SetLeader(false);
+  election.Release();
+}
+
+net::HttpResponse ServeStatus(const net::HttpRequest& request, const Metrics& metrics, bool ready) {
+  if (request.path == "/metrics") return {200, metrics.Scrape(), "text/plain; version=0.0.4; charset=utf-8"};
+  if (request.path == "/readyz" && !ready) return {503, "the webhook is not being served and trusted yet\n"};
+  if (request.path == "/readyz" || request.path == "/healthz") return {200, "ok\n"};
+  return {404, "not found\n"};
+}
+
+}  // namespace
+
+Result<> RunOperator(const Settings& settings) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const auto credentials = kube::FindCredentials(settings.kubeconfig);
+  if (!credentials) return Fail(credentials.error());
+  const auto transport = kube::MakeHttpsTransport(*credentials, kRequestPatience);
+  const auto lease_transport = kube::MakeHttpsTransport(*credentials, kLeasePatience);
+  const kube::Client client(*transport, kName);
+  const kube::Client lease_client(*lease_transport, kName);
+  log::Info("starting", {{"version", Version()}, {"server", (*credentials)->server().url}});
+
+  io::Loop loop;
+  Metrics metrics;
+  const WebhookServer webhook(loop, client, settings, metrics);
+  const auto status = net::ServeHttp(loop, {{}, settings.metrics_port}, [&](const net::HttpRequest& request) {
+    return ServeStatus(request, metrics, webhook.ready());
+  });
+  if (!status) return Fail(status.error());
+
+  std::jthread leader([&](const std::stop_token& stop) { Lead(stop, client, lease_client, settings, metrics); });
+  io::Timer drain(loop);
+  loop.OnTermination([&] {
+    leader.request_stop();
+    drain.Start(kDrainTime, [&loop] { loop.Stop(); });
+  });
+  loop.Run();
+  return {};
+}
+
+}  // namespace proofbox

@@ -1,0 +1,76 @@
+#include "operator/plan/blueprint.h"
+
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
+#include "lib/policy/policy.h"
+#include "operator/model/names.h"
+
+namespace proofbox {
+namespace {
+
+template <class... Parts>
+tl::unexpected<Cause> Blocked(const char* why, const Parts&... message) {
+  return tl::unexpected(Cause{why, Cat(message...)});
+}
+
+Resolution ResolveWorkload(const std::string& ns, const Workload& workload, const Environs& environs) {
+  const auto& [cluster, settings, key] = environs;
+  const ObjectKey policy_key{ns, workload.PolicyName()};
+  const auto policy = cluster.LivePolicy(policy_key);
+  const std::string policy_name = "SandboxPolicy " + Quote(policy_key.name);
+  if (!policy && !workload.policy_ref.empty()) {
+    return Blocked(reason::kPolicyNotFound, policy_name, " does not exist in this namespace. Create it.");
+  }
+  if (policy && !policy->refusal.empty()) {
+    return Blocked(reason::kPolicyNotAccepted, policy_name, " is not accepted: ", policy->refusal);
+  }
+
+  const std::string class_name =
+      workload.runtime_class.empty() ? settings.default_runtime_class : workload.runtime_class;
+  const auto runtime_class = cluster.runtime_classes.Find({"", class_name});
+  if (!runtime_class) {
+    return Blocked(reason::kRuntimeClassNotFound, "RuntimeClass ", Quote(class_name),
+                   " does not exist. Create it with a gVisor or Kata handler, or name another in runtimeClassName.");
+  }
+
+  const auto service = cluster.services.Find(SupervisorKey(policy_key));
+  if (!service || !cluster.network_policies.Find({ns, kDenyAllName}) ||
+      !cluster.network_policies.Find(SandboxNetworkPolicyKey(policy_key))) {
+    return Blocked(reason::kSupervisorNotReady, "The NetworkPolicies and the supervisor's Service for ", policy_name,
+                   " are not in place yet. If this lasts, the operator's log says why.");
+  }
+
+  std::string isolation;
+  for (const Isolation each : policy ? policy->isolation : policy::Policy().isolation) isolation += NameOf(each);
+  const std::string revision = Digest({workload.pod_template, policy_key.name, isolation, class_name,
+                                       runtime_class->handler, service->cluster_ip, settings.guard_image, key.id});
+  return Blueprint{.policy = policy_key,
+                   .pod_template = workload.pod_template,
+                   .runtime_class = class_name,
+                   .supervisor_ip = service->cluster_ip,
+                   .revision = revision.substr(0, 16)};
+}
+
+}  // namespace
+
+Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
+  if (!pool.refusal.empty()) {
+    return Blocked(reason::kInvalidSpec, "SandboxPool ", Quote(pool.meta.key.name), " is not valid: ", pool.refusal);
+  }
+  Resolution resolution = ResolveWorkload(pool.meta.key.ns, pool.workload, environs);
+  if (resolution) resolution->pool_name = pool.meta.key.name;
+  return resolution;
+}
+
+Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
+  if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, sandbox.refusal);
+  if (sandbox.pool_ref.empty()) return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs);
+  const auto pool = environs.cluster.pools.Find({sandbox.meta.key.ns, sandbox.pool_ref});
+  if (!pool || pool->meta.deleting) {
+    return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(sandbox.pool_ref),
+                   " does not exist in this namespace. Create it.");
+  }
+  return Resolve(*pool, environs);
+}
+
+}  // namespace proofbox

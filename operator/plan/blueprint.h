@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "operator/model/cluster.h"
+#include "operator/settings.h"
+
+namespace proofbox {
+
+// Everything that decides what a sandbox pod is.
+struct Blueprint {
+  ObjectKey policy;
+  std::string pool_name;  // empty without a pool
+  std::string pod_template;
+  std::string runtime_class;
+  std::string supervisor_ip;
+  std::string revision;  // changes with any of it, and with what it refers to
+};
+
+// A blueprint, or why no pod may be made or handed out now.
+using Resolution = tl::expected<Blueprint, Cause>;
+
+struct Environs {
+  const Cluster& cluster;
+  const Settings& settings;
+  const RootKey& key;
+};
+
+Resolution Resolve(const SandboxPool& pool, const Environs& environs);
+Resolution Resolve(const Sandbox& sandbox, const Environs& environs);
+
+}  // namespace proofbox

@@ -1,0 +1,68 @@
+#include "operator/plan/plan_pool.h"
+
+#include <algorithm>
+
+#include "lib/api/reasons.h"
+#include "operator/model/names.h"
+#include "operator/model/pod_state.h"
+
+namespace proofbox {
+namespace {
+
+// Usable pods first, then the oldest, which are nearest to being usable.
+bool WorthMore(const PodPtr& a, const PodPtr& b) {
+  if (IsUsable(*a) != IsUsable(*b)) return IsUsable(*a);
+  return a->meta.created != b->meta.created ? a->meta.created < b->meta.created : a->meta.key < b->meta.key;
+}
+
+Cause WhyNotFull(const PodFacts& facts, const std::vector<PodPtr>& kept) {
+  if (facts.refusal) return *facts.refusal;
+  for (const PodPtr& pod : kept) {
+    if (const auto trouble = TroubleOf(*pod))
+      return {trouble->reason, Cat("Pod ", pod->meta.key.name, ": ", trouble->message)};
+  }
+  return facts.supervisor_trouble.value_or(Cause{reason::kFilling, "Pods are starting and being verified."});
+}
+
+}  // namespace
+
+PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
+  PoolPlan plan;
+  std::vector<PodPtr> pods = facts.pods;
+  std::sort(pods.begin(), pods.end(), WorthMore);
+  std::vector<PodPtr> kept;
+  for (const PodPtr& pod : pods) {
+    if (pod->meta.deleting) continue;
+    ++plan.status.replicas;
+    const auto replace_at = ReplacementTime(*pod, FindCondition(pool.status.conditions, kReady));
+    // Without a blueprint nothing could take a pod's place, so pods are kept, but not counted as ready.
+    const bool outdated =
+        facts.blueprint && (pod->revision != facts.blueprint->revision || (replace_at && *replace_at <= facts.now));
+    if (outdated || std::ssize(kept) >= pool.replicas) {
+      plan.deletions.push_back(pod);
+      continue;
+    }
+    kept.push_back(pod);
+    if (!facts.blueprint) continue;
+    ++plan.status.updated_replicas;
+    if (IsUsable(*pod)) ++plan.status.ready_replicas;
+    if (replace_at) plan.look_again = std::min(plan.look_again.value_or(*replace_at), *replace_at);
+  }
+  if (facts.blueprint) {
+    const int in_flight = static_cast<int>(pods.size()) - plan.status.ready_replicas;
+    plan.creations =
+        std::max(0, std::min(pool.replicas - static_cast<int>(kept.size()), kMostPodsInFlight - in_flight));
+  }
+
+  const bool full = facts.blueprint && plan.status.ready_replicas == pool.replicas;
+  const Cause cause = full              ? Cause{reason::kPoolFull, "Every pod is verified and ready to be claimed."}
+                      : facts.blueprint ? WhyNotFull(facts, kept)
+                                        : facts.blueprint.error();
+  plan.status.conditions = pool.status.conditions;
+  SetCondition(plan.status.conditions,
+               {kReady, full ? Truth::kTrue : Truth::kFalse, cause, facts.now, pool.meta.generation});
+  plan.status.selector = Cat(label::kPool, "=", ShortName(pool.meta.key.name));
+  return plan;
+}
+
+}  // namespace proofbox

@@ -1,0 +1,96 @@
+#include "operator/plan/plan_sandbox.h"
+
+#include <algorithm>
+
+#include "lib/api/reasons.h"
+#include "operator/model/pod_state.h"
+
+namespace proofbox {
+namespace {
+
+struct Standing {
+  Conclusion contained{Truth::kUnknown, {reason::kNoPod, "There is no pod to test."}};
+  std::optional<Cause> unready;
+};
+
+// The pod's owner reference is the binding. The status only breaks a tie, which takes two leaders to make.
+PodPtr BoundPod(const Sandbox& sandbox, const std::vector<PodPtr>& owned) {
+  PodPtr oldest;
+  for (const PodPtr& pod : owned) {
+    if (pod->meta.key.name == sandbox.status.pod_name) return pod;
+    if (!oldest || pod->meta.created < oldest->meta.created) oldest = pod;
+  }
+  return sandbox.status.released_at.empty() ? oldest : nullptr;
+}
+
+void Describe(const Pod& pod, TimePoint now, SandboxStatus& status) {
+  status.pod_name = pod.meta.key.name;
+  status.pod_ips = pod.ips;
+  status.node_name = pod.node;
+  status.launch = pod.launch;
+  status.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
+  if (status.released_at.empty() && pod.released()) {
+    status.released_at = pod.verdict && !pod.verdict->released_at.empty() ? pod.verdict->released_at : FormatTime(now);
+  }
+}
+
+Standing WithPod(const Pod& pod, const PodFacts& facts) {
+  Standing standing{ContainmentOf(pod)};
+  if (IsUsable(pod)) return standing;
+  standing.unready = TroubleOf(pod);
+  if (standing.unready) return standing;
+  if (pod.released()) {
+    standing.unready = {reason::kStarting, "The pod's containers are not all ready."};
+  } else {
+    standing.unready =
+        facts.blueprint ? facts.supervisor_trouble.value_or(standing.contained.cause) : facts.blueprint.error();
+  }
+  return standing;
+}
+
+// Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
+void ConsiderReplacing(const Sandbox& sandbox, const PodPtr& pod, const PodFacts& facts, SandboxPlan& plan) {
+  if (!plan.status.released_at.empty() || pod->meta.deleting || !facts.blueprint) return;
+  const auto replace_at = ReplacementTime(*pod, FindCondition(sandbox.status.conditions, kReady));
+  if (pod->revision != facts.blueprint->revision || (replace_at && *replace_at <= facts.now)) {
+    plan.deletions.push_back(pod);
+  } else {
+    plan.look_again = replace_at;
+  }
+}
+
+}  // namespace
+
+SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) {
+  SandboxPlan plan{.status = sandbox.status};
+  const PodPtr pod = BoundPod(sandbox, facts.pods);
+  for (const PodPtr& other : facts.pods) {
+    if (other != pod && !other->meta.deleting) plan.deletions.push_back(other);
+  }
+  if (pod) Describe(*pod, facts.now, plan.status);
+
+  Standing standing;
+  if (!plan.status.released_at.empty() && (!pod || pod->meta.deleting)) {
+    plan.status.pod_ips.clear();
+    standing.unready = {reason::kPodLost, Cat("Pod ", plan.status.pod_name,
+                                              " was deleted after its workload had started. Create a new Sandbox.")};
+  } else if (pod) {
+    standing = WithPod(*pod, facts);
+    ConsiderReplacing(sandbox, pod, facts, plan);
+  } else {
+    plan.status = {.conditions = sandbox.status.conditions};
+    plan.needs_pod = facts.blueprint.has_value();
+    standing.unready = facts.blueprint ? facts.refusal.value_or(Cause{reason::kNoPod, "A pod is being asked for."})
+                                       : facts.blueprint.error();
+  }
+
+  const auto set = [&](const char* type, Truth truth, const Cause& cause) {
+    SetCondition(plan.status.conditions, {type, truth, cause, facts.now, sandbox.meta.generation});
+  };
+  set(kReady, standing.unready ? Truth::kFalse : Truth::kTrue,
+      standing.unready.value_or(Cause{reason::kRunning, "The pod is verified, and its containers are ready."}));
+  set(kContained, standing.contained.contained, standing.contained.cause);
+  return plan;
+}
+
+}  // namespace proofbox

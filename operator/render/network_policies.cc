@@ -1,0 +1,71 @@
+#include "operator/render/network_policies.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/kube/resources.h"
+#include "lib/wire/ports.h"
+#include "operator/model/names.h"
+
+namespace proofbox {
+namespace {
+
+constexpr const auto& kPorts = wire::kSupervisorPorts;
+
+Json Tcp(std::uint16_t port) { return {{"protocol", "TCP"}, {"port", port}}; }
+Json Udp(std::uint16_t port) { return {{"protocol", "UDP"}, {"port", port}}; }
+Json Matching(const StringMap& labels) { return {{"matchLabels", labels}}; }
+
+Json SandboxPorts() { return {Tcp(kPorts.proxy), Tcp(kPorts.guard), Tcp(kPorts.allowed), Udp(kPorts.allowed)}; }
+
+Json PodsOf(const char* role, const ObjectKey& policy) {
+  Json peers;
+  peers[0]["podSelector"] = Matching(RoleLabels(role, policy));
+  return peers;
+}
+
+// The empty lists are spelled out so that applying this takes away rules that someone added.
+Json Isolating(const StringMap& labels) {
+  return {{"podSelector", Matching(labels)},
+          {"policyTypes", Json::array({"Ingress", "Egress"})},
+          {"ingress", Json::array()},
+          {"egress", Json::array()}};
+}
+
+}  // namespace
+
+Json NewPolicyObject(const kube::Resource& resource, const ObjectKey& key, const ObjectKey& policy) {
+  Json object = kube::NewObject(resource, key);
+  object["metadata"]["labels"][label::kPolicy] = ShortName(policy.name);
+  object["metadata"]["annotations"][annotation::kPolicyName] = policy.name;
+  return object;
+}
+
+Json RenderDenyAll(const std::string& ns) {
+  Json object = kube::NewObject(kube::kNetworkPolicies, {ns, kDenyAllName});
+  object["spec"] = Isolating({{label::kRole, role::kSandbox}});
+  return object;
+}
+
+Json RenderSandboxNetworkPolicy(const ObjectKey& policy) {
+  Json object = NewPolicyObject(kube::kNetworkPolicies, SandboxNetworkPolicyKey(policy), policy);
+  object["spec"] = Isolating(RoleLabels(role::kSandbox, policy));
+  object["spec"]["egress"].push_back({{"to", PodsOf(role::kSupervisor, policy)}, {"ports", SandboxPorts()}});
+  return object;
+}
+
+Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& operator_ns, bool has_egress) {
+  Json object = NewPolicyObject(kube::kNetworkPolicies, SupervisorKey(policy), policy);
+  Json& spec = object["spec"] = Isolating(RoleLabels(role::kSupervisor, policy));
+  const Json the_operator = {{"namespaceSelector", Matching({{"kubernetes.io/metadata.name", operator_ns}})},
+                             {"podSelector", Matching({{label::kRole, role::kOperator}})}};
+  Json& ingress = spec["ingress"];
+  ingress.push_back({{"from", PodsOf(role::kSandbox, policy)}, {"ports", SandboxPorts()}});
+  ingress.push_back({{"from", Json::array({the_operator})}, {"ports", Json::array({Tcp(kPorts.link)})}});
+  // Anyone may reach the witness, so that only a sandbox's own policy can explain its failing to.
+  ingress[2]["ports"] = {Tcp(kPorts.witness), Udp(kPorts.witness), Tcp(kPorts.health)};
+  // Hosts are names, which a NetworkPolicy cannot express: the supervisor itself decides.
+  if (has_egress) spec["egress"].push_back(Json::object());
+  return object;
+}
+
+}  // namespace proofbox

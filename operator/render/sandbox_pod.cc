@@ -1,0 +1,126 @@
+#include "operator/render/sandbox_pod.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/kube/resources.h"
+#include "lib/policy/hardening.h"
+#include "lib/wire/keys.h"
+#include "lib/wire/ports.h"
+#include "operator/model/names.h"
+#include "operator/render/hardening.h"
+
+namespace proofbox {
+namespace {
+
+constexpr const char* kGuardVolume = "proofbox-guard";
+constexpr const char* kHome = "/home/sandbox";
+
+struct WritableFolder {
+  const char* volume;
+  const char* path;
+};
+constexpr std::array<WritableFolder, 2> kWritableFolders = {
+    {{"proofbox-workspace", "/workspace"}, {"proofbox-home", kHome}}};
+
+Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Settings& settings, const RootKey& key) {
+  Json guard = Json::parse(R"({
+    "restartPolicy": "Always",
+    "env": [{"name": "POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}}],
+    "startupProbe": {"periodSeconds": 1, "failureThreshold": 2147483647},
+    "resources": {"requests": {"cpu": "5m", "memory": "16Mi"}, "limits": {"cpu": "1", "memory": "128Mi"}},
+    "securityContext": {"readOnlyRootFilesystem": true},
+    "terminationMessagePolicy": "FallbackToLogsOnError"
+  })");
+  guard["name"] = kGuardContainer;
+  guard["image"] = settings.guard_image;
+  guard["imagePullPolicy"] = settings.image_pull_policy;
+  guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)"};
+  guard["env"].push_back({{"name", "PROOFBOX_KEY"}, {"value", wire::GuardKey(key.PolicyKey(blueprint.policy), pod)}});
+  guard["startupProbe"]["httpGet"] = {{"path", wire::kGatePath + pod}, {"port", wire::kGatePort}};
+  guard["startupProbe"]["timeoutSeconds"] = (wire::kGateWait + 2s).count();
+  guard["volumeMounts"].push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}});
+  return guard;
+}
+
+void AddUnlessListed(Json& list, const char* key, const Json& item) {
+  const auto same = [&](const Json& other) {
+    const std::string listed = TextAt(other, key);
+    return listed == TextAt(item, key) || listed == TextAt(item, key) + "/";
+  };
+  if (std::none_of(list.begin(), list.end(), same)) list.push_back(item);
+}
+
+// Only for a resource that the template is silent on, since a default could contradict its request or limit.
+void DefaultResource(Json& resources, const std::string& name, const char* request, const char* limit) {
+  if (At(resources, "requests").contains(name) || At(resources, "limits").contains(name)) return;
+  resources["requests"][name] = request;
+  resources["limits"][name] = limit;
+}
+
+void FillContainer(Json& container) {
+  if (TextAt(container, "name").empty()) container["name"] = "main";
+  const auto set = [&env = container["env"]](const std::string& name, const std::string& value) {
+    AddUnlessListed(env, "name", {{"name", name}, {"value", value}});
+  };
+  for (const std::string& name : policy::ProxyVariables()) set(name, Cat("http://127.0.0.1:", wire::kRelayPort));
+  for (const char* name : {"NO_PROXY", "no_proxy"}) set(name, "localhost,127.0.0.1,::1");
+  set("HOME", kHome);
+
+  Json& mounts = container["volumeMounts"];
+  mounts.push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}, {"readOnly", true}});
+  for (const auto& [volume, path] : kWritableFolders)
+    AddUnlessListed(mounts, "mountPath", {{"name", volume}, {"mountPath", path}});
+
+  DefaultResource(container["resources"], "cpu", "25m", "1");
+  DefaultResource(container["resources"], "memory", "128Mi", "1Gi");
+}
+
+void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {
+  SetDefault(spec, "initContainers", Json::array());
+  for (const char* list : {"initContainers", "containers"}) {
+    for (Json& container : spec[list]) FillContainer(container);
+  }
+  spec["initContainers"].insert(spec["initContainers"].begin(), guard);
+  const auto add_volume = [&spec](const char* name) {
+    spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
+  };
+  add_volume(kGuardVolume);
+  for (const WritableFolder& folder : kWritableFolders) add_volume(folder.volume);
+
+  spec["runtimeClassName"] = blueprint.runtime_class;
+  // A lookup fails at once on loopback, where one to a blocked server would hang.
+  spec["dnsPolicy"] = "None";
+  spec["dnsConfig"]["nameservers"].push_back("127.0.0.1");
+  SetDefault(spec, "enableServiceLinks", false);
+  Harden(spec);
+}
+
+}  // namespace
+
+Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const kube::Resource& owner_kind,
+                      const ObjectMeta& owner, const Settings& settings, const RootKey& key) {
+  const Json pod_template = Json::parse(blueprint.pod_template);
+  Json pod = kube::NewObject(kube::kPods, {blueprint.policy.ns, name});
+  pod["spec"] = At(pod_template, "spec");
+  FillSpec(pod["spec"], blueprint, GuardContainer(blueprint, name, settings, key));
+
+  StringMap labels = RoleLabels(role::kSandbox, blueprint.policy);
+  if (!blueprint.pool_name.empty()) labels[label::kPool] = ShortName(blueprint.pool_name);
+  labels.merge(StringMap(policy::MeshOptOutLabels()));
+  labels.merge(StringMapAt(pod_template, "metadata.labels"));
+
+  const bool warm = std::string_view(owner_kind.kind) == kSandboxPools.kind;
+  StringMap annotations = {{annotation::kPolicyName, blueprint.policy.name},
+                           {annotation::kRevision, blueprint.revision},
+                           {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
+  annotations.merge(StringMap(policy::MeshOptOutAnnotations()));
+  annotations.merge(StringMapAt(pod_template, "metadata.annotations"));
+  annotations.emplace("kubectl.kubernetes.io/default-container", TextAt(pod["spec"]["containers"][0], "name"));
+
+  pod["metadata"]["labels"] = labels;
+  pod["metadata"]["annotations"] = annotations;
+  pod["metadata"]["ownerReferences"].push_back(kube::OwnerReference(owner_kind, owner));
+  return pod;
+}
+
+}  // namespace proofbox

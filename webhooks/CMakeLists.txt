@@ -1,0 +1,1 @@
+proofbox_library(webhooks proofbox_policy proofbox_net proofbox_kube)
