@@ -1,0 +1,32 @@
+# Entry points only: the build itself is in CMakePresets.json.
+.PHONY: demo test build unit images e2e lint packages
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+JOBS ?= $(shell nproc)
+
+demo:
+	@e2e/demo
+
+test: packages unit e2e
+
+packages:
+	@scripts/install-packages
+
+build: build/build.ninja
+	cmake --build --preset programs --parallel $(JOBS)
+
+unit: build/build.ninja
+	cmake --build --preset default --parallel $(JOBS)
+	build/bin/proofbox-tests --gtest_brief=1
+
+images: build
+	images/build
+
+e2e: images
+	e2e/run-tests
+
+lint: build/build.ninja
+	scripts/lint
+
+build/build.ninja:
+	cmake --preset default

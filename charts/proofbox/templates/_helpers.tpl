@@ -1,0 +1,16 @@
+{{/* Supervisors admit the operator by this label, and no pod template may set it. */}}
+{{- define "proofbox.selector" -}}
+proofbox.dev/role: operator
+{{- end }}
+
+{{- define "proofbox.labels" -}}
+app.kubernetes.io/name: proofbox
+app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes the root context and a program's name. */}}
+{{- define "proofbox.image" -}}
+{{- $root := index . 0 -}}
+{{ $root.Values.image.repository }}/{{ index . 1 }}:{{ $root.Values.image.tag | default $root.Chart.AppVersion }}
+{{- end }}

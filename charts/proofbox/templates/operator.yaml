@@ -1,0 +1,65 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: proofbox-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "proofbox.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "proofbox.selector" . | nindent 8 }}
+        {{- include "proofbox.labels" . | nindent 8 }}
+    spec:
+      serviceAccountName: proofbox-operator
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "proofbox.selector" . | nindent 14 }}
+      containers:
+        - name: operator
+          image: {{ include "proofbox.image" (list . "operator") }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --guard-image={{ include "proofbox.image" (list . "guard") }}
+            - --supervisor-image={{ include "proofbox.image" (list . "supervisor") }}
+            - --image-pull-policy={{ .Values.image.pullPolicy }}
+            - --default-runtime-class={{ .Values.defaultRuntimeClass }}
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: proofbox-metrics
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+spec:
+  clusterIP: None
+  selector: {{- include "proofbox.selector" . | nindent 4 }}
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}

@@ -1,0 +1,89 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: proofbox-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: proofbox-operator
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxes, sandboxpools, sandboxpolicies]
+    verbs: [list, watch]
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxes/status, sandboxpools/status, sandboxpolicies/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch, create, patch]
+  # Not patch: its reply holds the Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [proofbox]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: proofbox-operator
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: proofbox-operator}
+subjects:
+  - {kind: ServiceAccount, name: proofbox-operator, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: proofbox-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [proofbox-root-key, proofbox-webhook-tls]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [proofbox-operator]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: proofbox-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: proofbox-operator}
+subjects:
+  - {kind: ServiceAccount, name: proofbox-operator, namespace: {{ .Release.Namespace | quote }}}

@@ -1,0 +1,150 @@
+# Unknown fields under spec are kept so that the webhook can refuse them. Pruning would drop them in silence.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sandboxes.proofbox.dev
+spec:
+  group: proofbox.dev
+  scope: Namespaced
+  names:
+    kind: Sandbox
+    listKind: SandboxList
+    singular: sandbox
+    plural: sandboxes
+    shortNames: [sbx]
+    categories: [proofbox]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Contained, type: string, jsonPath: '.status.conditions[?(@.type=="Contained")].status'}
+        - {name: Launch, type: string, jsonPath: .status.launch}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Pod, type: string, jsonPath: .status.podName}
+        - {name: Node, type: string, jsonPath: .status.nodeName, priority: 1}
+        - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message', priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            One pod for one agent, whose workload starts only after its containment has been tested from inside.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              description: Where the pod comes from. Give either poolRef or podTemplate.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-validations:
+                - rule: has(self.poolRef) != has(self.podTemplate)
+                  message: needs either poolRef or podTemplate, and not both.
+                - rule: "!(has(self.poolRef) && has(self.policyRef))"
+                  fieldPath: .policyRef
+                  message: a Sandbox from a pool has the pool's policy. Remove it.
+                - rule: has(self.poolRef) == has(oldSelf.poolRef) && has(self.policyRef) == has(oldSelf.policyRef)
+                  message: poolRef, podTemplate and policyRef are immutable. Create a new Sandbox.
+              properties:
+                poolRef:
+                  description: >-
+                    The pool to take a warm pod from. If it has none ready, a pod is started from its template.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  required: [name]
+                  properties:
+                    name:
+                      description: The name of a SandboxPool in the same namespace.
+                      type: string
+                      maxLength: 253
+                      pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: poolRef is immutable. Create a new Sandbox.}
+                policyRef:
+                  description: >-
+                    The SandboxPolicy that says what the pod may reach. Without it, the namespace's policy called
+                    "default" applies, and if there is none, nothing is allowed.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  required: [name]
+                  properties:
+                    name:
+                      description: The name of a SandboxPolicy in the same namespace.
+                      type: string
+                      maxLength: 253
+                      pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: policyRef is immutable. Create a new Sandbox.}
+                podTemplate:
+                  description: >-
+                    The pod to start. It has a Pod's metadata (labels and annotations) and spec.
+                    Proofbox fills in the RuntimeClass, a non-root user, the Restricted Pod Security Standard,
+                    resources, /workspace, HOME and the proxy variables, and refuses a template that weakens them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: podTemplate is immutable. Create a new Sandbox.}
+            status:
+              description: What the operator has seen.
+              type: object
+              properties:
+                conditions:
+                  description: >-
+                    Ready: the pod is verified and its containers are ready. Contained: every required check is Enforced.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: What the condition is about.}
+                      status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                      reason: {type: string, description: A stable word for the cause.}
+                      message: {type: string, description: The cause and the way out.}
+                      lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
+                      observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                podName: {type: string, description: "The pod, for kubectl exec and kubectl logs."}
+                podIPs: {type: array, items: {type: string}, description: The pod's addresses.}
+                nodeName: {type: string, description: The pod's node.}
+                launch:
+                  description: Warm if the pod was waiting in a pool, and Cold if it was started for this Sandbox.
+                  type: string
+                  enum: [Warm, Cold]
+                releasedAt:
+                  description: When the workload was allowed to start. From then on the Sandbox never gets another pod.
+                  type: string
+                  format: date-time
+                evidence:
+                  description: What the kernel and the network did when the guard tried them.
+                  type: object
+                  properties:
+                    checkedAt: {type: string, format: date-time, description: When these results were first seen.}
+                    validFor:
+                      description: The pod, guard, node, kernel and configuration that the results hold for.
+                      type: object
+                      additionalProperties: {type: string}
+                    checks:
+                      description: One result a check.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string, description: The check.}
+                          verdict:
+                            description: >-
+                              Only Enforced passes. Absent: the kernel lacks the mechanism. NotPermitted: these rights
+                              cannot configure it. NoEffect: it was configured, and the action still succeeds.
+                              NotChecked: the check could not judge.
+                            type: string
+                            enum: [Enforced, Absent, NotPermitted, NoEffect, NotChecked]
+                          method:
+                            description: >-
+                              Paired: tried without the restriction and with it. Witnessed: seen from outside the pod.
+                              Readback: read from the kernel or the API.
+                            type: string
+                            enum: [Paired, Witnessed, Readback]
+                          required: {type: boolean, description: Whether the workload waits for it.}
+                          detail: {type: string, description: What was seen.}

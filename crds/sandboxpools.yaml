@@ -1,0 +1,97 @@
+# Unknown fields under spec are kept so that the webhook can refuse them. Pruning would drop them in silence.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sandboxpools.proofbox.dev
+spec:
+  group: proofbox.dev
+  scope: Namespaced
+  names:
+    kind: SandboxPool
+    listKind: SandboxPoolList
+    singular: sandboxpool
+    plural: sandboxpools
+    shortNames: [sbxpool]
+    categories: [proofbox]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+          labelSelectorPath: .status.selector
+      additionalPrinterColumns:
+        - {name: Desired, type: integer, jsonPath: .spec.replicas}
+        - {name: Current, type: integer, jsonPath: .status.replicas}
+        - {name: Ready, type: integer, jsonPath: .status.readyReplicas}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message', priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            Pods that are started and verified ahead of need. A Sandbox claims one, and the pool starts another.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              description: How many pods to keep warm, and what they are.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              required: [podTemplate]
+              properties:
+                replicas:
+                  description: How many unclaimed pods to keep.
+                  type: integer
+                  format: int32
+                  minimum: 0
+                  default: 1
+                policyRef:
+                  description: >-
+                    The SandboxPolicy that says what the pods may reach. Without it, the namespace's policy called
+                    "default" applies, and if there is none, nothing is allowed.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  required: [name]
+                  properties:
+                    name:
+                      description: The name of a SandboxPolicy in the same namespace.
+                      type: string
+                      maxLength: 253
+                      pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                podTemplate:
+                  description: >-
+                    The pods to start. A change replaces the unclaimed ones. It has a Pod's metadata (labels and annotations) and spec.
+                    Proofbox fills in the RuntimeClass, a non-root user, the Restricted Pod Security Standard,
+                    resources, /workspace, HOME and the proxy variables, and refuses a template that weakens them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+            status:
+              description: What the operator has seen. Claimed pods are not counted.
+              type: object
+              properties:
+                conditions:
+                  description: >-
+                    Ready: the pool is full. Otherwise it says what the pool is waiting for.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: What the condition is about.}
+                      status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                      reason: {type: string, description: A stable word for the cause.}
+                      message: {type: string, description: The cause and the way out.}
+                      lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
+                      observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                replicas: {type: integer, format: int32, description: Unclaimed pods.}
+                readyReplicas: {type: integer, format: int32, description: Those that are verified and ready.}
+                updatedReplicas: {type: integer, format: int32, description: Those of the current template.}
+                selector:
+                  description: A label selector for the pool's pods. It matches claimed ones too.
+                  type: string
