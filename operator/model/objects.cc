@@ -11,7 +11,7 @@ namespace proofbox {
 Rendered ReadRendered(const Json& object) {
   Json content = object;
   content.erase("status");
-  content["metadata"].erase("managedFields");
+  if (content["metadata"].is_object()) content["metadata"].erase("managedFields");
   return {ReadMeta(object), ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kPolicyName),
           Dump(content)};
 }

@@ -1,0 +1,50 @@
+#include "guard/gate.h"
+
+#include "guard/relay.h"
+#include "tests/support/loopback.h"
+#include "tests/support/text.h"
+
+namespace proofbox::guard {
+namespace {
+
+constexpr const char* kProbe = "GET /released/pod HTTP/1.1\r\n\r\n";
+
+class GateTest : public LoopbackTest {
+ protected:
+  io::ListenerPtr Serve(Gate& gate) {
+    return io::Listen(loop_, Local(), [&gate](const io::StreamPtr& probe) { gate.Serve(probe); }).value();
+  }
+};
+
+TEST_F(GateTest, FailsProbesUntilItIsOpened) {
+  Gate gate(loop_, "pod", 1ms);
+  const auto server = Serve(gate);
+  EXPECT_TRUE(Contains(Exchange(server->port(), kProbe), "HTTP/1.1 503 "));
+  gate.Open();
+  EXPECT_TRUE(Contains(Exchange(server->port(), kProbe), "HTTP/1.1 200 "));
+}
+
+TEST_F(GateTest, AWaitingProbeSucceedsWhenItOpensAndAnotherPodsNever) {
+  Gate gate(loop_, "pod", 1h);
+  const auto server = Serve(gate);
+  const auto waiting = Connect(server->port());
+  waiting->stream->Write(kProbe);
+  EXPECT_TRUE(Contains(Exchange(server->port(), "GET /released/pod2 HTTP/1.1\r\n\r\n"), "HTTP/1.1 404 "));
+  EXPECT_EQ(waiting->received, "");
+  gate.Open();
+  RunUntil([&] { return waiting->ended; });
+  EXPECT_TRUE(Contains(waiting->received, "HTTP/1.1 200 "));
+  EXPECT_TRUE(Contains(Exchange(server->port(), "GET /released/pod2 HTTP/1.1\r\n\r\n"), "HTTP/1.1 404 "));
+}
+
+using RelayTest = LoopbackTest;
+
+TEST_F(RelayTest, SaysSoWhenTheSupervisorIsGone) {
+  const Endpoint gone = Local(StartEchoServer()->port());
+  const auto relay =
+      io::Listen(loop_, Local(), [&](const io::StreamPtr& client) { Relay(loop_, client, gone, "me"); }).value();
+  EXPECT_TRUE(Contains(Exchange(relay->port(), "CONNECT a:443 HTTP/1.1\r\n\r\n"), "cannot reach the supervisor"));
+}
+
+}  // namespace
+}  // namespace proofbox::guard

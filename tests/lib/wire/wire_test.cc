@@ -1,0 +1,53 @@
+#include "lib/wire/keys.h"
+#include "lib/wire/messages.h"
+#include "lib/wire/seal.h"
+#include "tests/support/observations.h"
+#include "tests/support/text.h"
+
+namespace proofbox::wire {
+namespace {
+
+TEST(Seal, RefusesWhatIsForgedReplayedReorderedOrReflected) {
+  Seal client("key", "handshake", Side::kClient);
+  Seal server("key", "handshake", Side::kServer);
+  const std::string first = client.Wrap("one");
+  const std::string second = client.Wrap("two");
+  EXPECT_FALSE(server.Unwrap(second));
+  EXPECT_FALSE(server.Unwrap(first + "!"));
+  EXPECT_FALSE(client.Unwrap(first));
+  EXPECT_FALSE(Seal("other", "handshake", Side::kServer).Unwrap(first));
+  EXPECT_FALSE(Seal("key", "another connection", Side::kServer).Unwrap(first));
+  EXPECT_EQ(server.Unwrap(first), "one");
+  EXPECT_FALSE(server.Unwrap(first));
+  EXPECT_EQ(server.Unwrap(second), "two");
+}
+
+TEST(RelayPreamble, HoldsForOnePodOfOnePolicy) {
+  const std::string key = GuardKey("policy", "a");
+  EXPECT_EQ(AuthenticateRelay("policy", RelayPreamble(key, "a")), "a");
+  EXPECT_FALSE(AuthenticateRelay("policy", RelayPreamble(key, "b")));
+  EXPECT_FALSE(AuthenticateRelay("other", RelayPreamble(key, "a")));
+  EXPECT_FALSE(AuthenticateRelay("policy", "CONNECT a:443 HTTP/1.1"));
+}
+
+TEST(Messages, AnObservationSurvivesTheTrip) {
+  const std::string sent = Encode(Observed{"id", "pod", CleanObservation()});
+  const Message message = Decode(sent).value();
+  EXPECT_EQ(std::get<Observed>(message).observation.report.kernel.sign, Isolation::kGvisor);
+  EXPECT_EQ(Encode(message), sent);
+}
+
+TEST(Messages, WhatANewerVersionAddsIsPassedOver) {
+  EXPECT_TRUE(std::holds_alternative<Unknown>(Decode(R"({"type": "later"})").value()));
+  EXPECT_EQ(std::get<Configured>(Decode(R"({"type": "configured", "digest": "d", "later": 1})").value()).digest, "d");
+}
+
+TEST(Messages, WhatIsMalformedIsAnError) {
+  for (const char* text : {"{", R"({"type": "decision"})", R"({"type": "report", "report": {"routes": ["Pigeon"]}})",
+                           R"({"type": "decision", "test_id": "", "release": "true", "why": ""})"}) {
+    EXPECT_FALSE(Decode(text)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace proofbox::wire

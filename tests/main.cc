@@ -1,0 +1,9 @@
+#include <gtest/gtest.h>
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  const int status = RUN_ALL_TESTS();
+  // No unit test has a reason to be left out.
+  const testing::UnitTest& run = *testing::UnitTest::GetInstance();
+  return run.skipped_test_count() + run.disabled_test_count() > 0 ? 1 : status;
+}

@@ -1,0 +1,67 @@
+#include "operator/plan/plan_pool.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/operator/fixtures.h"
+
+namespace proofbox {
+namespace {
+
+SandboxPool PoolOf(int replicas) { return {.meta = {.key = {"ns", "pool"}}, .replicas = replicas}; }
+
+TEST(PlanPool, StartingPodsCountTowardsItsSizeButAreNotReady) {
+  const PoolPlan plan = PlanPool(PoolOf(3), FactsWith({ReadyPod("a"), StartingPod("b")}));
+  EXPECT_EQ(plan.creations, 1);
+  EXPECT_EQ(plan.status.replicas, 2);
+  EXPECT_EQ(plan.status.ready_replicas, 1);
+  EXPECT_EQ(StateOf(plan.status.conditions), "False Filling");
+}
+
+TEST(PlanPool, TerminatingPodsCountAgainstTheRefillLimit) {
+  const PoolPlan plan = PlanPool(PoolOf(100), FactsWith({Deleting(ReadyPod("a")), StartingPod("b"), ReadyPod("c")}));
+  EXPECT_EQ(plan.creations, kMostPodsInFlight - 2);
+}
+
+TEST(PlanPool, AFullPoolAtRestChangesNothing) {
+  SandboxPool pool = PoolOf(1);
+  pool.status = PlanPool(pool, FactsWith({ReadyPod("a")})).status;
+  const PoolPlan plan = PlanPool(pool, FactsWith({ReadyPod("a")}, kNow + 1h));
+  EXPECT_EQ(StateOf(plan.status.conditions), "True PoolFull");
+  EXPECT_EQ(plan.status, pool.status);
+  EXPECT_EQ(plan.creations + plan.deletions.size(), 0);
+}
+
+TEST(PlanPool, ShrinkingDropsUnreadyPodsFirst) {
+  EXPECT_EQ(NamesOf(PlanPool(PoolOf(1), FactsWith({StartingPod("a"), ReadyPod("b")})).deletions), "a");
+}
+
+TEST(PlanPool, APodOfAnOldTemplateIsReplacedAndNeverCountedReady) {
+  const PoolPlan plan = PlanPool(PoolOf(1), FactsWith({Outdated(ReadyPod("a"))}));
+  EXPECT_EQ(NamesOf(plan.deletions), "a");
+  EXPECT_EQ(plan.creations, 1);
+  EXPECT_EQ(plan.status.ready_replicas, 0);
+}
+
+TEST(PlanPool, AReadyPodWithoutAVerdictIsNotWarm) {
+  Pod unverified = ReadyPod("a");
+  unverified.verdict.reset();
+  EXPECT_EQ(PlanPool(PoolOf(1), FactsWith({unverified})).status.ready_replicas, 0);
+}
+
+TEST(PlanPool, ARefusedPodGivesItsReasonAndIsReplacedInTime) {
+  const PoolPlan early = PlanPool(PoolOf(1), FactsWith({RefusedPod("a")}));
+  EXPECT_EQ(StateOf(early.status.conditions), "False KernelNotIsolated");
+  EXPECT_EQ(NamesOf(early.deletions), "");
+  EXPECT_EQ(NamesOf(PlanPool(PoolOf(1), FactsWith({RefusedPod("a")}, early.look_again.value())).deletions), "a");
+}
+
+TEST(PlanPool, WithoutABlueprintItKeepsItsPodsAndMakesNone) {
+  PodFacts facts = FactsWith({ReadyPod("a")});
+  facts.blueprint = tl::unexpected(Cause{reason::kPolicyNotFound});
+  const PoolPlan plan = PlanPool(PoolOf(2), facts);
+  EXPECT_EQ(plan.creations + plan.deletions.size() + plan.status.ready_replicas, 0);
+  EXPECT_EQ(StateOf(plan.status.conditions), "False PolicyNotFound");
+}
+
+}  // namespace
+}  // namespace proofbox

@@ -1,0 +1,84 @@
+#include "operator/plan/plan_sandbox.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/operator/fixtures.h"
+
+namespace proofbox {
+namespace {
+
+// A Sandbox whose status was last written while it had this pod.
+Sandbox After(const Pod& pod, TimePoint when = kNow) {
+  return {.status = PlanSandbox({}, FactsWith({pod}, when)).status};
+}
+
+TEST(PlanSandbox, AsksForAPodOnlyWithABlueprint) {
+  PodFacts facts = FactsWith({});
+  EXPECT_TRUE(PlanSandbox({}, facts).needs_pod);
+  facts.blueprint = tl::unexpected(Cause{reason::kRuntimeClassNotFound});
+  EXPECT_FALSE(PlanSandbox({}, facts).needs_pod);
+  EXPECT_EQ(StateOf(PlanSandbox({}, facts).status.conditions), "False RuntimeClassNotFound");
+}
+
+TEST(PlanSandbox, APodThatWasClaimedBeforeACrashIsFoundAgain) {
+  const SandboxPlan plan = PlanSandbox({}, FactsWith({ReadyPod("a")}));
+  EXPECT_FALSE(plan.needs_pod);
+  EXPECT_EQ(plan.status.pod_name, "a");
+  EXPECT_EQ(StateOf(plan.status.conditions), "True Running");
+  EXPECT_EQ(StateOf(plan.status.conditions, kContained), "True Verified");
+}
+
+TEST(PlanSandbox, IsNotContainedWithoutAVerdictOnTheGuardThatIsRunning) {
+  Pod unverified = ReadyPod("a");
+  unverified.verdict.reset();
+  Pod restarted = ReadyPod("a");
+  restarted.gate_open = false;
+  for (const Pod& pod : {unverified, restarted}) {
+    EXPECT_FALSE(IsTrue(After(pod).status.conditions, kReady));
+    EXPECT_EQ(StateOf(After(pod).status.conditions, kContained), "Unknown Verifying");
+  }
+}
+
+TEST(PlanSandbox, NeverGetsASecondPodOnceItsWorkloadHasStarted) {
+  const Sandbox running = After(ReadyPod("a"));
+  for (const PodFacts& facts : {FactsWith({}), FactsWith({Deleting(ReadyPod("a"))}), FactsWith({ReadyPod("b")})}) {
+    const SandboxPlan plan = PlanSandbox(running, facts);
+    EXPECT_FALSE(plan.needs_pod);
+    EXPECT_EQ(plan.status.pod_name, "a");
+    EXPECT_EQ(StateOf(plan.status.conditions), "False PodLost");
+  }
+}
+
+TEST(PlanSandbox, APodWhoseWorkloadMayHaveRunIsNeverDeleted) {
+  Pod failing = Outdated(RefusedPod("a"));
+  failing.verdict->released_at = "2026-01-01T00:00:00Z";
+  EXPECT_EQ(NamesOf(PlanSandbox({}, FactsWith({failing}, kNow + 24h)).deletions), "");
+}
+
+TEST(PlanSandbox, AHeldPodGivesWayAndIsGoneBeforeTheNextComes) {
+  const Sandbox held = After(RefusedPod("a"));
+  EXPECT_EQ(NamesOf(PlanSandbox(held, FactsWith({Outdated(RefusedPod("a"))})).deletions), "a");
+  EXPECT_FALSE(PlanSandbox(held, FactsWith({Deleting(RefusedPod("a"))})).needs_pod);
+  const SandboxPlan next = PlanSandbox(held, FactsWith({}));
+  EXPECT_TRUE(next.needs_pod);
+  EXPECT_FALSE(next.status.evidence);
+}
+
+TEST(PlanSandbox, EachRefusedPodIsGivenLongerThanTheLast) {
+  const Sandbox held = After(StartingPod("a"), kNow);
+  Pod pod = RefusedPod("a");
+  std::vector<long> minutes;
+  for (pod.meta.created = kNow; minutes.size() < 6;) {
+    const TimePoint replaced = PlanSandbox(held, FactsWith({pod}, pod.meta.created)).look_again.value();
+    minutes.push_back((replaced - pod.meta.created) / 1min);
+    pod.meta.created = replaced;
+  }
+  EXPECT_EQ(minutes, (std::vector<long>{1, 1, 2, 4, 8, 10}));
+}
+
+TEST(PlanSandbox, OfTwoPodsItKeepsTheOneThatItReported) {
+  EXPECT_EQ(NamesOf(PlanSandbox(After(ReadyPod("b")), FactsWith({ReadyPod("a"), ReadyPod("b")})).deletions), "a");
+}
+
+}  // namespace
+}  // namespace proofbox

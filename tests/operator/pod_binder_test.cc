@@ -1,0 +1,107 @@
+#include "operator/control/pod_binder.h"
+
+#include "operator/model/names.h"
+#include "tests/operator/fixtures.h"
+#include "tests/support/scripted_transport.h"
+#include "tests/support/text.h"
+
+namespace proofbox {
+namespace {
+
+class PodBinderTest : public testing::Test {
+ protected:
+  PodBinderTest() {
+    cluster_.pools.store().Changed(Yaml("metadata: {namespace: ns, name: pool, uid: pool, resourceVersion: '1'}"));
+  }
+
+  static Sandbox Claim(const std::string& name) {
+    return {.meta = {.key = {"ns", name}, .uid = name}, .pool_ref = "pool"};
+  }
+
+  Json PodJson(const std::string& name, const std::string& owner, const char* revision = "current") {
+    Json pod = Yaml(Cat("{metadata: {namespace: ns, name: ", name, ", uid: ", name, ", resourceVersion: '", ++version_,
+                        "'},", "status: {conditions: [{type: Ready, status: 'True'}],",
+                        "initContainerStatuses: [{name: proofbox-guard, started: true}]}}"));
+    pod["metadata"]["annotations"] = SealVerdict(ReadyPod(name).verdict.value(), name, key_);
+    pod["metadata"]["annotations"][annotation::kRevision] = revision;
+    pod["metadata"]["ownerReferences"].push_back(
+        kube::OwnerReference(owner == "pool" ? kSandboxPools : kSandboxes, Claim(owner).meta));
+    return pod;
+  }
+
+  void Warm(const std::string& name, const char* revision = "current") {
+    cluster_.pods.store().Changed(PodJson(name, "pool", revision));
+  }
+  bool Bind(const std::string& sandbox) { return binder_.Bind(Claim(sandbox), TestBlueprint()).has_value(); }
+  std::string PodsOf(const std::string& sandbox) const {
+    return NamesOf(cluster_.pods.Tagged(tag::OwnedBy(Claim(sandbox).meta)));
+  }
+
+  int version_ = 10;
+  const RootKey key_ = TestKey();
+  const Settings settings_{};
+  ScriptedTransport api_;
+  kube::Client client_{api_, "test"};
+  Cluster cluster_{key_};
+  kube::EventRecorder events_{client_, "test"};
+  Metrics metrics_;
+  Context context_{client_, cluster_, settings_, key_, events_, metrics_};
+  PodBinder binder_{context_};
+};
+
+TEST_F(PodBinderTest, AClaimIsOnePatchOfTheOwnerUnderAPrecondition) {
+  Warm("a");
+  api_.Answer(200, PodJson("a", "box"));
+  ASSERT_TRUE(Bind("box"));
+  EXPECT_EQ(api_.requests.size(), 1);
+  EXPECT_EQ(api_.LastBody(), Yaml(R"(metadata: {resourceVersion: '11', ownerReferences: [
+      {apiVersion: proofbox.dev/v1alpha1, kind: Sandbox, name: box, uid: box, controller: true}]})"));
+  EXPECT_EQ(PodsOf("box"), "a");
+}
+
+TEST_F(PodBinderTest, APodOfAnOldTemplateIsNeverHandedOut) {
+  Warm("a", "older");
+  api_.Answer(201, PodJson("cold", "box"));
+  ASSERT_TRUE(Bind("box"));
+  EXPECT_EQ(api_.requests[0].method, "POST");
+}
+
+TEST_F(PodBinderTest, AfterALostReplyItLearnsTheOutcomeBeforeTryingAnotherPod) {
+  Warm("a");
+  api_.LoseReply();
+  ASSERT_FALSE(Bind("box"));
+
+  api_.Answer(201, PodJson("cold", "rival"));
+  ASSERT_TRUE(Bind("rival"));
+  EXPECT_EQ(api_.requests[1].method, "POST");
+
+  Warm("b");
+  api_.Answer(409);
+  api_.Answer(200, PodJson("a", "box"));
+  Bind("box");
+  EXPECT_EQ(api_.requests[2].path, api_.requests[0].path);
+  EXPECT_EQ(PodsOf("box"), "a");
+}
+
+TEST_F(PodBinderTest, ALostColdStartIsRepeatedEvenIfThePoolHasFilledMeanwhile) {
+  api_.Answer(500);
+  ASSERT_FALSE(Bind("box"));
+  Warm("a");
+  api_.Answer(201, PodJson("cold", "box"));
+  ASSERT_TRUE(Bind("box"));
+  EXPECT_EQ(api_.requests[1].body, api_.requests[0].body);
+}
+
+TEST_F(PodBinderTest, APodThatAnotherTookIsLeftAlone) {
+  Warm("a");
+  api_.Answer(409);
+  api_.Answer(200, PodJson("a", "rival"));
+  ASSERT_FALSE(Bind("box"));
+  Warm("b");
+  api_.Answer(200, PodJson("b", "box"));
+  ASSERT_TRUE(Bind("box"));
+  EXPECT_TRUE(Contains(api_.requests.back().path, "/pods/b?"));
+}
+
+}  // namespace
+}  // namespace proofbox

@@ -1,0 +1,102 @@
+// A real guard against a real supervisor on loopback, where nothing blocks the witness. The test is the operator.
+
+#include "guard/verification.h"
+#include "lib/base/crypto.h"
+#include "lib/wire/keys.h"
+#include "lib/wire/probes.h"
+#include "supervisor/supervisor.h"
+#include "tests/support/loopback.h"
+
+namespace proofbox::supervisor {
+namespace {
+
+class ExaminationTest : public LoopbackTest {
+ protected:
+  void ConnectOperator(const std::string& policy_key, const std::string& spec = "{}") {
+    digest_.reset();
+    link_ = std::make_unique<wire::Channel>(
+        loop_, Local(ports_.link), wire::kOperatorIdentity, wire::LinkKey(policy_key),
+        wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
+                                [this](const std::string&) { digest_ = "closed"; }});
+    link_->Send(wire::Configure{spec});
+    RunUntil([this] { return digest_.has_value(); });
+  }
+
+  void Handle(const wire::Message& message) {
+    if (const auto* configured = std::get_if<wire::Configured>(&message)) digest_ = configured->digest;
+    if (const auto* observed = std::get_if<wire::Observed>(&message)) observed_.push_back(*observed);
+    if (const auto* control = std::get_if<wire::ControlRequest>(&message)) {
+      wire::SendProbes(loop_, wire::NonceProbes({IpAddress::Loopback()}, control_port_, control->nonce), 1s,
+                       [](const auto&) {});
+    }
+  }
+
+  std::unique_ptr<guard::Verification> StartGuard(const std::string& pod, const std::string& key_of) {
+    const guard::Verification::Setup setup{
+        Local(ports_.guard), pod, wire::GuardKey("key", key_of), {.pod_uid = "uid"}, [] {
+          return std::vector{IpAddress::Loopback()};
+        }};
+    return std::make_unique<guard::Verification>(loop_, setup, [this] { released_ = true; });
+  }
+
+  const Routes both_ = {Route::kTcp4, Route::kUdp4};
+  std::unique_ptr<Upstreams> upstreams_ = MakeSystemUpstreams(loop_);
+  Supervisor supervisor_{loop_, *upstreams_, {"coding", "key", {"127.0.0.1"}}};
+  wire::SupervisorPorts ports_ = supervisor_.Listen(IpAddress::Loopback(), {0, 0, 0, 0, 0, 0}).value();
+  std::uint16_t control_port_ = ports_.witness;
+  std::unique_ptr<wire::Channel> link_;
+  std::optional<std::string> digest_;
+  std::vector<wire::Observed> observed_;
+  bool released_ = false;
+};
+
+TEST_F(ExaminationTest, TheWitnessReportsEachArmAndOnlyTheOperatorReleases) {
+  const auto guard = StartGuard("pod", "pod");
+  ConnectOperator("key");
+  RunUntil([this] { return observed_.size() == 1; });
+  const auto [report, arrivals] = observed_[0].observation;
+  EXPECT_EQ(observed_[0].pod, "pod");
+  EXPECT_EQ(report.pod_uid, "uid");
+  for (const Routes& routes : {report.routes, arrivals.before, arrivals.witness, arrivals.after, arrivals.control}) {
+    EXPECT_EQ(routes, both_);
+  }
+
+  link_->Send(wire::Decision{observed_[0].test_id, false, "not yet"});
+  RunUntil([this] { return observed_.size() == 2; });
+  link_->Send(wire::Decision{observed_[0].test_id, true, "for a test that is over"});
+  link_->Send(wire::Decision{observed_[1].test_id, false, "not yet"});
+  RunUntil([this] { return observed_.size() == 3; });
+  EXPECT_FALSE(released_);
+  link_->Send(wire::Decision{observed_[2].test_id, true});
+  RunUntil([this] { return released_; });
+}
+
+TEST_F(ExaminationTest, ANonceCountsOnlyOnItsOwnPort) {
+  control_port_ = ports_.allowed;
+  ConnectOperator("key");
+  const auto guard = StartGuard("pod", "pod");
+  RunUntil([this] { return !observed_.empty(); });
+  EXPECT_EQ(observed_[0].observation.arrivals.control, Routes{});
+}
+
+TEST_F(ExaminationTest, OnePodsKeyDoesNotSpeakForAnother) {
+  ConnectOperator("key");
+  const auto impostor = StartGuard("victim", "pod");
+  const auto guard = StartGuard("pod", "pod");
+  RunUntil([this] { return !observed_.empty(); });
+  link_->Send(wire::Decision{observed_[0].test_id, false});
+  RunUntil([this] { return observed_.size() >= 2; });
+  for (const wire::Observed& observed : observed_) EXPECT_EQ(observed.pod, "pod");
+}
+
+TEST_F(ExaminationTest, OnlyTheOperatorConfiguresAndOnlyWithWhatPasses) {
+  ConnectOperator("another key");
+  EXPECT_EQ(digest_, "closed");
+  ConnectOperator("key", R"({"egress": [{"hosts": ["**"]}]})");
+  EXPECT_EQ(digest_, "");
+  ConnectOperator("key");
+  EXPECT_EQ(digest_, Digest({"{}"}));
+}
+
+}  // namespace
+}  // namespace proofbox::supervisor

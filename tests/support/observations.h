@@ -1,0 +1,24 @@
+#pragma once
+
+#include "lib/evidence/judgement.h"
+
+namespace proofbox {
+
+inline NodeFacts TestNode() { return {"node-3", "node-boot", "6.1.0"}; }
+
+// What a contained gVisor pod with an IPv4 address gives.
+inline Observation CleanObservation() {
+  const Routes v4 = {Route::kTcp4, Route::kUdp4};
+  Observation observation{.report = {.pod_uid = "pod-uid",
+                                     .instance = "first",
+                                     .kernel = {"pod-boot", "4.4.0", Isolation::kGvisor},
+                                     .routes = v4,
+                                     .dns = DnsOutcome::kSilent},
+                          .arrivals = {.before = v4, .after = v4, .control = v4}};
+  for (const char* name : {check::kCapabilities, check::kNoApiToken, check::kNonRoot}) {
+    observation.report.checks.push_back({name, Verdict::kEnforced});
+  }
+  return observation;
+}
+
+}  // namespace proofbox
