@@ -243,3 +243,9 @@ def test_the_enforcer_outlives_an_api_server_restart(sandboxed: Pod, plain: Pod)
     wait_until("the pods to connect", lambda: sandboxed.reaches(plain.url()))
     isolate(sandboxed.namespace, "sandboxed", egress=[])
     wait_for_block(sandboxed, plain.url())
+
+
+def test_a_gvisor_pod_can_be_deleted_after_an_exec_of_a_missing_program(namespace: str) -> None:
+    (pod,) = start_pods(namespace, box="gvisor")
+    assert exec_in(pod.name, "no-such-program", namespace=namespace, check=False).returncode != 0
+    assert "deleted" in kubectl("delete", "pod", pod.name, "--timeout=60s", namespace=namespace).stdout

@@ -1,0 +1,143 @@
+"""Builds Proofbox objects and looks at what became of them."""
+
+import copy
+import json
+
+from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, wait_for_condition, wait_until
+
+OPERATOR_NAMESPACE = "proofbox-system"
+UPSTREAM = "10.201.0.2"
+ALLOWED = "packages.upstream.test"
+WITNESS_PORT = 7073
+
+
+def resource(kind, name, spec):
+    return {"apiVersion": "proofbox.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def rule(*hosts, **fields):
+    return {"hosts": list(hosts), "allowedCIDRs": [f"{UPSTREAM}/32"], **fields}
+
+
+def policy(*rules, name="coding", **spec):
+    return resource("SandboxPolicy", name, {"egress": list(rules or [rule(ALLOWED)]), **spec})
+
+
+def template(container=None, **spec):
+    return {"spec": {"containers": [{"name": "main", "image": TOOLBOX, **(container or {})}], **spec}}
+
+
+def escaping_template(marker, seconds=1):
+    """A workload whose first act, in an init container, is to go straight to the upstream server."""
+    attempt = f"curl -s --noproxy '*' --max-time {seconds} http://{UPSTREAM}/{marker} && echo leaked || echo blocked"
+    return template(initContainers=[{"name": "escape", "image": TOOLBOX, "command": ["sh", "-c", attempt]}])
+
+
+def pool(replicas, pod_template=None, name="pool", policy_name=None):
+    reference = {"policyRef": {"name": policy_name}} if policy_name else {}
+    return resource("SandboxPool", name, {"replicas": replicas, "podTemplate": pod_template or template(), **reference})
+
+
+def sandbox(pod_template=None, name="box", policy_name=None):
+    reference = {"policyRef": {"name": policy_name}} if policy_name else {}
+    return resource("Sandbox", name, {"podTemplate": pod_template or template(), **reference})
+
+
+def claim(name="box", pool_name="pool"):
+    return resource("Sandbox", name, {"poolRef": {"name": pool_name}})
+
+
+def network_policy(name, **spec):
+    return {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": spec}
+
+
+def ready(namespace, name="box", timeout=90):
+    return wait_for_condition("sandbox", name, namespace=namespace, timeout=timeout)
+
+
+def ready_pod(namespace, name="box"):
+    return ready(namespace, name)["status"]["podName"]
+
+
+def full_pool(namespace, name="pool", timeout=120):
+    def is_full(found):
+        status = found.get("status", {})
+        current = condition(found, "Ready").get("observedGeneration") == found["metadata"]["generation"]
+        return current and status["readyReplicas"] == status["replicas"] == found["spec"]["replicas"]
+
+    return wait_until(
+        f"{name} to fill", lambda: get("sandboxpool", name, namespace=namespace), is_full, timeout=timeout
+    )
+
+
+def with_reason(namespace, kind, name, reason, condition_type="Ready"):
+    return wait_until(
+        f"{kind} {name} to give {reason}",
+        lambda: get(kind, name, namespace=namespace),
+        lambda found: condition(found, condition_type).get("reason") == reason,
+    )
+
+
+def policy_in_force(namespace, name="coding"):
+    def is_current(found):
+        state = condition(found, "Ready")
+        return state.get("status") == "True" and state["observedGeneration"] == found["metadata"]["generation"]
+
+    wait_until(f"{name} to be in force", lambda: get("sandboxpolicy", name, namespace=namespace), is_current)
+
+
+def verdicts(found):
+    return {check["name"]: check["verdict"] for check in found["status"]["evidence"]["checks"]}
+
+
+def pods(namespace, role="sandbox"):
+    return get("pods", "--selector", f"proofbox.dev/role={role}", namespace=namespace)["items"]
+
+
+def pool_pods(namespace):
+    return {
+        pod["metadata"]["name"]
+        for pod in pods(namespace)
+        if pod["metadata"]["ownerReferences"][0]["kind"] == "SandboxPool" and "deletionTimestamp" not in pod["metadata"]
+    }
+
+
+def user_containers_started(namespace):
+    """By the kubelet's account, in statuses and in events, which outlast a pod that was replaced."""
+    started = {
+        (pod["metadata"]["name"], status["name"])
+        for pod in pods(namespace)
+        for status in pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
+        if "containerID" in status
+    }
+    for event in get("events", "--field-selector", "reason=Created", namespace=namespace)["items"]:
+        subject = event["involvedObject"]
+        started.add((subject["name"], subject["fieldPath"].rstrip("}").split("{")[1]))
+    return {(pod, name) for pod, name in started if pod.startswith("sandbox-") and name != "proofbox-guard"}
+
+
+def upstream_saw(marker):
+    log = STATE / "log" / "upstream-requests.jsonl"
+    return log.exists() and any(json.loads(line)["path"] == f"/{marker}" for line in log.read_text().splitlines())
+
+
+def start_unguarded_twin(namespace, pod_name, marker):
+    """The control: the same pod under the same NetworkPolicies, but with no guard, and a marker of its own."""
+    original = get("pod", pod_name, namespace=namespace)
+    spec = copy.deepcopy(original["spec"])
+    spec["initContainers"] = escaping_template(marker, seconds=10)["spec"]["initContainers"]
+    metadata = {"name": "twin", "labels": original["metadata"]["labels"]}
+    apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, namespace=namespace)
+    wait_for_condition("pod", "twin", namespace=namespace)
+
+
+def curl(namespace, pod, *arguments):
+    return exec_in(pod, "curl", "-sS", "--max-time", "20", *arguments, namespace=namespace, check=False)
+
+
+def curl_directly(namespace, pod, url=f"http://{UPSTREAM}/"):
+    return curl(namespace, pod, "--noproxy", "*", "--max-time", "2", url)
+
+
+def logs(namespace, pod, container):
+    return kubectl("logs", pod, "--container", container, namespace=namespace).stdout

@@ -1,0 +1,237 @@
+"""The operator as the chart installs it: its rights, its replicas, and what happens without it."""
+
+import contextlib
+import json
+import re
+import subprocess
+import time
+import urllib.request
+
+import pytest
+from kubectl import CHECKOUT, apply, cluster, condition, get, kubectl, run, wait_until
+from proofbox import (
+    ALLOWED,
+    OPERATOR_NAMESPACE,
+    claim,
+    curl,
+    full_pool,
+    pods,
+    policy,
+    policy_in_force,
+    pool,
+    ready,
+    ready_pod,
+    rule,
+    sandbox,
+    template,
+    user_containers_started,
+    with_reason,
+)
+
+ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
+DEPLOYMENT = "deployment/proofbox-operator"
+
+pytestmark = pytest.mark.usefixtures("local_cluster")
+
+
+def fetch(url):
+    with urllib.request.urlopen(url, timeout=10) as reply:
+        return reply.read().decode()
+
+
+def leader():
+    holder = get("lease", "proofbox-operator", namespace=OPERATOR_NAMESPACE)["spec"].get("holderIdentity", "")
+    return holder.split("_")[0]
+
+
+def metric(series):
+    """The sum over all replicas."""
+    pages = [fetch(f"http://{pod['status']['podIP']}:8080/metrics") for pod in pods(OPERATOR_NAMESPACE, "operator")]
+    return sum(float(value) for page in pages for value in re.findall(rf"^{re.escape(series)} (\S+)$", page, re.M))
+
+
+def webhook_answers():
+    probe = ["apply", "--dry-run=server", "--filename", "-"]
+    wait_until(
+        "the webhook",
+        lambda: "[any-host]" in kubectl(*probe, stdin=json.dumps(policy({"hosts": ["**"]})), check=False).stderr,
+    )
+
+
+@contextlib.contextmanager
+def operator_down():
+    kubectl("scale", DEPLOYMENT, "--replicas=0", namespace=OPERATOR_NAMESPACE)
+    try:
+        wait_until("the operator to stop", lambda: not pods(OPERATOR_NAMESPACE, "operator"))
+        yield
+    finally:
+        kubectl("scale", DEPLOYMENT, "--replicas=2", namespace=OPERATOR_NAMESPACE)
+        kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
+        webhook_answers()
+
+
+@pytest.mark.parametrize(
+    ("action", "allowed"),
+    [
+        ("create pods", "yes"),
+        ("get secrets", "no"),
+        ("list secrets", "no"),
+        ("patch secrets", "no"),
+        ("create pods --subresource=exec", "no"),
+        ("create roles", "no"),
+        ("patch sandboxpolicies", "no"),
+    ],
+)
+def test_the_operator_has_few_rights(action, allowed):
+    answer = kubectl("auth", "can-i", *action.split(), "--as", ACCOUNT, namespace="default", check=False)
+    assert answer.stdout.strip() == allowed
+
+
+def test_metrics_follow_a_claim_and_nothing_is_written_at_rest(namespace):
+    def versions():
+        kinds = "proofbox,pods,networkpolicies,deployments,services,configmaps"
+        return [item["metadata"]["resourceVersion"] for item in get(kinds, namespace=namespace)["items"]]
+
+    warm_claims = 'proofbox_claim_duration_seconds_count{launch="Warm"}'
+    enforced = 'proofbox_verdicts_total{check="network-egress",runtime="runsc",verdict="Enforced"}'
+    reviews = 'proofbox_admission_reviews_total{kind="Sandbox",result="allowed"}'
+    before = {series: metric(series) for series in (warm_claims, enforced, reviews)}
+    apply(policy(), pool(2, policy_name="coding"), namespace=namespace)
+    full_pool(namespace)
+    apply(claim(), namespace=namespace)
+    ready(namespace)
+    wait_until("the refill", lambda: metric(enforced), lambda count: count == before[enforced] + 3)
+    full_pool(namespace)
+
+    assert metric("proofbox_leader") == 1
+    assert metric(warm_claims) == before[warm_claims] + 1
+    assert metric(reviews) == before[reviews], "a bare claim needs no webhook call"
+    assert metric(f'proofbox_pool_pods{{namespace="{namespace}",pool="pool",state="ready"}}') == 2
+    at_rest = versions()
+    time.sleep(5)
+    assert versions() == at_rest
+
+
+def test_the_other_replica_takes_over_with_the_same_pods(namespace):
+    apply(pool(1), namespace=namespace)
+    full_pool(namespace)
+    (warm,) = pods(namespace)
+    first = leader()
+    kubectl("delete", "pod", first, namespace=OPERATOR_NAMESPACE)
+    assert leader() != first, "a leader that is stopped gives up its lease"
+    apply(claim(), namespace=namespace)
+    assert ready_pod(namespace) == warm["metadata"]["name"]
+    kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
+
+
+def test_without_the_operator_admission_is_closed_and_sandboxes_keep_working(namespace):
+    apply(policy(), sandbox(policy_name="coding"), namespace=namespace)
+    pod = ready_pod(namespace)
+    with operator_down():
+        assert "failed calling webhook" in apply(policy(name="other"), namespace=namespace, check=False).stderr
+        assert curl(namespace, pod, f"https://{ALLOWED}/").returncode == 0
+
+        # A pod that starts now has a guard and a supervisor, but nobody to accept its evidence.
+        stored = get("pod", pod, namespace=namespace)
+        kubectl("delete", "pod", pod, namespace=namespace)
+        kubectl("delete", "events", "--all", namespace=namespace)
+        stored["metadata"] = {key: stored["metadata"][key] for key in ("name", "labels", "annotations")}
+        apply(stored, namespace=namespace)
+        guard_log = ["logs", pod, "--container", "proofbox-guard"]
+        wait_until("the guard to wait", lambda: "not connected" in kubectl(*guard_log, namespace=namespace).stdout)
+        time.sleep(3)
+        assert not user_containers_started(namespace)
+    wait_until("the workload to start", lambda: user_containers_started(namespace))
+
+
+def test_it_carries_on_after_the_api_server_restarts(namespace):
+    apply(pool(1), namespace=namespace)
+    full_pool(namespace)
+    cluster("restart", "apiserver")
+    wait_until("the claim to be stored", lambda: apply(claim(), namespace=namespace))
+    assert ready(namespace)["status"]["launch"] == "Warm"
+    full_pool(namespace)
+    kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
+    webhook_answers()
+
+
+def test_a_bypassed_webhook_grants_nothing(namespace):
+    def exempt(selector):
+        patch = [{"op": "replace", "path": "/webhooks/0/namespaceSelector", "value": selector}]
+        kubectl("patch", "validatingwebhookconfiguration", "proofbox", "--type=json", "--patch", json.dumps(patch))
+
+    apply(policy(), sandbox(policy_name="coding"), namespace=namespace)
+    pod = ready_pod(namespace)
+    assert curl(namespace, pod, f"https://{ALLOWED}/").returncode == 0
+    exempt({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [namespace]}]})
+    try:
+        privileged = template({"securityContext": {"privileged": True}})
+        bad = [policy(rule("**")), sandbox(privileged, "root"), pool(1, privileged)]
+        wait_until("the bad objects to be stored", lambda: apply(*bad, namespace=namespace))
+    finally:
+        exempt({})
+
+    stored = with_reason(namespace, "sandboxpolicy", "coding", "InvalidSpec", "Accepted")
+    assert "[any-host]" in condition(stored, "Accepted")["message"]
+    wait_until("a refusal", lambda: "no egress rule" in curl(namespace, pod, "-i", f"https://{ALLOWED}/").stdout)
+    with_reason(namespace, "sandbox", "root", "InvalidSpec")
+    with_reason(namespace, "sandboxpool", "pool", "InvalidSpec")
+    assert [each["metadata"]["name"] for each in pods(namespace)] == [pod]
+
+    apply(policy(), namespace=namespace)
+    policy_in_force(namespace)
+
+
+def test_a_lost_webhook_certificate_is_made_again():
+    def bundle():
+        return get("validatingwebhookconfiguration", "proofbox")["webhooks"][0]["clientConfig"]["caBundle"]
+
+    old = bundle()
+    kubectl("delete", "secret", "proofbox-webhook-tls", namespace=OPERATOR_NAMESPACE)
+    wait_until("a new certificate", lambda: bundle() != old)
+    time.sleep(11)  # each replica looks every ten seconds
+    for replica in pods(OPERATOR_NAMESPACE, "operator"):
+        served = run(["openssl", "s_client", "-connect", f"{replica['status']['podIP']}:9443"], check=False).stdout
+        assert run(["base64", "--decode"], stdin=bundle()).stdout in served
+    webhook_answers()
+
+
+@contextlib.contextmanager
+def standby_outside_the_cluster(kubeconfig):
+    flags = f"--namespace={OPERATOR_NAMESPACE} --guard-image=none --supervisor-image=none --webhook-port=19443"
+    command = [
+        CHECKOUT / "build/bin/proofbox-operator",
+        *flags.split(),
+        "--metrics-port=18080",
+        "--kubeconfig",
+        kubeconfig,
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("credentials", ["certificate", "plugin", "wrong-ca"])
+def test_it_can_use_a_kubeconfig(credentials, tmp_path):
+    config = json.loads(kubectl("config", "view", "--raw", "--flatten", "--minify", "--output=json").stdout)
+    if credentials == "plugin":
+        token = kubectl("create", "token", "proofbox-operator", namespace=OPERATOR_NAMESPACE).stdout.strip()
+        reply = json.dumps({"status": {"token": token}})
+        config["users"][0]["user"] = {
+            "exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "echo", "args": [reply]}
+        }
+    if credentials == "wrong-ca":
+        other = get("secret", "proofbox-webhook-tls", namespace=OPERATOR_NAMESPACE)["data"]["tls.crt"]
+        config["clusters"][0]["cluster"]["certificate-authority-data"] = other
+    (tmp_path / "config").write_text(json.dumps(config))
+
+    with standby_outside_the_cluster(tmp_path / "config") as operator:
+        if credentials == "wrong-ca":
+            assert '"starting"' in operator.stderr.readline()
+            assert "no reply from the API server: Error in SSL handshake" in operator.stderr.readline()
+        else:
+            # It is ready only after reading its certificate from the API server.
+            wait_until("readiness", lambda: run(["curl", "--fail", "http://127.0.0.1:18080/readyz"]))

@@ -1,0 +1,73 @@
+"""Warm pools: filling, claiming and refilling."""
+
+import concurrent.futures
+import itertools
+import time
+
+from kubectl import apply, get, kubectl, wait_until
+from proofbox import claim, full_pool, pods, policy, pool, pool_pods, ready, ready_pod, template, with_reason
+
+
+def test_a_sandbox_its_pool_and_its_policy_can_come_in_any_order(namespace):
+    orders = list(itertools.permutations(range(3)))
+    trios = [
+        (policy(name=f"n{i}"), pool(1, name=f"n{i}", policy_name=f"n{i}"), claim(f"n{i}", f"n{i}"))
+        for i in range(len(orders) + 1)
+    ]
+    for turn in range(3):
+        apply(*(trio[order[turn]] for trio, order in zip(trios, orders, strict=False)), namespace=namespace)
+        time.sleep(1)  # lets the operator see each state in which something is missing
+    apply(*reversed(trios[-1]), namespace=namespace)
+    assert len({ready_pod(namespace, f"n{i}") for i in range(len(trios))}) == len(trios)
+
+
+def test_twenty_claims_on_a_pool_of_ten(namespace):
+    apply(pool(10), namespace=namespace)
+    full_pool(namespace)
+    warm = pool_pods(namespace)
+    names = [f"box-{i}" for i in range(20)]
+    with concurrent.futures.ThreadPoolExecutor(4) as clients:
+        list(clients.map(lambda i: apply(*map(claim, names[i::4]), namespace=namespace), range(4)))
+
+    boxes = [ready(namespace, name, timeout=240) for name in names]
+    claimed = {box["status"]["podName"] for box in boxes}
+    assert len(claimed) == 20
+    assert warm <= claimed
+    assert "Cold" in {box["status"]["launch"] for box in boxes}
+    for box in boxes:
+        owners = get("pod", box["status"]["podName"], namespace=namespace)["metadata"]["ownerReferences"]
+        assert [owner["uid"] for owner in owners] == [box["metadata"]["uid"]]
+
+    assert full_pool(namespace)["status"]["readyReplicas"] == 10
+    assert len(pool_pods(namespace) - claimed) == 10
+    assert len(pods(namespace)) == 30
+    # Never more than that, either: no pod was made and deleted again.
+    scheduled = get("events", "--field-selector", "reason=Scheduled", namespace=namespace)["items"]
+    assert sum(event["involvedObject"]["name"].startswith("sandbox-") for event in scheduled) == 30
+    kubectl("delete", "namespace", namespace, "--timeout=100s")
+
+
+def test_a_new_template_replaces_only_unclaimed_pods(namespace):
+    apply(pool(2), namespace=namespace)
+    full_pool(namespace)
+    apply(claim("old"), namespace=namespace)
+    old = ready_pod(namespace, "old")
+
+    apply(pool(2, template({"env": [{"name": "EDITION", "value": "2"}]})), namespace=namespace)
+    full_pool(namespace)
+    apply(claim("new"), namespace=namespace)
+    assert "EDITION=2\n" in kubectl("exec", ready_pod(namespace, "new"), "--", "env", namespace=namespace).stdout
+
+    kubectl("scale", "sandboxpool/pool", "--replicas=0", namespace=namespace)
+    full_pool(namespace)
+    kubectl("delete", "sandboxpool/pool", "--cascade=foreground", namespace=namespace)
+    wait_until("only the claimed pods to be left", lambda: pods(namespace), lambda left: len(left) == 2)
+    assert ready_pod(namespace, "old") == old
+
+
+def test_a_quota_shows_in_the_pool_and_lifting_it_fills_the_pool(namespace):
+    kubectl("create", "quota", "few", "--hard=count/pods=0", namespace=namespace)
+    apply(pool(1), namespace=namespace)
+    with_reason(namespace, "sandboxpool", "pool", "PodRefused")
+    kubectl("delete", "quota", "few", namespace=namespace)
+    assert full_pool(namespace)["status"]["readyReplicas"] == 1
