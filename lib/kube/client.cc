@@ -33,10 +33,13 @@ Json Preconditions(const ObjectMeta& seen) { return {{"uid", seen.uid}, {"resour
 
 tl::unexpected<ApiError> Failure(const Result<Reply>& reply) {
   if (!reply) return tl::unexpected(ApiError{std::nullopt, reply.error()});
-  const auto status = ParseJson(reply->body);
-  const std::string message = status ? TextAt(*status, "message") : "";
-  return tl::unexpected(
-      ApiError{reply->status, message.empty() ? Quote(Trim(reply->body)) : message, reply->retry_after});
+  const Json status = ParseJson(reply->body).value_or(nullptr);
+  ApiError error{reply->status, TextAt(status, "message"), reply->retry_after};
+  if (error.message.empty()) error.message = Quote(Trim(reply->body));
+  for (const Json& cause : ListAt(status, "details.causes")) {
+    if (TextAt(cause, "reason") == "NamespaceTerminating") error.namespace_terminating = true;
+  }
+  return tl::unexpected(std::move(error));
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ struct ApiError {
   std::optional<int> status;  // none when no reply came
   std::string message;
   Duration retry_after{};
+  bool namespace_terminating = false;
 
   bool not_found() const { return status == 404; }
   bool conflict() const { return status == 409; }

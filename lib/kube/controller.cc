@@ -27,7 +27,8 @@ void Controller::Work(const ObjectKey& key) {
       return;
     }
     at_least = outcome.error().retry_after;
-    if (!outcome.error().conflict()) {  // a conflict only means that the cache was behind
+    // Neither is a fault: the cache was behind, or the object is about to go.
+    if (!outcome.error().conflict() && !outcome.error().namespace_terminating) {
       log::Warning("cannot reconcile",
                    {{"controller", name_}, {"object", key.ToString()}, {"error", outcome.error().ToString()}});
     }

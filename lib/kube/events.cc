@@ -31,7 +31,7 @@ void EventRecorder::Flush() {
   }
   for (const Event& event : events) {
     const auto written = Write(event);
-    if (written) continue;
+    if (written || written.error().namespace_terminating) continue;
     log::Warning("cannot record an event", {{"reason", event.reason}, {"error", written.error().ToString()}});
     if (!written.error().refused()) return;  // the rest would wait as long
   }
