@@ -253,3 +253,14 @@ def test_a_guard_that_restarts_is_tested_again(namespace):
     )
     after = ready(namespace)["status"]
     assert (after["podName"], after["releasedAt"]) == (before["podName"], before["releasedAt"])
+
+
+def test_deleting_the_policy_that_refused_a_pod_does_not_release_it(namespace):
+    apply(policy(isolation=["Kata"]), sandbox(policy_name="coding"), namespace=namespace)
+    pod = with_reason(namespace, "sandbox", "box", "IsolationNotAllowed")["status"]["podName"]
+    kubectl("delete", "sandboxpolicy", "coding", namespace=namespace)
+    wait_until("the guard's next try", lambda: "its policy is missing" in logs(namespace, pod, "proofbox-guard"))
+    time.sleep(LINGER)
+    assert not user_containers_started(namespace)
+    apply(policy(), namespace=namespace)
+    ready(namespace)

@@ -56,10 +56,13 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const ObjectKey& key, const Sub
   const Observation& observation = submission.observed.observation;
   if (pod.meta.uid != observation.report.pod_uid) return Hold("the evidence is from another pod of this name");
   if (pod.meta.deleting || pod.node.empty()) return Hold("the pod is not meant to be running");
+  // Without its policy there is no knowing which runtimes it may run under.
+  const auto policy = cluster.LivePolicy(submission.policy);
+  const bool policy_stands = policy ? policy->refusal.empty() : submission.policy.name == kDefaultPolicy;
+  if (!policy_stands && !pod.released()) return Hold("its policy is missing or not accepted");
   const auto node = context_.client.Get(kube::kNodes, {"", pod.node});
   if (!node) return tl::unexpected(node.error());
 
-  const auto policy = cluster.LivePolicy(submission.policy);
   const auto runtime_class = cluster.runtime_classes.Find({"", TextAt(*stored, "spec.runtimeClassName")});
   const std::string handler = runtime_class ? runtime_class->handler : "";
   const PodVerdict verdict = JudgePod(
