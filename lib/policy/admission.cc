@@ -31,7 +31,7 @@ Findings Review(Kind kind, const Json& object) {
     ReadPolicy(spec);
     return findings;
   }
-  CheckShape(spec, NameOf(kind));
+  if (!CheckShape(spec, NameOf(kind)) && spec.AnyFinding(rule::kTooLarge)) return findings;
   const Field pod_template = spec["podTemplate"];
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
   CheckHardening(pod_template["spec"]);

@@ -10,6 +10,7 @@ namespace proofbox::policy {
 // Rule IDs. Users match on them, so none is ever renamed. docs/admission.md explains each.
 namespace rule {
 inline constexpr const char* kInvalidValue = "invalid-value";
+inline constexpr const char* kTooLarge = "too-large";
 inline constexpr const char* kUnknownField = "unknown-field";
 inline constexpr const char* kUnsupportedField = "unsupported-field";
 

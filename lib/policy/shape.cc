@@ -6,6 +6,8 @@
 namespace proofbox::policy {
 namespace {
 
+constexpr std::size_t kLargestSpec = 256 << 10;  // bounds the time and the findings of a review
+
 const Json& Shapes() {
   static const Json kShapes = Json::parse(
 #include "shapes.inc"
@@ -107,6 +109,10 @@ void CheckType(const Field& field, std::string_view type) {
 }  // namespace
 
 bool CheckShape(const Field& field, std::string_view type) {
+  if (const std::size_t size = Dump(field.value()).size(); size > kLargestSpec) {
+    field.Reject(rule::kTooLarge, "is ", size, " bytes as JSON, and the limit is ", kLargestSpec, ".");
+    return false;
+  }
   CheckType(field, type);
   return !field.AnyFinding(rule::kInvalidValue);
 }

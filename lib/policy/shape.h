@@ -17,7 +17,7 @@ namespace proofbox::policy {
 //   {"built": [values]} refused as unsupported, but for these values
 //   judged              left for the rules in hardening.cc, which refuse it with a better message
 //
-// Returns false if a value is missing or of the wrong type.
+// Returns false if the whole is too large, or a value is missing or of the wrong type.
 bool CheckShape(const Field& field, std::string_view type);
 
 }  // namespace proofbox::policy

@@ -221,6 +221,16 @@ TEST(Admission, OneReplyListsEveryFindingWithItsFix) {
   EXPECT_TRUE(Contains(reply, "spec.egress[0].hosts[1]: "));
 }
 
+TEST(Admission, AHugeSpecGetsOneFinding) {
+  Json object;
+  object["spec"]["podTemplate"]["spec"]["containers"] = std::vector<Json>(100'000, Json::object());
+  for (const Kind kind : {Kind::kSandbox, Kind::kSandboxPool, Kind::kSandboxPolicy}) {
+    const Findings findings = Review(kind, object);
+    ASSERT_EQ(findings.size(), 1);
+    EXPECT_EQ(findings[0].rule, rule::kTooLarge);
+  }
+}
+
 TEST(Admission, NoValueOfAnotherTypeGetsThroughOrThrows) {
   const Json good = Yaml(R"(spec: {podTemplate: {metadata: {labels: {a: b}}, spec: {
       volumes: [{name: v, projected: {sources: [{secret: {name: s}}]}}], securityContext: {runAsUser: 5},
