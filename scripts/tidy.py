@@ -21,8 +21,8 @@ def fingerprint(command: str, tool: bytes) -> str:
     """Covers the linter, the flags and all that the file includes, but not where the checkout is."""
     words = shlex.split(command)
     del words[words.index("-o") : words.index("-o") + 2]
-    # Directives alone: comments stay, and with them NOLINT.
-    source = subprocess.run([*words, "-E", "-C", "-fdirectives-only"], capture_output=True, check=True).stdout
+    # Comments stay, and with them NOLINT.
+    source = subprocess.run([*words, "-E", "-C", "-dD"], capture_output=True, check=True).stdout
     return hashlib.sha256((tool + shlex.join(words).encode() + source).replace(bytes(ROOT), b"")).hexdigest()
 
 
