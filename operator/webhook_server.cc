@@ -10,6 +10,7 @@ namespace {
 
 // A GitOps tool may blank the CA bundle, or someone may delete the Secret.
 constexpr Duration kRefreshPeriod = 10s;
+constexpr std::size_t kLargestReview = 8 << 20;  // it holds two objects of up to 3 MiB
 
 }  // namespace
 
@@ -41,7 +42,7 @@ void WebhookServer::Listen(const net::Certificate& certificate) {
   const auto validate = [this](const net::HttpRequest& request) {
     return webhooks::Validate(request, [this](Kind kind, bool allowed) { metrics_.CountReview(kind, allowed); });
   };
-  const auto listener = net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate, certificate);
+  const auto listener = net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate, {certificate, kLargestReview});
   if (!listener) log::Error("cannot serve the webhook", {{"error", listener.error()}});
   listener_ = listener.value_or(nullptr);
   listening_ = listener.has_value();

@@ -15,7 +15,8 @@ namespace asio = boost::asio;
 namespace http = boost::beast::http;
 using io::ErrorCode;
 
-constexpr std::size_t kLargestBody = 8 << 20;  // an AdmissionReview holds two objects of up to 3 MiB
+constexpr std::size_t kSmallRequest = 16384;  // always served, so that large ones cannot crowd out a probe
+constexpr std::size_t kLargeRequestsAtOnce = 4;
 constexpr Duration kHandshakeTime = 10s;
 constexpr Duration kRequestTime = 120s;  // idle time included: longer than the API server keeps an idle connection
 
@@ -53,6 +54,8 @@ class Transport {
 
 struct Service {
   HttpHandler handler;
+  std::size_t largest_body = 0;
+  std::size_t held = 0;  // bytes of unfinished requests
   std::optional<asio::ssl::context> tls;
 };
 
@@ -62,6 +65,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       : service_(std::move(service)),
         transport_(stream.Release(), service_->tls ? &*service_->tls : nullptr),
         deadline_(loop) {}
+  ~Connection() { service_->held -= held_; }
 
   void Start() {
     CloseAfter(kHandshakeTime);
@@ -77,7 +81,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void BeginRequest() {
     CloseAfter(kRequestTime);
-    parser_.emplace().body_limit(kLargestBody);
+    parser_.emplace().body_limit(service_->largest_body);
+    service_->held -= std::exchange(held_, 0);
+    buffer_.shrink_to_fit();
     Parse();
   }
 
@@ -88,12 +94,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return Reply({error == http::error::body_limit ? 413U : 400U, error.message() + "\n"}, false);
     }
     if (parser_->is_done()) return Reply(Handle(parser_->get()), parser_->keep_alive());
-    if (buffer_.size() > kLargestBody) return Reply({413, "a chunk header is too long\n"}, false);
-    transport_.ReadSome(buffer_.prepare(16384), [self = shared_from_this()](ErrorCode failed, std::size_t count) {
-      if (failed) return;
-      self->buffer_.commit(count);
-      self->Parse();
-    });
+    if (held_ > kSmallRequest && service_->held > kLargeRequestsAtOnce * service_->largest_body) {
+      return Reply({503, "too many large requests\n"}, false);
+    }
+    transport_.ReadSome(buffer_.prepare(kSmallRequest),
+                        [self = shared_from_this()](ErrorCode failed, std::size_t count) {
+                          if (failed) return;
+                          self->buffer_.commit(count);
+                          self->held_ += count;
+                          self->service_->held += count;
+                          self->Parse();
+                        });
   }
 
   HttpResponse Handle(http::request<http::string_body>& request) const {
@@ -121,15 +132,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   io::Timer deadline_;
   boost::beast::flat_buffer buffer_;
   std::optional<http::request_parser<http::string_body>> parser_;
+  std::size_t held_ = 0;
   std::string reply_;
 };
 
 }  // namespace
 
 Result<io::ListenerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
-                                  const std::optional<Certificate>& certificate) {
-  const auto service = std::make_shared<Service>(Service{std::move(handler)});
-  if (certificate) {
+                                  const HttpOptions& options) {
+  const auto service = std::make_shared<Service>(Service{std::move(handler), options.largest_body});
+  if (const auto& certificate = options.certificate) {
     auto& tls = service->tls.emplace(asio::ssl::context::tls_server);
     SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
     ErrorCode error;

@@ -23,9 +23,14 @@ struct HttpResponse {
 
 using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
 
-// Serves HTTP/1.1, over TLS if given a certificate, until the listener is dropped. Slow and oversized requests
+struct HttpOptions {
+  std::optional<Certificate> certificate;  // for TLS
+  std::size_t largest_body = 0;            // all unfinished requests together may hold a few times this
+};
+
+// Serves HTTP/1.1 until the listener is dropped. Slow and oversized requests
 // are cut off. The handler runs on the loop, so it must not block.
 Result<io::ListenerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
-                                  const std::optional<Certificate>& certificate = std::nullopt);
+                                  const HttpOptions& options = {});
 
 }  // namespace proofbox::net

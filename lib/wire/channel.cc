@@ -44,17 +44,22 @@ struct Channel::State : std::enable_shared_from_this<State> {
 
   void Open(Seal agreed) {
     seal = std::move(agreed);
+    // Each side proves its key with an empty line first, so that a stranger can make it buffer next to nothing.
+    Send("");
     for (const std::string& payload : std::exchange(waiting, {})) Send(payload);
-    ReadMessage();
+    ReadLine(kLongestGreeting, [this](const std::string& proof) {
+      if (!seal->Unwrap(proof)) return End("the peer does not hold the same key");
+      stream->CancelDeadline();
+      ReadMessage();
+    });
   }
 
   void ReadMessage() {
     ReadLine(kLongestMessage, [this](const std::string& line) {
       const auto payload = seal->Unwrap(line);
-      if (!payload) return End("the peer does not hold the same key");
+      if (!payload) return End("a message's signature does not hold");
       const auto message = Decode(*payload);
       if (!message) return End(message.error());
-      stream->CancelDeadline();
       ReadMessage();
       handlers.on_message(*message);
     });

@@ -9,7 +9,7 @@
 
 namespace proofbox::wire {
 
-// Messages between two holders of one key. The client speaks first. Destroying the channel closes it, and no
+// Messages between two holders of one key. Destroying the channel closes it, and no
 // handler runs after that; a handler may do so.
 class Channel {
  public:

@@ -62,7 +62,7 @@ Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& o
   ingress.push_back({{"from", PodsOf(role::kSandbox, policy)}, {"ports", SandboxPorts()}});
   ingress.push_back({{"from", Json::array({the_operator})}, {"ports", Json::array({Tcp(kPorts.link)})}});
   // Anyone may reach the witness, so that only a sandbox's own policy can explain its failing to.
-  ingress[2]["ports"] = {Tcp(kPorts.witness), Udp(kPorts.witness), Tcp(kPorts.health)};
+  ingress[2]["ports"] = {Tcp(kPorts.witness), Udp(kPorts.witness)};
   // Hosts are names, which a NetworkPolicy cannot express: the supervisor itself decides.
   if (has_egress) spec["egress"].push_back(Json::object());
   return object;
