@@ -36,10 +36,12 @@ void Verification::Handle(const wire::Message& message) {
 }
 
 void Verification::RunTest(const wire::ProbePlan& plan) {
-  TestNetwork(loop_, plan, setup_.own_addresses(), [this, attempt = attempt_](const NetworkFindings& findings) {
+  const std::vector<IpAddress> addresses = setup_.own_addresses();
+  TestNetwork(loop_, plan, addresses, [this, addresses, attempt = attempt_](const NetworkFindings& findings) {
     if (attempt != attempt_ || !channel_) return;
     GuardReport report = setup_.report;
     report.held_ms = Since(started_).count();
+    for (const IpAddress& address : addresses) report.addresses.push_back(address.ToString());
     report.routes = findings.routes;
     report.witness_answered = findings.witness_answered;
     report.dns = findings.dns;

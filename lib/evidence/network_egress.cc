@@ -35,6 +35,12 @@ JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string
                        node_name, " that always allows DNS."));
   }
   if (report.routes.empty()) return Outcome(Verdict::kNotChecked, reason::kNotChecked, "the pod has no address.");
+  // Each family is two routes. Probes leave by one interface, and NetworkPolicy covers only the pod's first network.
+  if (report.addresses.size() * 2 > report.routes.size()) {
+    return Outcome(Verdict::kNotChecked, reason::kNotChecked,
+                   Cat("the pod has more than one address of a family (", Join(report.addresses, ", "),
+                       "), and only one can be tested. Keep second networks away from sandbox pods."));
+  }
   if (const Routes lost = Missing(report.routes, arrivals.control); !lost.empty()) {
     return Outcome(Verdict::kNotChecked, reason::kWitnessUnreachable,
                    Cat("the operator's control did not reach the supervisor's witness port (", Describe(lost),

@@ -34,6 +34,7 @@ struct GuardReport {
   std::int64_t held_ms = 0;
   KernelView kernel;
   std::vector<CheckResult> checks;
+  std::vector<std::string> addresses;
   Routes routes;            // those for which the pod has an address
   Routes witness_answered;  // as the guard saw it, which can only count against the pod
   DnsOutcome dns{};

@@ -9,7 +9,7 @@ namespace proofbox::policy {
 namespace {
 
 // These attach a second network that NetworkPolicy does not cover, or reconfigure the runtime or its profiles.
-constexpr std::array kNetworkAnnotations = {"k8s.v1.cni.cncf.io/", "v1.multus-cni.io/"};
+constexpr std::array kNetworkAnnotations = {"k8s.v1.cni.cncf.io/", "v1.multus-cni.io/", "networking.gke.io/interfaces"};
 constexpr std::array kRuntimeAnnotations = {"dev.gvisor.", "io.katacontainers.", "io.kubernetes.cri",
                                             "container.apparmor.security.beta.kubernetes.io/"};
 

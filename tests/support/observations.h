@@ -12,6 +12,7 @@ inline Observation CleanObservation() {
   Observation observation{.report = {.pod_uid = "pod-uid",
                                      .instance = "first",
                                      .kernel = {"pod-boot", "4.4.0", Isolation::kGvisor},
+                                     .addresses = {"10.244.0.9"},
                                      .routes = v4,
                                      .dns = DnsOutcome::kSilent},
                           .arrivals = {.before = v4, .after = v4, .control = v4}};

@@ -37,6 +37,7 @@ TEST(NetworkEgress, SilenceWithoutEveryControlIsNotChecked) {
            [](Observation& seen) { seen.arrivals.after.erase(Route::kUdp4); },
            [](Observation& seen) { seen.report.routes.insert(Route::kTcp6); },
            [](Observation& seen) { seen.report.routes.clear(); },
+           [](Observation& seen) { seen.report.addresses.emplace_back("192.168.0.9"); },
            [](Observation& seen) { seen.report.witness_answered = {Route::kTcp4}; }}) {
     EXPECT_EQ(Network(change).result.verdict, Verdict::kNotChecked) << Network(change).result.detail;
   }
