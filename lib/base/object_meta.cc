@@ -9,7 +9,8 @@ ObjectMeta ReadMeta(const Json& object) {
           .version = ParseUnsigned(TextAt(metadata, "resourceVersion")).value_or(0),
           .generation = IntegerAt(metadata, "generation"),
           .created = ParseTime(TextAt(metadata, "creationTimestamp")).value_or(TimePoint()),
-          .deleting = !TextAt(metadata, "deletionTimestamp").empty()};
+          .deleting = !TextAt(metadata, "deletionTimestamp").empty(),
+          .gone_by = ParseTime(TextAt(metadata, "deletionTimestamp")).value_or(TimePoint())};
 }
 
 }  // namespace proofbox

@@ -26,6 +26,7 @@ struct ObjectMeta {
   std::int64_t generation = 0;
   TimePoint created;
   bool deleting = false;
+  TimePoint gone_by;  // while deleting: the end of its grace period
 };
 
 ObjectMeta ReadMeta(const Json& object);

@@ -28,11 +28,17 @@ Cause WhyNotFull(const PodFacts& facts, const std::vector<PodPtr>& kept) {
 
 PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
   PoolPlan plan;
+  const auto look_again = [&plan](TimePoint time) { plan.look_again = std::min(plan.look_again.value_or(time), time); };
   std::vector<PodPtr> pods = facts.pods;
+  // On a node that has died, a pod stays terminating until someone removes the node.
+  std::erase_if(pods, [&facts](const PodPtr& pod) { return pod->meta.deleting && pod->meta.gone_by <= facts.now; });
   std::sort(pods.begin(), pods.end(), WorthMore);
   std::vector<PodPtr> kept;
   for (const PodPtr& pod : pods) {
-    if (pod->meta.deleting) continue;
+    if (pod->meta.deleting) {
+      look_again(pod->meta.gone_by);
+      continue;
+    }
     ++plan.status.replicas;
     const auto replace_at = ReplacementTime(*pod, FindCondition(pool.status.conditions, kReady));
     // Without a blueprint nothing could take a pod's place, so pods are kept, but not counted as ready.
@@ -46,7 +52,7 @@ PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
     if (!facts.blueprint) continue;
     ++plan.status.updated_replicas;
     if (IsUsable(*pod)) ++plan.status.ready_replicas;
-    if (replace_at) plan.look_again = std::min(plan.look_again.value_or(*replace_at), *replace_at);
+    if (replace_at) look_again(*replace_at);
   }
   if (facts.blueprint) {
     const int in_flight = static_cast<int>(pods.size()) - plan.status.ready_replicas;

@@ -34,6 +34,7 @@ inline Pod ReadyPod(const std::string& name) {
 
 inline Pod Deleting(Pod pod) {
   pod.meta.deleting = true;
+  pod.meta.gone_by = kNow + 30s;
   return pod;
 }
 

@@ -22,6 +22,13 @@ TEST(PlanPool, TerminatingPodsCountAgainstTheRefillLimit) {
   EXPECT_EQ(plan.creations, kMostPodsInFlight - 2);
 }
 
+TEST(PlanPool, PodsThatAreStuckTerminatingDoNotStopTheRefill) {
+  const std::vector<Pod> stuck(kMostPodsInFlight, Deleting(ReadyPod("a")));
+  const PoolPlan waiting = PlanPool(PoolOf(1), FactsWith(stuck));
+  EXPECT_EQ(waiting.creations, 0);
+  EXPECT_EQ(PlanPool(PoolOf(1), FactsWith(stuck, waiting.look_again.value())).creations, 1);
+}
+
 TEST(PlanPool, AFullPoolAtRestChangesNothing) {
   SandboxPool pool = PoolOf(1);
   pool.status = PlanPool(pool, FactsWith({ReadyPod("a")})).status;
