@@ -9,6 +9,7 @@
 #include "lib/kube/leader_election.h"
 #include "lib/kube/pause.h"
 #include "lib/kube/transport.h"
+#include "lib/kube/watchdog.h"
 #include "lib/net/http_server.h"
 #include "operator/control/manager.h"
 #include "operator/webhook_server.h"
@@ -22,21 +23,25 @@ constexpr Duration kLeasePatience = 2s;
 constexpr Duration kStandbyPeriod = 1s;
 constexpr Duration kDrainTime = 2s;  // the API server may call the webhook until it learns that the pod is going
 
+// Waiting for workers could outlast the lease, and ending the process stops every write at once.
+[[noreturn]] void Abdicate() {
+  log::Error("lost the lease");
+  std::_Exit(1);
+}
+
 void Lead(const std::stop_token& stop, const kube::Client& client, const kube::Client& lease_client,
           const Settings& settings, Metrics& metrics) {
   const std::string identity = Cat(Environment("HOSTNAME"), "_", RandomHex(4));
   kube::LeaderElection election(lease_client, {settings.ns, kName}, identity);
+  std::optional<kube::Watchdog> watchdog;
   std::optional<Manager> manager;
   do {
-    const bool leading = election.Step(SteadyTime());
-    if (manager && !leading) {
-      // Waiting for workers could outlast the lease, and ending the process stops every write at once.
-      log::Error("lost the lease");
-      std::_Exit(1);
-    }
-    if (manager || !leading) continue;
+    const Instant act_until = election.Step(SteadyTime());
+    if (watchdog) watchdog->Move(act_until);
+    if (manager || act_until <= SteadyTime()) continue;
     if (const auto key = EnsureRootKey(lease_client, settings.ns)) {
       log::Info("leading", {{"identity", identity}});
+      watchdog.emplace(act_until, Abdicate);
       manager.emplace(client, settings, *key, metrics);
       metrics.SetLeader(true);
     } else {
@@ -44,6 +49,7 @@ void Lead(const std::stop_token& stop, const kube::Client& client, const kube::C
     }
   } while (kube::Pause(stop, manager ? kube::LeaderElection::kRetryPeriod : kStandbyPeriod));
   manager.reset();
+  watchdog.reset();
   metrics.SetLeader(false);
   election.Release();
 }

@@ -16,6 +16,10 @@ Controller::Controller(std::string name, WorkQueue& queue, int workers, Reconcil
   }
 }
 
+void Controller::Stop() {
+  for (std::jthread& worker : workers_) worker.request_stop();
+}
+
 void Controller::Work(const ObjectKey& key) {
   Duration at_least{};
   try {

@@ -15,10 +15,13 @@ namespace proofbox::kube {
 using Recheck = std::optional<Duration>;
 using Reconcile = std::function<ApiResult<Recheck>(const ObjectKey&)>;
 
-// Workers that reconcile the keys of a queue, and retry failures with backoff. Its end waits for them.
+// Workers that reconcile the keys of a queue, and retry failures with backoff. Its end stops them, and waits.
 class Controller {
  public:
   Controller(std::string name, WorkQueue& queue, int workers, Reconcile reconcile);
+
+  // Workers finish the key that they have, and take no other.
+  void Stop();
 
  private:
   void Work(const ObjectKey& key);

@@ -28,18 +28,18 @@ ApiResult<bool> LeaderElection::TryToHold(Instant now) {
   return true;
 }
 
-bool LeaderElection::Step(Instant now) {
+Instant LeaderElection::Step(Instant now) {
   const auto held = TryToHold(now);
   if (held) {
-    renewed_at_ = *held ? std::optional(now) : std::nullopt;
+    act_until_ = *held ? now + kRenewDeadline : Instant();
   } else if (!held.error().conflict()) {
     log::Warning("cannot take or renew the lease", {{"lease", lease_.ToString()}, {"error", held.error().ToString()}});
   }
-  return renewed_at_ && now + kRetryPeriod - *renewed_at_ < kRenewDeadline;
+  return act_until_;
 }
 
 void LeaderElection::Release() {
-  renewed_at_.reset();
+  act_until_ = Instant();
   const auto released = client_.Get(kLeases, lease_).and_then([this](const Json& lease) -> ApiResult<Json> {
     if (TextAt(lease, "spec.holderIdentity") != identity_) return ApiResult<Json>(tl::in_place);
     return client_.Patch(kLeases, lease_,

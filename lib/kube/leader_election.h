@@ -15,12 +15,12 @@ class LeaderElection {
   static constexpr Duration kRenewDeadline = 10s;
   static constexpr Duration kRetryPeriod = 2s;
 
-  // The client's requests must give up within two seconds, so that a leader steps down before its lease ends.
   LeaderElection(const Client& client, ObjectKey lease, std::string identity)
       : client_(client), lease_(std::move(lease)), identity_(std::move(identity)) {}
 
-  // One attempt to take or renew the lease. Gives whether this candidate may act until its next step.
-  bool Step(Instant now);
+  // One attempt to take or renew the lease. Gives the time until which this candidate may act, which is well
+  // before another could take over, and has passed if it does not lead.
+  Instant Step(Instant now);
 
   // Lets another take over at once. Call it only when this one has stopped acting.
   void Release();
@@ -33,7 +33,7 @@ class LeaderElection {
   const std::string identity_;
   std::uint64_t seen_version_ = 0;
   Instant seen_at_;
-  std::optional<Instant> renewed_at_;
+  Instant act_until_;
 };
 
 }  // namespace proofbox::kube

@@ -150,6 +150,7 @@ void Manager::RunControllers(const std::stop_token& stop) {
   });
   while (kube::Pause(stop, 1h)) {
   }
+  for (kube::Controller& controller : controllers) controller.Stop();
 }
 
 }  // namespace proofbox

@@ -15,6 +15,8 @@ class ClientTest : public testing::Test {
                               "', leaseDurationSeconds: 15, renewTime: '1999-01-01T00:00:00.000000Z'}}")));
   }
 
+  bool LeadsAt(Instant now) { return election_.Step(now) > now; }
+
   ScriptedTransport api_;
   Client client_{api_, "test"};
   LeaderElection election_{client_, {"ns", "lease"}, "me"};
@@ -51,31 +53,31 @@ TEST_F(ClientTest, TheLoserOfARaceToCreateGetsTheWinnersObject) {
 
 TEST_F(ClientTest, ALeaseIsTakenOnlyAfterStandingStillOnTheLocalClock) {
   AnswerLease(1, "other");
-  EXPECT_FALSE(election_.Step(start_));
+  EXPECT_FALSE(LeadsAt(start_));
   AnswerLease(2, "other");
-  EXPECT_FALSE(election_.Step(start_ + 10s));
+  EXPECT_FALSE(LeadsAt(start_ + 10s));
   AnswerLease(2, "other");
-  EXPECT_FALSE(election_.Step(start_ + 24s));
+  EXPECT_FALSE(LeadsAt(start_ + 24s));
   AnswerLease(2, "other");
   api_.Answer(200);
-  EXPECT_TRUE(election_.Step(start_ + 25s));
+  EXPECT_TRUE(LeadsAt(start_ + 25s));
   EXPECT_EQ(TextAt(api_.LastBody(), "metadata.resourceVersion"), "2");
 }
 
 TEST_F(ClientTest, LosingTheRaceForALeaseIsNotLeading) {
   AnswerLease(1, "");
   api_.Answer(409);
-  EXPECT_FALSE(election_.Step(start_));
+  EXPECT_FALSE(LeadsAt(start_));
 }
 
 TEST_F(ClientTest, ALeaderThatCannotRenewStepsDownBeforeItsLeaseEnds) {
   AnswerLease(1, "");
   api_.Answer(200);
-  ASSERT_TRUE(election_.Step(start_));
+  ASSERT_TRUE(LeadsAt(start_));
   api_.LoseReply();
-  EXPECT_TRUE(election_.Step(start_ + 4s));
+  EXPECT_TRUE(LeadsAt(start_ + 4s));
   api_.LoseReply();
-  EXPECT_FALSE(election_.Step(start_ + 8s));
+  EXPECT_FALSE(LeadsAt(start_ + 10s));
 }
 
 TEST_F(ClientTest, OnlyItsHolderReleasesALease) {

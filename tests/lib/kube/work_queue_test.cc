@@ -3,6 +3,7 @@
 #include <future>
 
 #include "lib/kube/controller.h"
+#include "lib/kube/watchdog.h"
 
 namespace proofbox::kube {
 namespace {
@@ -52,6 +53,15 @@ TEST_F(WorkQueueTest, AControllerComesBackAfterAnErrorAnExceptionOrARecheck) {
   });
   queue_.Add(a_);
   EXPECT_EQ(finished.get_future().wait_for(60s), std::future_status::ready);
+}
+
+TEST(Watchdog, FiresOnlyOnceItsLatestDeadlineHasPassed) {
+  std::promise<void> fired;
+  const auto done = fired.get_future();
+  Watchdog watchdog(SteadyTime() + 1h, [&] { fired.set_value(); });
+  EXPECT_EQ(done.wait_for(20ms), std::future_status::timeout);
+  watchdog.Move(Instant());
+  EXPECT_EQ(done.wait_for(60s), std::future_status::ready);
 }
 
 }  // namespace
