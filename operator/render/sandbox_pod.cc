@@ -27,7 +27,8 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
     "restartPolicy": "Always",
     "env": [{"name": "POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}}],
     "startupProbe": {"periodSeconds": 1, "failureThreshold": 2147483647},
-    "resources": {"requests": {"cpu": "5m", "memory": "16Mi"}, "limits": {"cpu": "1", "memory": "128Mi"}},
+    "resources": {"requests": {"cpu": "5m", "memory": "16Mi", "ephemeral-storage": "8Mi"},
+                  "limits": {"cpu": "1", "memory": "128Mi", "ephemeral-storage": "32Mi"}},
     "securityContext": {"readOnlyRootFilesystem": true},
     "terminationMessagePolicy": "FallbackToLogsOnError"
   })");
@@ -73,6 +74,7 @@ void FillContainer(Json& container) {
 
   DefaultResource(container["resources"], "cpu", "25m", "1");
   DefaultResource(container["resources"], "memory", "128Mi", "1Gi");
+  DefaultResource(container["resources"], "ephemeral-storage", "32Mi", "10Gi");
 }
 
 void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {

@@ -45,7 +45,10 @@ TEST(RenderSandboxPod, WhatTheTemplateSaysStands) {
   EXPECT_EQ(IntegerAt(pod, "spec.securityContext.fsGroup"), 8);
   EXPECT_EQ(Select(container["env"], "name", "HOME", "value"), Yaml("[/h]"));
   EXPECT_EQ(Select(container["volumeMounts"], "mountPath", "/workspace", "name"), Yaml("[]"));
-  EXPECT_EQ(container["resources"], Yaml("{requests: {memory: 8Gi, cpu: 25m}, limits: {cpu: '1'}}"));
+  EXPECT_EQ(
+      container["resources"],
+      Yaml(
+          "{requests: {memory: 8Gi, cpu: 25m, ephemeral-storage: 32Mi}, limits: {cpu: '1', ephemeral-storage: 10Gi}}"));
   EXPECT_FALSE(container.contains("command"));
 }
 
