@@ -87,6 +87,17 @@ def test_the_operator_has_few_rights(action, allowed):
     assert answer.stdout.strip() == allowed
 
 
+def test_a_namespace_s_editors_can_make_sandboxes_but_not_their_status(namespace):
+    def may(user, *action):
+        return kubectl("auth", "can-i", *action, "--as", user, namespace=namespace, check=False).returncode == 0
+
+    for role in ("edit", "view"):
+        kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}", namespace=namespace)
+    wait_until("the bindings", lambda: may("edit", "create", "sandboxes") and may("view", "get", "sandboxes"))
+    assert not may("edit", "patch", "sandboxes", "--subresource=status")
+    assert not may("view", "create", "sandboxes")
+
+
 def test_metrics_follow_a_claim_and_nothing_is_written_at_rest(namespace):
     def versions():
         kinds = "proofbox,pods,networkpolicies,deployments,services,configmaps"
