@@ -99,8 +99,9 @@ void TestNetwork(io::Loop& loop, const wire::ProbePlan& plan, const std::vector<
   }
   for (const std::string& text : plan.addresses) {
     const auto address = IpAddress::Parse(text);
-    if (address && test->findings.routes.contains(RouteOf(Transport::kTcp, *address)))
+    if (address && test->findings.routes.contains(RouteOf(Transport::kTcp, *address))) {
       test->targets.push_back(*address);
+    }
   }
   test->Start();
 }

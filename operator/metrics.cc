@@ -66,8 +66,9 @@ void Metrics::ObserveClaim(Launch launch, std::chrono::duration<double> until_re
 
 void Metrics::SetPool(const SandboxPool& pool, const PoolStatus& status) {
   const std::array counts = {pool.replicas, status.ready_replicas, status.updated_replicas - status.ready_replicas};
-  for (std::size_t i = 0; i < counts.size(); ++i)
+  for (std::size_t i = 0; i < counts.size(); ++i) {
     families_->pool_pods.Add(PoolLabels(pool.meta.key, kPoolStates[i])).Set(counts[i]);
+  }
 }
 
 void Metrics::ForgetPool(const ObjectKey& pool) {

@@ -46,8 +46,9 @@ Result<> EnsureTrusted(const kube::Client& client, const net::Certificate& certi
         kube::kValidatingWebhooks, {"", kConfiguration},
         {{"metadata", {{"resourceVersion", TextAt(stored, "metadata.resourceVersion")}}}, {"webhooks", webhooks}});
   });
-  if (!trusted)
+  if (!trusted) {
     return Fail("cannot update ValidatingWebhookConfiguration ", kConfiguration, ": ", trusted.error().ToString());
+  }
   return {};
 }
 

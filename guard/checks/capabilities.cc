@@ -12,10 +12,12 @@ namespace {
 Outcome Experiment() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  if (syscall(SYS_capget, &header, sets.data()) != 0)
+  if (syscall(SYS_capget, &header, sets.data()) != 0) {
     return {Verdict::kNotChecked, "capget failed: " + LastSystemError()};
-  if (prctl(PR_CAPBSET_READ, 0) < 0)
+  }
+  if (prctl(PR_CAPBSET_READ, 0) < 0) {
     return {Verdict::kNotChecked, "cannot read the bounding set: " + LastSystemError()};
+  }
 
   std::vector<std::string> held;
   for (int number = 0; number < 64; ++number) {

@@ -10,8 +10,9 @@ Outcome Experiment() {
   uid_t real = 0;
   uid_t effective = 0;
   uid_t saved = 0;
-  if (getresuid(&real, &effective, &saved) != 0)
+  if (getresuid(&real, &effective, &saved) != 0) {
     return {Verdict::kNotChecked, "getresuid failed: " + LastSystemError()};
+  }
   if (real == 0 || effective == 0 || saved == 0) return {Verdict::kNoEffect, "the process runs as root"};
   if (setuid(0) == 0) return {Verdict::kNoEffect, Cat("user ", real, " became root with setuid")};
   // EINVAL: this user namespace has no root.

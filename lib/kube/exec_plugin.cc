@@ -58,8 +58,9 @@ Result<Credentials> RunExecPlugin(const ExecPlugin& plugin) {
       .certificate_pem = TextAt(*reply, "status.clientCertificateData"),
       .key_pem = TextAt(*reply, "status.clientKeyData"),
       .expires = ParseTime(TextAt(*reply, "status.expirationTimestamp")).value_or(TimePoint::max())};
-  if (credentials.token.empty() && credentials.certificate_pem.empty())
+  if (credentials.token.empty() && credentials.certificate_pem.empty()) {
     return Fail(name, " gave no token or certificate");
+  }
   return credentials;
 }
 

@@ -67,16 +67,17 @@ ExecPlugin ReadPlugin(const Section& exec) {
   return plugin;
 }
 
-Result<CredentialSource::Fetch> ReadUser(const Section& user) {
+Result<CredentialSourcePtr> ReadUser(const Section& user, const Server& server) {
+  const auto source = [&server](auto fetch) { return std::make_shared<CredentialSource>(server, std::move(fetch)); };
   if (auto known = user.Refuse({"auth-provider", "username", "as", "as-groups"}); !known) return Fail(known.error());
   if (const YAML::Node exec = user.node["exec"]; exec.IsDefined() && exec.IsMap()) {
-    return [plugin = ReadPlugin({exec, user.folder})] { return RunExecPlugin(plugin); };
+    return source([plugin = ReadPlugin({exec, user.folder})] { return RunExecPlugin(plugin); });
   }
-  if (!user.Text("tokenFile").empty()) return [path = user.Path("tokenFile")] { return ReadTokenFile(path); };
+  if (!user.Text("tokenFile").empty()) return source([path = user.Path("tokenFile")] { return ReadTokenFile(path); });
   const auto certificate = user.Pem("client-certificate");
   const auto key = user.Pem("client-key");
   if (!certificate || !key) return Fail(certificate ? key.error() : certificate.error());
-  return [fixed = Credentials{user.Text("token"), *certificate, *key}]() -> Result<Credentials> { return fixed; };
+  return source([fixed = Credentials{user.Text("token"), *certificate, *key}] { return fixed; });
 }
 
 Result<CredentialSourcePtr> Load(const std::vector<std::string>& paths) {
@@ -93,9 +94,9 @@ Result<CredentialSourcePtr> Load(const std::vector<std::string>& paths) {
   if (!context) return Fail(context.error());
   auto server = FindNamed(files, "cluster", context->Text("cluster")).and_then(ReadServer);
   if (!server) return Fail(server.error());
-  auto fetch = FindNamed(files, "user", context->Text("user")).and_then(ReadUser);
-  if (!fetch) return Fail(fetch.error());
-  return std::make_shared<CredentialSource>(std::move(*server), std::move(*fetch));
+  const auto user = FindNamed(files, "user", context->Text("user"));
+  if (!user) return Fail(user.error());
+  return ReadUser(*user, *server);
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ namespace {
 bool NeedsNewList(const ApiError& error) {
   const bool ahead_of_server =
       error.status == 504 && error.message.find("Too large resource version") != std::string::npos;
-  return error.status == 410 || error.status == 200 || ahead_of_server;  // 200: an event that could not be read
+  const int status = error.status.value_or(0);
+  return status == 410 || status == 200 || ahead_of_server;  // 200: an event that could not be read
 }
 
 }  // namespace

@@ -55,8 +55,9 @@ Result<Target> Target::Parse(std::string_view authority) {
   const auto port = colon == std::string_view::npos ? std::nullopt : ParseUnsigned(authority.substr(colon + 1));
   const std::string_view written = authority.substr(0, colon);
   const bool bare_v6 = written.find(':') != std::string_view::npos && !written.starts_with('[');
-  if (!port || *port == 0 || *port > UINT16_MAX || bare_v6)
+  if (!port || *port == 0 || *port > UINT16_MAX || bare_v6) {
     return Fail(Quote(authority), " is not of the form host:port.");
+  }
   auto host = Host::Parse(written);
   if (!host) return Fail(host.error());
   return Target{std::move(*host), static_cast<std::uint16_t>(*port)};

@@ -28,8 +28,9 @@ Result<Isolation> ReadIsolation(const Field& field) { return FromName<Isolation>
 
 template <class T>
 std::vector<T> ReadList(const Field& list, Result<T> (*read)(const Field&)) {
-  if (list.present() && list.Items().empty())
+  if (list.present() && list.Items().empty()) {
     list.Reject(rule::kInvalidValue, "must not be empty. Fill it or remove it.");
+  }
   std::vector<T> values;
   for (const Field& item : list.Items()) {
     auto value = read(item);

@@ -76,7 +76,7 @@ void CheckMember(const Field& member, const Json& description) {
   std::string_view type = description.get_ref<const std::string&>();
   if (type.ends_with('!')) {
     type.remove_suffix(1);
-    const bool empty = member.value() == "" || member.value() == Json::array();
+    const bool empty = member.value().is_string() ? member.Text().empty() : member.value() == Json::array();
     if (!member.present() || empty) return member.Reject(rule::kInvalidValue, "is required, and must not be empty.");
   }
   if (member.present()) CheckType(member, type);

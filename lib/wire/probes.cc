@@ -35,7 +35,7 @@ class Volley : public std::enable_shared_from_this<Volley> {
       self->probes_[i].reached = true;
       (*stream)->CloseAfter(self->window_);
       (*stream)->Write(self->probes_[i].payload);
-      (*stream)->ReadSome([weak, i](Result<std::string_view> reply) {
+      (*stream)->ReadSome([weak, i](const Result<std::string_view>& reply) {
         if (const auto alive = weak.lock(); alive && reply) alive->Replied(i);
       });
     });

@@ -16,9 +16,11 @@ constexpr Duration kPoolDelay = 100ms;
 template <class T>
 void OnSpecChange(kube::Cache<T>& cache, std::function<void(const T&)> callback) {
   cache.Subscribe([callback = std::move(callback)](const T* before, const T* after) {
-    if (before && after && before->meta.uid == after->meta.uid && before->meta.generation == after->meta.generation)
-      return;
-    callback(after ? *after : *before);
+    if (before && !after) callback(*before);
+    if (after &&
+        (!before || before->meta.uid != after->meta.uid || before->meta.generation != after->meta.generation)) {
+      callback(*after);
+    }
   });
 }
 
@@ -52,8 +54,9 @@ Manager::Manager(const kube::Client& client, const Settings& settings, const Roo
                      WakeWaiting(tag::In(policy.ns));
                    },
                    [this](const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
-                     if (const auto pod = verifier_.Submit(policy, observed, std::move(reply)))
+                     if (const auto pod = verifier_.Submit(policy, observed, std::move(reply))) {
                        verdict_queue_.Add(*pod);
+                     }
                    }}) {
   Subscribe();
   cluster_.ForEachCache([&](auto& cache) {

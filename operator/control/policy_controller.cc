@@ -79,8 +79,9 @@ kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, Superviso
 
   const auto arranged = EnsureArrangement(context, key, policy.get());
   std::optional<Cause> trouble = links.Trouble(key);
-  if (!arranged)
+  if (!arranged) {
     trouble = {reason::kSupervisorNotReady, "Cannot set up the supervisor: " + arranged.error().ToString()};
+  }
   if (policy) {
     const Conditions conditions = PlanPolicyStatus(*policy, trouble, WallTime());
     if (conditions != policy->conditions) {

@@ -44,8 +44,9 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
     if (!written) return tl::unexpected(written.error());
   }
   if (IsTrue(plan.status.conditions, kReady)) {
-    if (const auto arrived = TakeArrival(key))
+    if (const auto arrived = TakeArrival(key)) {
       context_.metrics.ObserveClaim(*plan.status.launch, SteadyTime() - *arrived);
+    }
   }
   if (!bound) return tl::unexpected(bound.error());
   return RecheckAt(plan.look_again);

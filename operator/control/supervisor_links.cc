@@ -51,8 +51,9 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   void Reconnect(const std::string& why) {
     channel_.reset();
     links_.Confirm(policy_, pod_.uid, "");
-    if (failures_ == kFailuresBeforeWarning)
+    if (failures_ == kFailuresBeforeWarning) {
       log::Warning("cannot reach a supervisor", {{"pod", pod_.key.ToString()}, {"error", why}});
+    }
     retry_.Start(Backoff(failures_++, 50ms, 2s), [this] { Connect(); });
   }
 
@@ -66,8 +67,9 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
       links_.handlers_.on_observed(policy_, *observed,
                                    [&loop = links_.loop_, weak = weak_from_this()](const wire::Decision& decision) {
                                      loop.Post([weak, decision] {
-                                       if (const auto self = weak.lock(); self && self->channel_)
+                                       if (const auto self = weak.lock(); self && self->channel_) {
                                          self->channel_->Send(decision);
+                                       }
                                      });
                                    });
     }

@@ -115,8 +115,9 @@ PodVerdict JudgePod(const Exhibits& exhibits) {
     if (verdict == *exhibits.earlier) return verdict;
   }
   verdict.evidence.checked_at = FormatTime(exhibits.now);
-  if (verdict.conclusion.contained == Truth::kTrue && verdict.released_at.empty())
+  if (verdict.conclusion.contained == Truth::kTrue && verdict.released_at.empty()) {
     verdict.released_at = FormatTime(exhibits.now);
+  }
   return verdict;
 }
 

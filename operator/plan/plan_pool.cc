@@ -18,8 +18,9 @@ bool WorthMore(const PodPtr& a, const PodPtr& b) {
 Cause WhyNotFull(const PodFacts& facts, const std::vector<PodPtr>& kept) {
   if (facts.refusal) return *facts.refusal;
   for (const PodPtr& pod : kept) {
-    if (const auto trouble = TroubleOf(*pod))
+    if (const auto trouble = TroubleOf(*pod)) {
       return {trouble->reason, Cat("Pod ", pod->meta.key.name, ": ", trouble->message)};
+    }
   }
   return facts.supervisor_trouble.value_or(Cause{reason::kFilling, "Pods are starting and being verified."});
 }

@@ -49,8 +49,9 @@ policy::Findings AuditPod(const Json& pod, const ObjectKey& policy) {
   }
   for (const auto& [key, value] : RoleLabels(role::kSandbox, policy)) {
     const policy::Field label = root["metadata"]["labels"][key];
-    if (label.Text() != value)
+    if (label.Text() != value) {
       label.Reject(rule::kNetworkBypass, "the NetworkPolicies need this to be ", Quote(value), ".");
+    }
   }
   const auto first = spec["initContainers"].Items();
   if (first.empty() || first[0]["name"].Text() != kGuardContainer ||

@@ -69,8 +69,9 @@ void FillContainer(Json& container) {
 
   Json& mounts = container["volumeMounts"];
   mounts.push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}, {"readOnly", true}});
-  for (const auto& [volume, path] : kWritableFolders)
+  for (const auto& [volume, path] : kWritableFolders) {
     AddUnlessListed(mounts, "mountPath", {{"name", volume}, {"mountPath", path}});
+  }
 
   DefaultResource(container["resources"], "cpu", "25m", "1");
   DefaultResource(container["resources"], "memory", "128Mi", "1Gi");

@@ -24,7 +24,8 @@ class CacheTest : public testing::Test {
  protected:
   CacheTest() {
     cache_.Subscribe([this](const Thing* before, const Thing* after) {
-      changes_ += Cat(before == nullptr ? "+" : after == nullptr ? "-" : "~", (after ? after : before)->meta.key.name);
+      if (after != nullptr) changes_ += (before == nullptr ? "+" : "~") + after->meta.key.name;
+      if (before != nullptr && after == nullptr) changes_ += "-" + before->meta.key.name;
     });
   }
 
