@@ -22,7 +22,7 @@ fetch_conda_packages() {
   client=$(type -P micromamba || type -P mamba || type -P conda) ||
     die "Kubernetes and Helm come from conda-forge: put micromamba, mamba or conda on PATH, then run this again"
   # The programs need only the C library; ruff's dependencies would bring a whole Python.
-  CONDA_PKGS_DIRS=$tools/downloads/conda quietly "$client" create --yes --quiet --no-deps --prefix "$tools/conda" \
+  CONDA_PKGS_DIRS=$tools/downloads/conda quietly "$client" create --yes --no-deps --prefix "$tools/conda" \
     --override-channels -c conda-forge "${conda_packages[@]}"
 }
 
