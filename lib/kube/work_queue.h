@@ -28,13 +28,12 @@ class WorkQueue {
   std::optional<ObjectKey> Take(const std::stop_token& stop);
 
   void Done(const ObjectKey& key);
-  std::size_t depth() const;
 
  private:
   void AddLocked(const ObjectKey& key);
   std::optional<ObjectKey> TakeLocked(Instant now);
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::condition_variable_any changed_;
   std::uint64_t changes_ = 0;
   std::deque<ObjectKey> ready_;
