@@ -11,6 +11,7 @@ find_package(yaml-cpp REQUIRED)
 find_library(CPPREST_LIBRARY cpprest REQUIRED)
 find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 find_library(PSL_LIBRARY psl REQUIRED)
+find_library(SECCOMP_LIBRARY libseccomp.a REQUIRED)
 find_file(PUBLIC_SUFFIX_LIST public_suffix_list.dat PATHS /usr/share/publicsuffix REQUIRED)
 
 # The guard is static and must stay small, which rules out OpenSSL for the signatures that it shares.

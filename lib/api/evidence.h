@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/checks.h"
 #include "lib/api/enum_names.h"
 #include "lib/base/json.h"
 
@@ -17,14 +18,6 @@ inline constexpr auto kNames<Verdict> = std::to_array<std::string_view>({"NotChe
 enum class Method { kReadback, kPaired, kWitnessed };
 template <>
 inline constexpr auto kNames<Method> = std::to_array<std::string_view>({"Readback", "Paired", "Witnessed"});
-
-namespace check {
-inline constexpr const char* kCapabilities = "capabilities";
-inline constexpr const char* kKernelIsolation = "kernel-isolation";
-inline constexpr const char* kNetworkEgress = "network-egress";
-inline constexpr const char* kNoApiToken = "no-api-token";
-inline constexpr const char* kNonRoot = "non-root";
-}  // namespace check
 
 struct CheckResult {
   std::string name;

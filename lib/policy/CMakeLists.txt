@@ -1,4 +1,5 @@
-proofbox_library(policy proofbox_api ${PSL_LIBRARY})
+# By name, so that the static guard gets the archive.
+proofbox_library(policy proofbox_api psl)
 target_include_directories(proofbox_policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shapes.json ${PUBLIC_SUFFIX_LIST})
 

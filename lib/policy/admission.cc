@@ -24,11 +24,12 @@ void CheckPoolTemplate(const Field& pod_spec) {
 
 }  // namespace
 
-Findings Review(Kind kind, const Json& object) {
+Findings Review(Kind kind, const Json& object, const Waivers& waivers) {
   Findings findings;
   const Field spec = Field(object, "", findings)["spec"];
   if (kind == Kind::kSandboxPolicy) {
     ReadPolicy(spec);
+    Waive(findings, waivers);
     return findings;
   }
   if (!CheckShape(spec, NameOf(kind)) && spec.AnyFinding(rule::kTooLarge)) return findings;

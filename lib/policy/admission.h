@@ -6,6 +6,6 @@
 namespace proofbox::policy {
 
 // Every reason to refuse the object. The webhook asks this, and the operator asks again before it acts.
-Findings Review(Kind kind, const Json& object);
+Findings Review(Kind kind, const Json& object, const Waivers& waivers = {});
 
 }  // namespace proofbox::policy

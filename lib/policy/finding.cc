@@ -2,6 +2,18 @@
 
 namespace proofbox::policy {
 
+const Waivers& WaivableRules() {
+  static const Waivers kRules = {rule::kAnyHost, rule::kBroadCidr, rule::kControlPlane, rule::kPublicWildcard,
+                                 rule::kSharedKernel};
+  return kRules;
+}
+
+void Waive(Findings& findings, const Waivers& waivers) {
+  std::erase_if(findings, [&waivers](const Finding& finding) {
+    return waivers.contains(finding.rule) && WaivableRules().contains(finding.rule);
+  });
+}
+
 std::string Describe(const Findings& findings) {
   constexpr std::size_t kMostShown = 40;  // a condition's message has a size limit
   std::vector<std::string> lines;

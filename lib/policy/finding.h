@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ inline constexpr const char* kControlPlane = "control-plane";
 inline constexpr const char* kLocalAddress = "local-address";
 inline constexpr const char* kPublicWildcard = "public-wildcard";
 inline constexpr const char* kSharedKernel = "shared-kernel";
+inline constexpr const char* kWritableSystem = "writable-system";
 
 inline constexpr const char* kApiToken = "api-token";
 inline constexpr const char* kHostAccess = "host-access";
@@ -37,6 +39,15 @@ struct Finding {
 };
 
 using Findings = std::vector<Finding>;
+
+// The IDs of rules that are lifted.
+using Waivers = std::set<std::string>;
+
+// Every rule that can be lifted.
+const Waivers& WaivableRules();
+
+// Drops the findings of waived rules. A rule that cannot be waived stays, whatever is asked.
+void Waive(Findings& findings, const Waivers& waivers);
 
 // One finding a line, as `path: message [rule]`. Empty if there is none.
 std::string Describe(const Findings& findings);

@@ -71,7 +71,7 @@ void CheckLeastPrivilege(const Field& field, const HostPattern& pattern) {
                         " reaches a loopback, link-local, metadata or unspecified address. Remove it.");
   }
   if (MatchesAny(pattern, kApiServerNames) || pattern.base.text.starts_with("kubernetes.default.svc.")) {
-    return field.Reject(rule::kControlPlane, written, " reaches the Kubernetes API server. Remove it.");
+    field.Reject(rule::kControlPlane, written, " reaches the Kubernetes API server. Remove it.");
   }
   if (pattern.wildcard != Wildcard::kNone) CheckWildcard(field, pattern);
 }

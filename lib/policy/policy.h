@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "lib/api/isolation.h"
+#include "lib/api/tool.h"
+#include "lib/api/verification.h"
 #include "lib/policy/field.h"
 #include "lib/policy/host.h"
 
@@ -22,6 +24,8 @@ struct EgressRule {
 struct Policy {
   std::set<Isolation> isolation = {Isolation::kGvisor, Isolation::kKata};
   std::vector<EgressRule> egress;
+  std::vector<Tool> tools;
+  VerificationRules verification;
 
   // Whether a rule names the target. Only then may it be resolved.
   bool Names(const Target& target) const;
@@ -35,6 +39,6 @@ struct Policy {
 Policy ReadPolicy(const Field& spec);
 
 // The same from text, for a spec that should have passed already.
-Result<Policy> ParsePolicy(std::string_view spec);
+Result<Policy> ParsePolicy(std::string_view spec, const Waivers& waivers = {});
 
 }  // namespace proofbox::policy

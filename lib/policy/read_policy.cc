@@ -4,6 +4,7 @@
 #include "lib/policy/least_privilege.h"
 #include "lib/policy/policy.h"
 #include "lib/policy/shape.h"
+#include "lib/policy/tools.h"
 
 namespace proofbox::policy {
 namespace {
@@ -70,14 +71,17 @@ Policy ReadPolicy(const Field& spec) {
       field["name"].Reject(rule::kInvalidValue, Quote(name), " is used twice. Rename one.");
     }
   }
+  policy.tools = ReadTools(spec["tools"]);
+  policy.verification = ReadVerification(spec["verification"]);
   return policy;
 }
 
-Result<Policy> ParsePolicy(std::string_view spec) {
+Result<Policy> ParsePolicy(std::string_view spec, const Waivers& waivers) {
   const auto value = ParseJson(spec);
   if (!value) return Fail(value.error());
   Findings findings;
   Policy policy = ReadPolicy(Field(*value, "spec", findings));
+  Waive(findings, waivers);
   if (!findings.empty()) return Fail(Describe(findings));
   return policy;
 }

@@ -57,6 +57,7 @@ void CheckScalar(const Field& field, std::string_view type) {
   if (type == "string") return expect(value.is_string(), "a string; quote it");
   if (type == "integer") return expect(value.is_number_integer(), "a whole number");
   if (type == "boolean") return expect(value.is_boolean(), "true or false");
+  if (type == "duration") return expect(value.is_string(), "a duration with its unit, such as 30s");
   if (type == "port") return expect(value.is_number_integer() || value.is_string(), "a port's number or name");
   if (type == "quantity") return expect(IsQuantity(value), "a quantity, such as 500m or 512Mi");
   const auto choices = Split(type, '|');

@@ -10,7 +10,7 @@ namespace proofbox::policy {
 // that Kubernetes adds later is refused until someone has thought about it.
 //
 // shapes.json maps each type to its fields. A field's type is one of:
-//   string, integer, boolean, quantity, port, A|B, or another type's name
+//   string, integer, boolean, quantity, duration, port, A|B, or another type's name
 //   []T and {}T         a list and a map
 //   T!                  required, and not empty
 //   unbuilt             refused as unsupported

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace proofbox {
+
+// Policies and baselines name these, so none is ever renamed. docs/checks.md explains each.
+namespace check {
+inline constexpr const char* kKernelIsolation = "kernel-isolation";
+inline constexpr const char* kNetworkEgress = "network-egress";
+inline constexpr const char* kNodeAccess = "node-access";
+
+inline constexpr const char* kCapabilities = "capabilities";
+inline constexpr const char* kNoApiToken = "no-api-token";
+inline constexpr const char* kNonRoot = "non-root";
+inline constexpr const char* kSeccompProfile = "seccomp-profile";
+inline constexpr const char* kNoNewPrivileges = "no-new-privileges";
+inline constexpr const char* kSeccompFilter = "seccomp-filter";
+inline constexpr const char* kLandlock = "landlock";
+inline constexpr const char* kMountNamespace = "mount-namespace";
+inline constexpr const char* kSocketFilter = "socket-filter";
+inline constexpr const char* kCgroupDevice = "cgroup-device";
+inline constexpr const char* kRlimitMemory = "rlimit-memory";
+inline constexpr const char* kRlimitCpu = "rlimit-cpu";
+inline constexpr const char* kRlimitProcesses = "rlimit-processes";
+inline constexpr const char* kRlimitFileSize = "rlimit-file-size";
+inline constexpr const char* kTimeout = "timeout";
+
+// Those that need a witness outside the pod, and those that the guard runs by itself.
+inline constexpr std::array kOfCluster = {kKernelIsolation, kNetworkEgress, kNodeAccess};
+inline constexpr std::array kOfGuard = {kCapabilities,    kNoApiToken,     kNonRoot,      kSeccompProfile,
+                                        kNoNewPrivileges, kSeccompFilter,  kLandlock,     kMountNamespace,
+                                        kSocketFilter,    kCgroupDevice,   kRlimitMemory, kRlimitCpu,
+                                        kRlimitProcesses, kRlimitFileSize, kTimeout};
+
+bool IsKnown(std::string_view name);
+
+// Every name, for a message.
+std::string Names();
+}  // namespace check
+
+using CheckNames = std::set<std::string, std::less<>>;
+
+// What a policy asks for beyond the checks that every pod must pass.
+struct Requirements {
+  CheckNames checks;
+  bool confined_files = false;  // `landlock`, or where that is not Enforced, `mount-namespace`
+
+  bool operator==(const Requirements&) const = default;
+};
+
+}  // namespace proofbox

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/api/tool.h"
+#include "lib/api/verification.h"
+#include "lib/policy/field.h"
+
+// A policy's `tools` and `verification`. The static guard links these, so they use nothing of the host rules.
+namespace proofbox::policy {
+
+// Both take a field whose shape has been checked.
+std::vector<Tool> ReadTools(const Field& list);
+VerificationRules ReadVerification(const Field& field);
+
+// The checks that must be Enforced for the tool to start.
+Requirements RequirementsOf(const Tool& tool);
+Requirements RequirementsOf(const std::vector<Tool>& tools, const VerificationRules& verification);
+
+}  // namespace proofbox::policy
