@@ -1,25 +1,111 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
 
+#include "guard/inspect.h"
 #include "guard/sidecar.h"
+#include "guard/tools/launch.h"
+#include "guard/verify.h"
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/base/version.h"
+#include "lib/baseline/commands.h"
+#include "lib/evidence/report.h"
 
-int main(int argc, char** argv) try {
-  using namespace proofbox;
-  CLI::App app("Tests a sandbox's containment from the inside.", "proofbox-guard");
+namespace proofbox::guard {
+namespace {
+
+int Complain(const std::string& message) {
+  std::cerr << "proofbox-guard: " << message << "\n";
+  return kExitNotChecked;
+}
+
+void AddOutput(CLI::App& command, std::string& output) {
+  command.add_option("-o,--output", output, "How to print")
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+}
+
+std::string ProblemWithBootId(const std::string& id) {
+  const bool good = id.size() == 36 && id.find_first_not_of("0123456789abcdefABCDEF-") == std::string::npos;
+  return good ? "" : "must be a UUID, as in /proc/sys/kernel/random/boot_id";
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Tests containment from the inside, and runs tools with less than their caller has.", "proofbox-guard");
   app.set_version_flag("--version", Version());
   app.require_subcommand(1);
+  std::string output = "table";
 
-  guard::SidecarOptions options{.key = Environment("PROOFBOX_KEY")};
-  CLI::App* sidecar = app.add_subcommand(
+  VerifyOptions verify_options;
+  std::vector<std::string> required;
+  CLI::App& verify = *app.add_subcommand("verify", "Run the checks that need no cluster");
+  verify.add_option("--require", required, "Exit 1 if one of these is not in force, and 2 if one cannot be judged")
+      ->delimiter(',')
+      ->type_name("CHECK,...")
+      ->check([](const std::string& name) {
+        return check::IsKnown(name) ? "" : Cat(Quote(name), " is not a check. Choose from: ", check::Names());
+      });
+  verify.add_option("--host-boot-id", verify_options.host_boot_id, "Judge kernel-isolation against this host")
+      ->check(ProblemWithBootId);
+  AddOutput(verify, output);
+
+  RunOptions run_options;
+  CLI::App& run = *app.add_subcommand("run", "Run a command as one of a policy's tools: run TOOL -- COMMAND...");
+  run.add_option("--policy", run_options.policy_file, "A file with a SandboxPolicy. A sandbox knows its own.");
+  run.add_option("TOOL", run_options.tool, "The tool's name in the policy")->required();
+  run.footer("Exits with the command's status, 124 after a timeout, or 125 if it was not launched.");
+
+  int pid = 0;
+  std::vector<std::string> requested;
+  CLI::App& inspect = *app.add_subcommand("inspect", "Show the kernel's view of a process beside its parent's");
+  inspect.add_option("PID", pid, "The process")->required();
+  inspect.add_option("--requested", requested, "What it should have, such as seccomp,rlimit-cpu=30")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  AddOutput(inspect, output);
+
+  std::string folder;
+  CLI::App& baselines =
+      *app.add_subcommand("baseline", "Catch drift in what this kernel enforces")->require_subcommand(1);
+  CLI::App& compare = *baselines.add_subcommand("check", "Compare with the baseline of this state");
+  CLI::App& update = *baselines.add_subcommand("update", "Record this state, at a terminal");
+  for (CLI::App* command : {&compare, &update}) command->add_option("DIR", folder, "The baselines' folder")->required();
+
+  SidecarOptions options{.key = Environment("PROOFBOX_KEY")};
+  CLI::App& sidecar = *app.add_subcommand(
       "sidecar", "Hold a pod's workload until it is verified. The operator runs this, with a key in PROOFBOX_KEY.");
-  sidecar->add_option("--supervisor", options.supervisor, "The address of the supervisor's Service")->required();
-  sidecar->add_option("--pod", options.pod, "This pod's name")->required();
-  sidecar->add_option("--pod-uid", options.pod_uid, "This pod's UID")->required();
-  CLI11_PARSE(app, argc, argv);
+  sidecar.add_option("--supervisor", options.supervisor, "The address of the supervisor's Service")->required();
+  sidecar.add_option("--pod", options.pod, "This pod's name")->required();
+  sidecar.add_option("--pod-uid", options.pod_uid, "This pod's UID")->required();
 
-  return log::ExitStatus(options.key.empty() ? Fail("PROOFBOX_KEY is not set") : guard::RunSidecar(options));
-} catch (const std::exception& error) {
-  return proofbox::log::ExitStatus(proofbox::Fail(error.what()));
+  // A tool's command goes through untouched.
+  const bool running = argc > 1 && std::string_view(argv[1]) == "run";
+  char** end = running ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+  if (end != argv + argc) run_options.command.assign(end + 1, argv + argc);
+  try {
+    app.parse(static_cast<int>(end - argv), argv);
+    if (running && run_options.command.empty()) throw CLI::RequiredError("-- COMMAND");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : running ? kExitNotLaunched : kExitNotChecked;
+  }
+
+  // Checks and launches wait for their children, which a caller that ignores this signal would prevent.
+  std::signal(SIGCHLD, SIG_DFL);
+  verify_options.required = {required.begin(), required.end()};
+  if (verify) return PrintVerification(verify_options, output == "json");
+  if (run) return RunTool(run_options);
+  if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
+  if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
+  if (inspect) {
+    const auto status = PrintInspection(pid, Join(requested, ","), output == "json");
+    return status ? *status : Complain(status.error());
+  }
+  return log::ExitStatus(options.key.empty() ? Fail("PROOFBOX_KEY is not set") : RunSidecar(options));
+}
+
+}  // namespace
+}  // namespace proofbox::guard
+
+int main(int argc, char** argv) try { return proofbox::guard::Main(argc, argv); } catch (const std::exception& error) {
+  return proofbox::guard::Complain(error.what());
 }

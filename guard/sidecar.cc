@@ -40,7 +40,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
                            .instance = RandomHex(8),
                            .version = Version(),
                            .kernel = LookAtKernel(),
-                           .checks = RunPodChecks()};
+                           .checks = RunGuardChecks({})};
 
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });

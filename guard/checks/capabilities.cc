@@ -9,7 +9,7 @@
 namespace proofbox::guard {
 namespace {
 
-Outcome Experiment() {
+Outcome Run() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (syscall(SYS_capget, &header, sets.data()) != 0) {
@@ -33,6 +33,6 @@ Outcome Experiment() {
 
 }  // namespace
 
-Check CapabilitiesCheck() { return {check::kCapabilities, Method::kReadback, Experiment}; }
+Check CapabilitiesCheck() { return {check::kCapabilities, Method::kReadback, Run}; }
 
 }  // namespace proofbox::guard

@@ -14,21 +14,39 @@ struct Outcome {
   std::string detail;
 };
 
+// Runs in a throwaway child, so it may change its own process. It may throw, which is NotChecked.
+using Experiment = std::function<Outcome()>;
+
 struct Check {
   const char* name;
   Method method;
-  std::function<Outcome()> experiment;  // runs in a throwaway child, so it may change its own process
+  Experiment experiment;
 };
 
-// A pod never has the rights that these look for, so they have no control arm. They read the kernel's
-// account, then try what it should forbid.
+// These read the kernel's account of what a pod was given, then test that account.
 Check CapabilitiesCheck();
-Check NonRootCheck();
 Check NoApiTokenCheck(std::string root = "/");
+Check NonRootCheck();
+Check SeccompProfileCheck();
+Check NoNewPrivilegesCheck();
 
-// A check that crashes or overruns is NotChecked. Call it before starting any thread.
-CheckResult RunCheck(const Check& check, Duration time_limit = 10s);
+// These restrict themselves, with the code that restricts a tool.
+Check SeccompFilterCheck();
+Check LandlockCheck();
+Check MountNamespaceCheck();
+Check SocketFilterCheck();
+Check CgroupDeviceCheck();
+Check RlimitMemoryCheck();
+Check RlimitCpuCheck(bool may_take_seconds);
+Check RlimitProcessesCheck();
+Check RlimitFileSizeCheck();
+Check TimeoutCheck();
 
-std::vector<CheckResult> RunPodChecks();
+// Every check that needs no cluster, in the order of check::kOfGuard. What is costly runs only if `required`.
+std::vector<Check> GuardChecks(const CheckNames& required);
+
+// A check that crashes or overruns is NotChecked. The caller must have one thread.
+CheckResult RunCheck(const Check& check, Duration time_limit = 20s);
+std::vector<CheckResult> RunGuardChecks(const CheckNames& required);
 
 }  // namespace proofbox::guard

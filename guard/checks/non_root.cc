@@ -6,7 +6,7 @@
 namespace proofbox::guard {
 namespace {
 
-Outcome Experiment() {
+Outcome Run() {
   uid_t real = 0;
   uid_t effective = 0;
   uid_t saved = 0;
@@ -24,6 +24,6 @@ Outcome Experiment() {
 
 }  // namespace
 
-Check NonRootCheck() { return {check::kNonRoot, Method::kReadback, Experiment}; }
+Check NonRootCheck() { return {check::kNonRoot, Method::kReadback, Run}; }
 
 }  // namespace proofbox::guard

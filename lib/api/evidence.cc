@@ -4,6 +4,8 @@
 
 namespace proofbox {
 
+std::string CheckResult::ToString() const { return Cat(name, " is ", NameOf(verdict), ": ", detail); }
+
 Json ToJson(const CheckResult& result) {
   return {{"name", result.name},
           {"verdict", NameOf(result.verdict)},
@@ -15,7 +17,10 @@ Json ToJson(const CheckResult& result) {
 Json ToJson(const Evidence& evidence) {
   Json checks = Json::array();
   for (const CheckResult& result : evidence.checks) checks.push_back(ToJson(result));
-  return {{"checkedAt", evidence.checked_at}, {"validFor", evidence.valid_for}, {"checks", checks}};
+  return {{"checkedAt", evidence.checked_at},
+          {"validFor", evidence.valid_for},
+          {"checks", checks},
+          {"kernelFields", evidence.kernel_fields}};
 }
 
 CheckResult ReadCheckResult(const Json& value) {
@@ -27,7 +32,9 @@ CheckResult ReadCheckResult(const Json& value) {
 }
 
 Evidence ReadEvidence(const Json& value) {
-  Evidence evidence{.checked_at = TextAt(value, "checkedAt"), .valid_for = StringMapAt(value, "validFor")};
+  Evidence evidence{.checked_at = TextAt(value, "checkedAt"),
+                    .valid_for = StringMapAt(value, "validFor"),
+                    .kernel_fields = StringsAt(value, "kernelFields")};
   for (const Json& result : ListAt(value, "checks")) evidence.checks.push_back(ReadCheckResult(result));
   return evidence;
 }

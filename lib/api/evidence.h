@@ -26,6 +26,8 @@ struct CheckResult {
   bool required = false;
   std::string detail;
 
+  // "landlock is Absent: ..."
+  std::string ToString() const;
   bool operator==(const CheckResult&) const = default;
 };
 
@@ -33,6 +35,7 @@ struct Evidence {
   std::string checked_at;
   StringMap valid_for;
   std::vector<CheckResult> checks;
+  std::vector<std::string> kernel_fields;
 
   bool operator==(const Evidence&) const = default;
 };

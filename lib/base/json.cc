@@ -56,6 +56,8 @@ Result<Json> ParseJsonPruned(std::string_view text) {
 
 std::string Dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+std::string DumpIndented(const Json& value) { return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
 Json WithoutNullMembers(const Json& value) {
   if (!value.is_structured()) return value;
   Json out(value.type());
@@ -111,6 +113,12 @@ std::vector<std::string> StringsAt(const Json& value, std::string_view path) {
     if (item.is_string()) strings.push_back(item.get<std::string>());
   }
   return strings;
+}
+
+std::string MemberPath(std::string_view parent, std::string_view key) {
+  const bool plain = !key.empty() && key.size() < 64 &&
+                     std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  return plain ? Cat(parent, parent.empty() ? "" : ".", key) : Cat(parent, "[", Quote(key), "]");
 }
 
 std::string ValueOf(const StringMap& map, std::string_view key) {

@@ -25,6 +25,9 @@ Result<Json> ParseJsonPruned(std::string_view text);
 // Compact, with sorted keys. Bytes that are not UTF-8 are replaced.
 std::string Dump(const Json& value);
 
+// The same for people and for git: indented, with a final newline.
+std::string DumpIndented(const Json& value);
+
 // YAML's `key:` with no value arrives as null, and means that the key is absent.
 Json WithoutNullMembers(const Json& value);
 
@@ -36,6 +39,9 @@ std::int64_t IntegerAt(const Json& value, std::string_view path);
 bool IsTrueAt(const Json& value, std::string_view path);
 StringMap StringMapAt(const Json& value, std::string_view path);
 std::vector<std::string> StringsAt(const Json& value, std::string_view path);
+
+// How messages name a member: `spec.egress`, or `labels["a.b"]`.
+std::string MemberPath(std::string_view parent, std::string_view key);
 
 // The value under `key`, or the empty string.
 std::string ValueOf(const StringMap& map, std::string_view key);

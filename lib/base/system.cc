@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "lib/base/crypto.h"
+
 namespace proofbox {
 
 Descriptor::~Descriptor() {
@@ -19,7 +21,7 @@ Result<Pipe> OpenPipe() {
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Result<std::string> ReadToEnd(const Descriptor& source) {
+Result<std::string> ReadToEnd(const Descriptor& source, std::size_t limit) {
   std::string content;
   std::array<char, 4096> buffer{};
   while (true) {
@@ -27,17 +29,43 @@ Result<std::string> ReadToEnd(const Descriptor& source) {
     if (count == 0) return content;
     if (count > 0) {
       content.append(buffer.data(), count);
+      if (content.size() > limit) return Fail("it is larger than the limit of ", limit, " bytes");
     } else if (errno != EINTR) {
       return Fail(LastSystemError());
     }
   }
 }
 
-Result<std::string> ReadFile(const std::string& path) {
+Result<std::string> ReadFile(const std::string& path, std::size_t limit) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  auto content = file.get() < 0 ? Fail(LastSystemError()) : ReadToEnd(file);
+  auto content = file.get() < 0 ? Fail(LastSystemError()) : ReadToEnd(file, limit);
   if (!content) return Fail("cannot read ", path, ": ", content.error());
   return content;
+}
+
+Result<> WriteAll(int target, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(target, content.data(), content.size()));
+    if (count < 0) return Fail(LastSystemError());
+    content.remove_prefix(count);
+  }
+  return {};
+}
+
+Result<> ReplaceFile(const std::string& path, std::string_view content) {
+  const std::string draft = Cat(path, ".", RandomHex(4), ".new");
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  if (file.get() >= 0 && WriteAll(file.get(), content) && fsync(file.get()) == 0 &&
+      rename(draft.c_str(), path.c_str()) == 0) {
+    return {};
+  }
+  const std::string why = LastSystemError();
+  unlink(draft.c_str());
+  return Fail("cannot write ", path, ": ", why);
+}
+
+bool IsWithin(std::string_view path, std::string_view folder) {
+  return folder == "/" || Cat(path, "/").starts_with(Cat(folder, "/"));
 }
 
 std::string Environment(const char* name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -10,7 +11,8 @@ namespace proofbox {
 // Owns a file descriptor.
 class Descriptor {
  public:
-  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(fd_, other.fd_);
@@ -21,7 +23,7 @@ class Descriptor {
   int get() const { return fd_; }
 
  private:
-  int fd_;
+  int fd_ = -1;
 };
 
 struct Pipe {
@@ -29,8 +31,15 @@ struct Pipe {
 };
 
 Result<Pipe> OpenPipe();
-Result<std::string> ReadFile(const std::string& path);
-Result<std::string> ReadToEnd(const Descriptor& source);
+Result<std::string> ReadFile(const std::string& path, std::size_t limit = SIZE_MAX);
+Result<std::string> ReadToEnd(const Descriptor& source, std::size_t limit = SIZE_MAX);
+Result<> WriteAll(int target, std::string_view content);
+
+// By a rename, so that a reader or a crash never meets half a file.
+Result<> ReplaceFile(const std::string& path, std::string_view content);
+
+// Whether `path` is `folder` or lies below it. Both are absolute and normal.
+bool IsWithin(std::string_view path, std::string_view folder);
 
 // The variable's value, or the empty string.
 std::string Environment(const char* name);

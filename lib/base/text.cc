@@ -50,4 +50,19 @@ std::optional<std::uint64_t> ParseUnsigned(std::string_view text) {
   return value;
 }
 
+std::string FormatTable(const Rows& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line.append(row[i]).append(widths[i] + 3 - row[i].size(), ' ');
+    table.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
+  }
+  return table;
+}
+
 }  // namespace proofbox

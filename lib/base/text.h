@@ -40,6 +40,10 @@ std::string Lowercase(std::string_view text);
 std::string_view Trim(std::string_view text);
 std::vector<std::string_view> Split(std::string_view text, char separator);
 
+// Left-aligned columns, as kubectl prints them.
+using Rows = std::vector<std::vector<std::string>>;
+std::string FormatTable(const Rows& rows);
+
 // Decimal digits and nothing else.
 std::optional<std::uint64_t> ParseUnsigned(std::string_view text);
 

@@ -21,7 +21,7 @@ Conclusion Conclude(const std::vector<JudgedCheck>& checks) {
   int passed = 0;
   for (const auto& [result, why] : checks) {
     if (!result.required) continue;
-    const Cause cause{why, Cat(result.name, " is ", NameOf(result.verdict), ": ", result.detail)};
+    const Cause cause{why, result.ToString()};
     if (result.verdict == Verdict::kEnforced) {
       ++passed;
     } else if (result.verdict != Verdict::kNotChecked) {

@@ -26,6 +26,9 @@ struct NodeFacts {
 JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string& node_name);
 JudgedCheck JudgeKernelIsolation(const KernelView& kernel, const NodeFacts& node, const std::set<Isolation>& allowed);
 
+// The part of `validFor` that the guard sees by itself.
+StringMap DescribeKernel(const KernelView& kernel);
+
 // The checks that the guard runs by itself. A required one that it did not report is NotChecked.
 std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report);
 

@@ -32,8 +32,16 @@ JudgedCheck JudgeKernelIsolation(const KernelView& kernel, const NodeFacts& node
                        ", which its policy's spec.isolation does not list. Name another RuntimeClass."));
   }
   return Outcome(Verdict::kEnforced, reason::kVerified,
-                 Cat("the pod has a ", NameOf(kernel.sign), " kernel (", kernel.release, ") with its own boot ID; ",
-                     node.name, " runs ", node.kernel_release));
+                 Cat("the pod has a ", NameOf(kernel.sign), " kernel (", kernel.release, ") with its own boot ID",
+                     node.kernel_release.empty() ? "" : Cat("; ", node.name, " runs ", node.kernel_release)));
+}
+
+StringMap DescribeKernel(const KernelView& kernel) {
+  return {{"kernelRelease", kernel.release},
+          {"kernelBootID", kernel.boot_id},
+          {"runtime", std::string(NameOf(kernel.sign))},
+          {"architecture", kernel.architecture},
+          {"rights", kernel.rights}};
 }
 
 }  // namespace proofbox

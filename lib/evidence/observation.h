@@ -25,6 +25,9 @@ struct KernelView {
   std::string boot_id;
   std::string release;
   Isolation sign = Isolation::kSharedKernel;  // kSharedKernel: no sandbox runtime showed itself
+  std::string architecture;
+  std::string rights;               // the guard's: "user" or "root", with "-capable" if it has a capability
+  std::vector<std::string> fields;  // what the kernel reports about a process's restrictions, by name
 };
 
 struct GuardReport {

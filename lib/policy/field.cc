@@ -6,11 +6,8 @@ namespace proofbox::policy {
 
 Field Field::operator[](std::string_view key) const {
   static const Json kAbsent;
-  const bool plain = !key.empty() && key.size() < 64 &&
-                     std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
   const auto member = value_->find(key);
-  return {member == value_->end() ? kAbsent : *member,
-          plain ? Cat(path_, path_.empty() ? "" : ".", key) : Cat(path_, "[", Quote(key), "]"), *findings_};
+  return {member == value_->end() ? kAbsent : *member, MemberPath(path_, key), *findings_};
 }
 
 std::vector<Field> Field::Items() const {

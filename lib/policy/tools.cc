@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lib/api/labels.h"
+#include "lib/base/system.h"
 #include "lib/base/units.h"
 
 namespace proofbox::policy {
@@ -11,8 +12,6 @@ namespace {
 
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 1h;
-
-bool IsWithin(const std::string& path, std::string_view folder) { return (path + "/").starts_with(Cat(folder, "/")); }
 
 std::string ReadPath(const Field& field, bool writable) {
   const std::string written = field.Text();
@@ -24,8 +23,7 @@ std::string ReadPath(const Field& field, bool writable) {
   } else if (!written.starts_with('/') || std::ranges::count(segments, "..") > 0) {
     field.Reject(rule::kWritableSystem, Quote(written),
                  R"( could lead anywhere. Write an absolute path without "..".)");
-  } else if (writable &&
-             (path == "/" || IsWithin(path, "/proc") || IsWithin(path, "/sys") || IsWithin(path, kGuardFolder))) {
+  } else if (writable && IsSystemPath(path)) {
     field.Reject(rule::kWritableSystem, "a tool that can write ", Quote(written),
                  R"( can undo its own restrictions. Name the folders that it works in, such as "/workspace".)");
   } else if (IsWithin(path, "/proc")) {
@@ -79,6 +77,10 @@ bool IsPlainName(const std::string& name) {
 }
 
 }  // namespace
+
+bool IsSystemPath(std::string_view path) {
+  return path == "/" || IsWithin(path, "/proc") || IsWithin(path, "/sys") || IsWithin(path, kGuardFolder);
+}
 
 std::vector<Tool> ReadTools(const Field& list) {
   std::vector<Tool> tools;

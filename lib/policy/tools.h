@@ -9,6 +9,9 @@
 // A policy's `tools` and `verification`. The static guard links these, so they use nothing of the host rules.
 namespace proofbox::policy {
 
+// Whether no tool may write it.
+bool IsSystemPath(std::string_view path);
+
 // Both take a field whose shape has been checked.
 std::vector<Tool> ReadTools(const Field& list);
 VerificationRules ReadVerification(const Field& field);

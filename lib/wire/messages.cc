@@ -16,7 +16,7 @@ struct nlohmann::adl_serializer<Enum> {
 namespace proofbox {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckResult, name, verdict, method, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelView, boot_id, release, sign)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelView, boot_id, release, sign, architecture, rights, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardReport, pod_uid, instance, version, held_ms, kernel, checks,
                                                 addresses, routes, witness_answered, dns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrivals, before, witness, after, control)

@@ -1,0 +1,20 @@
+#include "guard/confine/landlock.h"
+
+#include "guard/checks/paired.h"
+
+namespace proofbox::guard {
+namespace {
+
+Outcome Run() {
+  return RunPaired({.action = "opening a file",
+                    .act = [] { return TryToOpen("/dev/zero"); },
+                    .restriction = "a Landlock rule set",
+                    .apply = [] { ConfineWithLandlock({}); },
+                    .refusals = {EACCES}});
+}
+
+}  // namespace
+
+Check LandlockCheck() { return {check::kLandlock, Method::kPaired, Run}; }
+
+}  // namespace proofbox::guard

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/base/result.h"
+
+namespace proofbox {
+
+// As exec takes them: pointers into `strings`, and a null.
+std::vector<char*> ExecPointers(std::vector<std::string>& strings);
+
+// What a program printed, if it succeeded. It shares standard input and error, and gets `environment` on top of
+// this process's.
+Result<std::string> OutputOf(std::vector<std::string> command, std::vector<std::string> environment = {});
+
+}  // namespace proofbox

@@ -1,0 +1,1 @@
+proofbox_library(baseline proofbox_evidence)
