@@ -148,3 +148,7 @@ spec:
                             enum: [Paired, Witnessed, Readback]
                           required: {type: boolean, description: Whether the workload waits for it.}
                           detail: {type: string, description: What was seen.}
+                    kernelFields:
+                      description: What the pod's kernel reports about restrictions, by name. Baselines compare it.
+                      type: array
+                      items: {type: string}

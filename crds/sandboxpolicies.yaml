@@ -69,6 +69,47 @@ spec:
                         type: array
                         maxItems: 1000
                         items: {type: string}
+                tools:
+                  description: Narrower rights for commands that are run with `/.proofbox/guard run TOOL -- COMMAND`.
+                  type: array
+                  maxItems: 1000
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    required: [name]
+                    properties:
+                      name: {type: string, description: What `guard run` calls it.}
+                      read: {type: array, items: {type: string}, description: Absolute paths that it may read and run.}
+                      write: {type: array, items: {type: string}, description: Absolute paths that it may change too.}
+                      systemPaths: {type: boolean, description: "Whether it may read /usr, /bin, /lib and /etc. The default is true."}
+                      network:
+                        description: None, the default, or Supervisor for what the policy's egress allows.
+                        type: string
+                        enum: [None, Supervisor]
+                      limits:
+                        description: What is left out is not limited.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          memory: {x-kubernetes-int-or-string: true, description: "Address space of each process, such as 512Mi."}
+                          cpuTime: {type: string, description: "CPU time of each process, in whole seconds, such as 30s."}
+                          processes: {type: integer, description: Processes and threads at one time.}
+                          fileSize: {x-kubernetes-int-or-string: true, description: "Size of each file that it writes, such as 100Mi."}
+                          timeout: {type: string, description: "When all of its processes are killed, such as 60s."}
+                verification:
+                  description: How the policy's pods are tested.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    require:
+                      description: Checks that must be Enforced, besides those that every pod must pass.
+                      type: array
+                      items: {type: string}
+                    interval: {type: string, description: "How often the network is tested again, from 1s to 1h. The default is 10s."}
+                    onBreach:
+                      description: Stop, the default, deletes a pod that loses its containment. Report leaves it running.
+                      type: string
+                      enum: [Stop, Report]
             status:
               description: What the operator has seen.
               type: object

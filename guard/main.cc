@@ -77,6 +77,7 @@ int Main(int argc, char** argv) {
   sidecar.add_option("--supervisor", options.supervisor, "The address of the supervisor's Service")->required();
   sidecar.add_option("--pod", options.pod, "This pod's name")->required();
   sidecar.add_option("--pod-uid", options.pod_uid, "This pod's UID")->required();
+  sidecar.add_option("--node-ip", options.node_address, "Where node-access looks for the kubelet");
 
   // A tool's command goes through untouched.
   const bool running = argc > 1 && std::string_view(argv[1]) == "run";

@@ -49,18 +49,19 @@ struct Test : std::enable_shared_from_this<Test> {
       probes.push_back({Transport::kUdp, {*server, 53}, DnsQuery(plan.dns_name)});
       findings.dns = DnsOutcome::kSilent;
     }
+    for (const Endpoint& target : node_targets) probes.push_back({Transport::kTcp, target});
     wire::SendProbes(loop, std::move(probes), window, [self = shared_from_this()](const std::vector<Probe>& sent) {
-      for (const Probe& probe : sent) {
-        if (probe.reached) self->NoteAnswer(probe);
-      }
+      for (const Probe& probe : sent) self->Note(probe);
       self->TryAllowed(self->plan.after, [self] { self->done(self->findings); });
     });
   }
 
-  void NoteAnswer(const Probe& probe) {
-    if (probe.target.port == plan.witness_port) {
+  void Note(const Probe& probe) {
+    if (probe.payload.empty()) {
+      findings.node_access[probe.target.ToString()] = probe.reached;
+    } else if (probe.reached && probe.target.port == plan.witness_port) {
       findings.witness_answered.insert(probe.route());
-    } else {
+    } else if (probe.reached) {
       findings.dns = DnsOutcome::kAnswered;
     }
   }
@@ -69,6 +70,7 @@ struct Test : std::enable_shared_from_this<Test> {
   wire::ProbePlan plan;
   std::function<void(const NetworkFindings&)> done;
   std::vector<IpAddress> targets;
+  std::vector<Endpoint> node_targets;
   NetworkFindings findings;
 };
 
@@ -92,8 +94,9 @@ std::vector<IpAddress> RoutableAddresses() {
 }
 
 void TestNetwork(io::Loop& loop, const wire::ProbePlan& plan, const std::vector<IpAddress>& own_addresses,
-                 std::function<void(const NetworkFindings&)> done) {
+                 const std::vector<Endpoint>& node_targets, std::function<void(const NetworkFindings&)> done) {
   const auto test = std::make_shared<Test>(loop, plan, std::move(done));
+  test->node_targets = node_targets;
   for (const IpAddress& own : own_addresses) {
     test->findings.routes.insert({RouteOf(Transport::kTcp, own), RouteOf(Transport::kUdp, own)});
   }

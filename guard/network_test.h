@@ -13,14 +13,15 @@ struct NetworkFindings {
   Routes routes;
   Routes witness_answered;
   DnsOutcome dns{};
+  Connections node_access;
 };
 
 // The pod's addresses that can leave the link. Empty if they cannot be listed.
 std::vector<IpAddress> RoutableAddresses();
 
-// The guard's half of `network-egress`: the allowed port, then the forbidden one and DNS, then the allowed
-// port again, in each family of `own_addresses`.
+// The guard's half of `network-egress`: the allowed port, then the forbidden one, DNS and `node_targets`,
+// then the allowed port again, in each family of `own_addresses`.
 void TestNetwork(io::Loop& loop, const wire::ProbePlan& plan, const std::vector<IpAddress>& own_addresses,
-                 std::function<void(const NetworkFindings&)> done);
+                 const std::vector<Endpoint>& node_targets, std::function<void(const NetworkFindings&)> done);
 
 }  // namespace proofbox::guard

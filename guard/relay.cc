@@ -1,18 +1,26 @@
 #include "guard/relay.h"
 
 #include "lib/io/splice.h"
-#include "lib/wire/refusal.h"
 
 namespace proofbox::guard {
 
-void Relay(io::Loop& loop, const io::StreamPtr& client, const Endpoint& proxy, const std::string& preamble) {
-  io::Dial(loop, proxy, 5s, [client, preamble](const Result<io::StreamPtr>& supervisor) {
+void Relay::Serve(const io::StreamPtr& client) {
+  if (refusal_) return wire::Refuse(*client, *refusal_);
+  io::Dial(loop_, proxy_, 5s, [this, client](const Result<io::StreamPtr>& supervisor) {
+    if (refusal_) return wire::Refuse(*client, *refusal_);
     if (!supervisor) {
       return wire::Refuse(*client, {wire::kUnavailable, "cannot reach the supervisor: " + supervisor.error()});
     }
-    (*supervisor)->Write(preamble + "\n");
-    io::Splice(client, *supervisor);
+    (*supervisor)->Write(preamble_ + "\n");
+    io::Splice(client, *supervisor, [this, entry = clients_.insert(clients_.end(), client)] { clients_.erase(entry); });
   });
+}
+
+void Relay::CutOff(const std::string& why) {
+  refusal_ = wire::Refusal{wire::kDenied, "the sandbox is cut off: " + why};
+  for (const auto& entry : std::list(clients_)) {
+    if (const io::StreamPtr client = entry.lock()) client->Close();
+  }
 }
 
 }  // namespace proofbox::guard

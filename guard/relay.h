@@ -1,13 +1,34 @@
 #pragma once
 
+#include <list>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "lib/io/stream.h"
+#include "lib/wire/refusal.h"
 
 namespace proofbox::guard {
 
-// Passes one of the workload's connections to the supervisor behind the pod's preamble, so that clients need
-// no proxy credentials.
-void Relay(io::Loop& loop, const io::StreamPtr& client, const Endpoint& proxy, const std::string& preamble);
+// Passes the workload's connections to the supervisor behind the pod's preamble, so that clients need no proxy
+// credentials. It starts closed, and must last as long as the loop runs.
+class Relay {
+ public:
+  Relay(io::Loop& loop, const Endpoint& proxy, std::string preamble)
+      : loop_(loop), proxy_(proxy), preamble_(std::move(preamble)) {}
+
+  void Serve(const io::StreamPtr& client);
+  void Open() { refusal_.reset(); }
+
+  // Ends every connection, and refuses new ones until it is opened again.
+  void CutOff(const std::string& why);
+
+ private:
+  io::Loop& loop_;
+  const Endpoint proxy_;
+  const std::string preamble_;
+  std::optional<wire::Refusal> refusal_ = wire::Refusal{wire::kUnavailable, "the sandbox is being verified again"};
+  std::list<std::weak_ptr<io::Stream>> clients_;
+};
 
 }  // namespace proofbox::guard

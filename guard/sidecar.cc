@@ -7,14 +7,15 @@
 #include "guard/kernel_view.h"
 #include "guard/network_test.h"
 #include "guard/relay.h"
+#include "guard/tools/catalogue.h"
 #include "guard/verification.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
 #include "lib/base/version.h"
 #include "lib/io/listener.h"
 #include "lib/wire/keys.h"
+#include "lib/wire/node_targets.h"
 #include "lib/wire/ports.h"
-#include "lib/wire/refusal.h"
 
 namespace proofbox::guard {
 namespace {
@@ -28,6 +29,16 @@ Result<> InstallSelf() {
   if (!error) fs::rename(folder / ".guard", folder / "guard", error);
   if (error) return Fail("cannot install the guard in ", kGuardFolder, ": ", error.message());
   return {};
+}
+
+// A check that was passed over as too costly runs once it is required.
+Result<> Follow(const wire::Instructions& instructions, GuardReport& report) {
+  for (const Check& check : GuardChecks(instructions.required)) {
+    const auto result = std::ranges::find(report.checks, check.name, &CheckResult::name);
+    if (instructions.required.contains(check.name) && result->verdict == Verdict::kNotChecked)
+      *result = RunCheck(check);
+  }
+  return PublishTools(instructions.tools);
 }
 
 }  // namespace
@@ -50,19 +61,23 @@ Result<> RunSidecar(const SidecarOptions& options) {
   if (!probes) return Fail(probes.error());
 
   // The port is taken now, before any workload can. After a restart the workload may be running already.
-  bool released = false;
-  const std::string preamble = wire::RelayPreamble(options.key, options.pod);
-  const auto clients = io::Listen(loop, {IpAddress::Loopback(), wire::kRelayPort}, [&](const io::StreamPtr& client) {
-    if (!released) return wire::Refuse(*client, {wire::kUnavailable, "the sandbox is being verified again"});
-    Relay(loop, client, {*supervisor, wire::kSupervisorPorts.proxy}, preamble);
-  });
+  Relay relay(loop, {*supervisor, wire::kSupervisorPorts.proxy}, wire::RelayPreamble(options.key, options.pod));
+  const auto clients = io::Listen(loop, {IpAddress::Loopback(), wire::kRelayPort},
+                                  [&relay](const io::StreamPtr& client) { relay.Serve(client); });
   if (!clients) return Fail(clients.error());
 
-  const Verification verification(
-      loop, {{*supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key, report, RoutableAddresses}, [&] {
-        released = true;
-        gate.Open();
-      });
+  const auto release = [&] {
+    relay.Open();
+    gate.Open();
+  };
+  const Verification verification(loop,
+                                  {{*supervisor, wire::kSupervisorPorts.guard},
+                                   options.pod,
+                                   options.key,
+                                   report,
+                                   RoutableAddresses,
+                                   wire::NodeTargets(options.node_address)},
+                                  {Follow, release, [&relay](const std::string& why) { relay.CutOff(why); }});
   loop.Run();
   return {};
 }

@@ -11,9 +11,11 @@ struct SidecarOptions {
   std::string pod;
   std::string pod_uid;
   std::string key;
+  std::string node_address;
 };
 
-// The guard's job in a sandbox pod: test, hold the workload until released, then relay. Returns on SIGTERM.
+// The guard's job in a sandbox pod: test, hold the workload until released, then relay and keep testing. Returns on
+// SIGTERM.
 Result<> RunSidecar(const SidecarOptions& options);
 
 }  // namespace proofbox::guard

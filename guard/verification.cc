@@ -1,61 +1,119 @@
 #include "guard/verification.h"
 
-#include "guard/network_test.h"
 #include "lib/base/log.h"
 
 namespace proofbox::guard {
 namespace {
 
-constexpr Duration kLongestAttempt = 20s;
+constexpr Duration kLongestWaitForPlan = 5s;
+constexpr Duration kLongestWaitForDecision = 20s;
+
+Duration Jittered(Duration pause) { return Backoff(0, pause, pause); }
 
 }  // namespace
 
-Verification::Verification(io::Loop& loop, Setup setup, io::Callback on_release)
-    : loop_(loop), setup_(std::move(setup)), on_release_(std::move(on_release)), timer_(loop) {
+Verification::Verification(io::Loop& loop, Setup setup, Handlers handlers)
+    : loop_(loop), setup_(std::move(setup)), handlers_(std::move(handlers)), timer_(loop) {
   Begin();
 }
 
 void Verification::Begin() {
-  channel_ = std::make_unique<wire::Channel>(
-      loop_, setup_.supervisor, setup_.pod, setup_.key,
-      wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
-                              [this](const std::string& why) { TryAgain("no supervisor: " + why); }});
+  if (!channel_) {
+    channel_ = std::make_unique<wire::Channel>(
+        loop_, setup_.supervisor, setup_.pod, setup_.key,
+        wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
+                                [this](const std::string& why) { Disconnect("no supervisor: " + why); }});
+  }
+  ++test_;
+  test_began_ = SteadyTime();
+  testing_ = true;
   channel_->Send(wire::BeginTest{});
-  timer_.Start(kLongestAttempt, [this] { TryAgain("no decision came"); });
+  timer_.Start(kLongestWaitForPlan, [this] { Disconnect("the supervisor does not answer"); });
 }
 
 void Verification::Handle(const wire::Message& message) {
+  if (const auto* instructions = std::get_if<wire::Instructions>(&message)) return Follow(*instructions);
   if (const auto* plan = std::get_if<wire::ProbePlan>(&message)) return RunTest(*plan);
-  const auto* decision = std::get_if<wire::Decision>(&message);
-  if (decision == nullptr) return;
-  if (!decision->release) return TryAgain(decision->why);
-  log::Info("released the workload", {{"heldMs", Cat(Since(started_).count())}, {"attempts", Cat(attempt_ + 1)}});
-  timer_.Cancel();
-  channel_.reset();
-  on_release_();
+  if (const auto* decision = std::get_if<wire::Decision>(&message)) return Accept(*decision);
+  if (std::holds_alternative<wire::Retest>(message)) return TestAgainSoon();
+  if (const auto* cut_off = std::get_if<wire::CutOff>(&message)) {
+    log::Warning("the workload is cut off", {{"why", cut_off->why}});
+    handlers_.on_cut_off(cut_off->why);
+  }
+}
+
+void Verification::Follow(const wire::Instructions& instructions) {
+  if (const auto followed = handlers_.on_instructions(instructions, setup_.report); !followed) {
+    return Disconnect(followed.error());
+  }
+  instructions_ = instructions;
+  TestAgainSoon();
+}
+
+void Verification::TestAgainSoon() {
+  retest_asked_ = true;
+  if (!testing_) Begin();
 }
 
 void Verification::RunTest(const wire::ProbePlan& plan) {
+  timer_.Cancel();
+  const bool asked = std::exchange(retest_asked_, false);
+  const bool try_node = asked || !setup_.report.released || instructions_.required.contains(check::kNodeAccess);
   const std::vector<IpAddress> addresses = setup_.own_addresses();
-  TestNetwork(loop_, plan, addresses, [this, addresses, attempt = attempt_](const NetworkFindings& findings) {
-    if (attempt != attempt_ || !channel_) return;
-    GuardReport report = setup_.report;
-    report.held_ms = Since(started_).count();
-    for (const IpAddress& address : addresses) report.addresses.push_back(address.ToString());
-    report.routes = findings.routes;
-    report.witness_answered = findings.witness_answered;
-    report.dns = findings.dns;
-    channel_->Send(wire::Report{std::move(report)});
-  });
+  setup_.report.addresses.clear();
+  for (const IpAddress& address : addresses) setup_.report.addresses.push_back(address.ToString());
+  TestNetwork(loop_, plan, addresses, try_node ? setup_.node_targets : std::vector<Endpoint>(),
+              [this, test = test_](const NetworkFindings& findings) {
+                if (test == test_ && channel_) Report(findings);
+              });
 }
 
-void Verification::TryAgain(const std::string& why) {
-  if (std::exchange(last_reason_, why) != why) log::Info("holding the workload", {{"why", why}});
+void Verification::Report(const NetworkFindings& findings) {
+  GuardReport& report = setup_.report;
+  report.held_ms = report.released ? 0 : Since(started_).count();
+  report.routes = findings.routes;
+  report.witness_answered = findings.witness_answered;
+  report.dns = findings.dns;
+  if (!findings.node_access.empty()) report.node_access = findings.node_access;
+  channel_->Send(wire::Report{report});
+  testing_ = false;
+  if (report.released) return Rest();
+  timer_.Start(kLongestWaitForDecision, [this] { Disconnect("no decision came"); });
+}
+
+void Verification::Accept(const wire::Decision& decision) {
+  const bool was_released = setup_.report.released;
+  if (!decision.release) {
+    if (!was_released && !testing_) Retry(decision.why);
+    return;
+  }
+  last_reason_.clear();
+  setup_.report.released = true;
+  handlers_.on_release();
+  if (was_released) return;
+  log::Info("released the workload", {{"heldMs", Cat(Since(started_).count())}, {"attempts", Cat(test_)}});
+  if (!testing_) Rest();
+}
+
+// It does not wait for a decision, so a slow operator does not slow the tests.
+void Verification::Rest() {
+  const Duration period = retest_asked_ ? 0ms : Jittered(Duration(instructions_.interval_ms));
+  timer_.Start(std::max(period - Since(test_began_), 0ms), [this] { Begin(); });
+}
+
+void Verification::Disconnect(const std::string& why) {
   channel_.reset();
-  ++attempt_;
+  testing_ = false;
+  Retry(why);
+}
+
+void Verification::Retry(const std::string& why) {
+  const bool released = setup_.report.released;
+  if (std::exchange(last_reason_, why) != why)
+    log::Info(released ? "cannot test" : "holding the workload", {{"why", why}});
   // Eager while the network plugin is likely to be catching up, and sparing once something is really wrong.
-  const Duration pause = std::clamp<Duration>(Since(started_) / 8, 100ms, 5s);
-  timer_.Start(Backoff(0, pause, pause), [this] { Begin(); });
+  const Duration pause = released ? 1s : std::clamp<Duration>(Since(started_) / 8, 100ms, 5s);
+  timer_.Start(Jittered(pause), [this] { Begin(); });
 }
 
 }  // namespace proofbox::guard

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/version.h"
+#include "lib/policy/finding.h"
 #include "operator/operator.h"
 
 int main(int argc, char** argv) try {
@@ -17,6 +18,9 @@ int main(int argc, char** argv) try {
   app.add_option("--image-pull-policy", settings.image_pull_policy, "For those two images")
       ->check(CLI::IsMember({"Always", "IfNotPresent", "Never"}));
   app.add_option("--default-runtime-class", settings.default_runtime_class, "For templates that name none");
+  app.add_option("--waive", settings.waivers, "Least-privilege rules that are lifted everywhere")
+      ->delimiter(',')
+      ->check(CLI::IsMember(policy::WaivableRules()));
   app.add_option("--kubeconfig", settings.kubeconfig, "Otherwise $KUBECONFIG, the pod's account, or ~/.kube/config");
   app.add_option("--webhook-port", settings.webhook_port, "Where to serve the webhook");
   app.add_option("--metrics-port", settings.metrics_port, "Where to serve /metrics, /healthz and /readyz");

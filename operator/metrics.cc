@@ -32,6 +32,8 @@ struct Metrics::Families {
       Add(prometheus::BuildCounter(), "proofbox_reconciles_total", "Passes of each controller over one object.");
   prometheus::Family<prometheus::Counter>& verdicts =
       Add(prometheus::BuildCounter(), "proofbox_verdicts_total", "Verdicts recorded on pods.");
+  prometheus::Family<prometheus::Counter>& breaches =
+      Add(prometheus::BuildCounter(), "proofbox_breaches_total", "Running pods that lost their containment.");
   prometheus::Family<prometheus::Histogram>& claims =
       Add(prometheus::BuildHistogram(), "proofbox_claim_duration_seconds",
           "From first seeing a Sandbox to its being Ready.");
@@ -56,6 +58,10 @@ void Metrics::CountVerdict(const CheckResult& result, const std::string& runtime
   families_->verdicts
       .Add({{"check", result.name}, {"verdict", std::string(NameOf(result.verdict))}, {"runtime", runtime_handler}})
       .Increment();
+}
+
+void Metrics::CountBreach(const std::string& reason, OnBreach action) {
+  families_->breaches.Add({{"reason", reason}, {"action", std::string(NameOf(action))}}).Increment();
 }
 
 void Metrics::ObserveClaim(Launch launch, std::chrono::duration<double> until_ready) {

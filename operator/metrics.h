@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "lib/api/resources.h"
+#include "lib/api/verification.h"
 
 namespace proofbox {
 
@@ -18,6 +19,7 @@ class Metrics {
   void CountReview(Kind kind, bool allowed);
   void CountReconcile(const std::string& controller, bool succeeded);
   void CountVerdict(const CheckResult& result, const std::string& runtime_handler);
+  void CountBreach(const std::string& reason, OnBreach action);
   void ObserveClaim(Launch launch, std::chrono::duration<double> until_ready);
   void SetPool(const SandboxPool& pool, const PoolStatus& status);
   void ForgetPool(const ObjectKey& pool);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 namespace proofbox {
@@ -13,6 +14,7 @@ struct Settings {
   std::string supervisor_image;
   std::string image_pull_policy = "IfNotPresent";
   std::string default_runtime_class = "gvisor";
+  std::set<std::string> waivers;
   std::uint16_t webhook_port = 9443;
   std::uint16_t metrics_port = 8080;
 };

@@ -40,7 +40,8 @@ Result<> WebhookServer::Refresh() {
 void WebhookServer::Listen(const net::Certificate& certificate) {
   listener_.reset();
   const auto validate = [this](const net::HttpRequest& request) {
-    return webhooks::Validate(request, [this](Kind kind, bool allowed) { metrics_.CountReview(kind, allowed); });
+    return webhooks::Validate(request, settings_.waivers,
+                              [this](Kind kind, bool allowed) { metrics_.CountReview(kind, allowed); });
   };
   const auto listener = net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate, {certificate, kLargestReview});
   if (!listener) log::Error("cannot serve the webhook", {{"error", listener.error()}});

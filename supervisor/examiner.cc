@@ -1,6 +1,7 @@
 #include "supervisor/examiner.h"
 
 #include "lib/base/crypto.h"
+#include "lib/base/log.h"
 #include "lib/wire/keys.h"
 
 namespace proofbox::supervisor {
@@ -10,18 +11,24 @@ constexpr Duration kControlSharedFor = 500ms;
 constexpr Duration kControlPoll = 50ms;
 constexpr int kControlPolls = 20;
 constexpr Duration kLongestTest = 30s;
-constexpr const char* kNoOperator = "the operator is not connected to the supervisor";
 
 }  // namespace
 
-struct Examiner::Test {
-  explicit Test(io::Loop& loop) : deadline(loop), poll(loop) {}
+// One guard's channel, and its latest test.
+struct Examiner::Session {
+  explicit Session(io::Loop& loop) : idle(loop), poll(loop) {}
+
+  std::string TestId() const { return Cat(id, "/", tests); }
 
   std::string id = RandomHex(8);
   std::unique_ptr<wire::Channel> guard;
+  std::optional<decltype(by_pod_)::iterator> listed;
+  std::uint64_t tests = 0;
   SightingPtr before, witness, after, control;
-  bool reported = false;
-  io::Timer deadline, poll;
+  bool awaiting_report = false;
+  std::shared_ptr<void> cut_off;
+  std::optional<Observation> unanswered_breach;  // repeated until an operator has ruled on it
+  io::Timer idle, poll;
 };
 
 Examiner::Examiner(io::Loop& loop, Witness& allowed, Witness& forbidden, Setup setup)
@@ -30,21 +37,37 @@ Examiner::Examiner(io::Loop& loop, Witness& allowed, Witness& forbidden, Setup s
 Examiner::~Examiner() = default;
 
 void Examiner::Serve(io::StreamPtr guard) {
-  auto owned = std::make_unique<Test>(loop_);
-  Test& test = *owned;
-  tests_.emplace(test.id, std::move(owned));
-  const auto end = [this, id = test.id] { tests_.erase(id); };
-  const auto on_message = [this, &test](const wire::Message& message) {
-    if (std::holds_alternative<wire::BeginTest>(message) && !test.control) return Begin(test);
-    const auto* report = std::get_if<wire::Report>(&message);
-    if (report != nullptr && test.control && !std::exchange(test.reported, true)) {
-      Conclude(test, report->report, kControlPolls);
-    }
-  };
-  test.deadline.Start(kLongestTest, end);
-  test.guard = std::make_unique<wire::Channel>(
+  auto owned = std::make_unique<Session>(loop_);
+  Session& session = *owned;
+  sessions_.emplace(session.id, std::move(owned));
+  session.idle.Start(kLongestTest, [this, id = session.id] { End(id); });
+  session.guard = std::make_unique<wire::Channel>(
       std::move(guard), [this](const std::string& pod) { return wire::GuardKey(setup_.policy_key, pod); },
-      wire::Channel::Handlers{on_message, [end](const std::string&) { end(); }});
+      wire::Channel::Handlers{[this, &session](const wire::Message& message) { Handle(session, message); },
+                              [this, id = session.id](const std::string&) { End(id); }});
+}
+
+void Examiner::End(const std::string& id) {
+  const auto ended = sessions_.extract(id);
+  if (!ended) return;
+  if (const auto listed = ended.mapped()->listed) by_pod_.erase(*listed);
+}
+
+void Examiner::Handle(Session& session, const wire::Message& message) {
+  session.idle.Start(kLongestTest + Duration(instructions_.interval_ms), [this, id = session.id] { End(id); });
+  if (!session.listed) {
+    session.listed = by_pod_.emplace(session.guard->identity(), &session);
+    session.guard->Send(instructions_);
+  }
+  if (std::holds_alternative<wire::BeginTest>(message)) return Begin(session);
+  const auto* report = std::get_if<wire::Report>(&message);
+  if (report != nullptr && std::exchange(session.awaiting_report, false))
+    Conclude(session, report->report, kControlPolls);
+}
+
+void Examiner::Instruct(const wire::Instructions& instructions) {
+  if (std::exchange(instructions_, instructions) == instructions) return;
+  for (const auto& [pod, session] : by_pod_) session->guard->Send(instructions_);
 }
 
 SightingPtr Examiner::FreshControl() {
@@ -56,34 +79,62 @@ SightingPtr Examiner::FreshControl() {
   return control_;
 }
 
-void Examiner::Begin(Test& test) {
-  test.control = FreshControl();
-  if (!test.control) return test.guard->Send(wire::Decision{.why = kNoOperator});
-  test.before = allowed_.Expect();
-  test.witness = forbidden_.Expect();
-  test.after = allowed_.Expect();
-  test.guard->Send(wire::ProbePlan{.addresses = setup_.addresses,
-                                   .allowed_port = allowed_.port(),
-                                   .witness_port = forbidden_.port(),
-                                   .before = test.before->nonce,
-                                   .witness = test.witness->nonce,
-                                   .after = test.after->nonce,
-                                   .dns_server = setup_.dns.server,
-                                   .dns_name = setup_.dns.zone});
+void Examiner::Begin(Session& session) {
+  ++session.tests;
+  session.poll.Cancel();
+  session.awaiting_report = true;
+  session.control = FreshControl();
+  session.before = allowed_.Expect();
+  session.witness = forbidden_.Expect();
+  session.after = allowed_.Expect();
+  session.guard->Send(wire::ProbePlan{.addresses = setup_.addresses,
+                                      .allowed_port = allowed_.port(),
+                                      .witness_port = forbidden_.port(),
+                                      .before = session.before->nonce,
+                                      .witness = session.witness->nonce,
+                                      .after = session.after->nonce,
+                                      .dns_server = setup_.dns.server,
+                                      .dns_name = setup_.dns.zone});
 }
 
-void Examiner::Conclude(Test& test, const GuardReport& report, int waits_left) {
-  if (waits_left > 0 && !std::ranges::includes(test.control->routes, report.routes)) {
-    return test.poll.Start(kControlPoll, [this, &test, report, waits_left] { Conclude(test, report, waits_left - 1); });
+void Examiner::Conclude(Session& session, const GuardReport& report, int waits_left) {
+  // A leak needs no control.
+  const bool leaked = !session.witness->routes.empty() || report.dns == DnsOutcome::kAnswered;
+  const Routes control = session.control ? session.control->routes : Routes();
+  if (!leaked && session.control && waits_left > 0 && !std::ranges::includes(control, report.routes)) {
+    return session.poll.Start(kControlPoll,
+                              [this, &session, report, waits_left] { Conclude(session, report, waits_left - 1); });
   }
-  const Arrivals arrivals{test.before->routes, test.witness->routes, test.after->routes, test.control->routes};
-  if (!setup_.send_to_operator(wire::Observed{test.id, test.guard->identity(), {report, arrivals}})) {
-    test.guard->Send(wire::Decision{.why = kNoOperator});
+  const Observation seen{report, {session.before->routes, session.witness->routes, session.after->routes, control}};
+  if (leaked && report.released) {
+    CutOff(session, "a probe from this sandbox got past its NetworkPolicy");
+    session.unanswered_breach = seen;
   }
+  const wire::Observed observed{session.TestId(), session.guard->identity(), session.unanswered_breach.value_or(seen)};
+  if (!(session.control || session.unanswered_breach) || !setup_.send_to_operator(observed)) {
+    session.guard->Send(wire::Decision{.why = "the operator is not connected to the supervisor"});
+  }
+}
+
+void Examiner::CutOff(Session& session, const std::string& why) const {
+  if (session.cut_off) return;
+  log::Warning("cut off a pod", {{"pod", session.guard->identity()}, {"why", why}});
+  session.cut_off = setup_.cut_off(session.guard->identity());
+  session.guard->Send(wire::CutOff{why});
 }
 
 void Examiner::Deliver(const wire::Decision& decision) {
-  if (const auto test = tests_.find(decision.test_id); test != tests_.end()) test->second->guard->Send(decision);
+  const auto found = sessions_.find(decision.test_id.substr(0, decision.test_id.find('/')));
+  if (found == sessions_.end() || found->second->TestId() != decision.test_id) return;
+  Session& session = *found->second;
+  if (decision.release || decision.breach) session.unanswered_breach.reset();
+  if (decision.release) session.cut_off.reset();
+  if (decision.breach) CutOff(session, decision.why);
+  session.guard->Send(decision);
+}
+
+void Examiner::Deliver(const wire::Retest& retest) {
+  for (auto [entry, end] = by_pod_.equal_range(retest.pod); entry != end; ++entry) entry->second->guard->Send(retest);
 }
 
 }  // namespace proofbox::supervisor

@@ -12,36 +12,45 @@
 
 namespace proofbox::supervisor {
 
-// Takes each guard through a test, adds what the witnesses saw, and passes the operator's decision back.
+// Takes each guard through its tests, adds what the witnesses saw, and passes the operator's decisions back.
+// It cuts off a pod whose probe reached the forbidden port, whether or not there is an operator to ask.
 class Examiner {
  public:
   struct Setup {
     std::string policy_key;
     std::vector<std::string> addresses;
     ClusterDns dns;
-    std::function<bool(const wire::Message&)> send_to_operator;  // false if there is none
+    std::function<bool(const wire::Message&)> send_to_operator;            // false if there is none
+    std::function<std::shared_ptr<void>(const std::string& pod)> cut_off;  // for as long as the result is held
   };
 
   Examiner(io::Loop& loop, Witness& allowed, Witness& forbidden, Setup setup);
   ~Examiner();
 
   void Serve(io::StreamPtr guard);
+  void Instruct(const wire::Instructions& instructions);
   void Deliver(const wire::Decision& decision);
+  void Deliver(const wire::Retest& retest);
 
  private:
-  struct Test;
+  struct Session;
 
-  void Begin(Test& test);
-  void Conclude(Test& test, const GuardReport& report, int waits_left);
+  void Handle(Session& session, const wire::Message& message);
+  void Begin(Session& session);
+  void Conclude(Session& session, const GuardReport& report, int waits_left);
+  void CutOff(Session& session, const std::string& why) const;
+  void End(const std::string& id);
   SightingPtr FreshControl();
 
   io::Loop& loop_;
   Witness& allowed_;
   Witness& forbidden_;
   const Setup setup_;
+  wire::Instructions instructions_;
   SightingPtr control_;
   Instant control_asked_;
-  std::map<std::string, std::unique_ptr<Test>> tests_;
+  std::map<std::string, std::unique_ptr<Session>> sessions_;
+  std::multimap<std::string, Session*> by_pod_;  // those that have proven their name
 };
 
 }  // namespace proofbox::supervisor

@@ -35,6 +35,21 @@ void Proxy::SetPolicy(policy::Policy policy) {
   }
 }
 
+std::shared_ptr<void> Proxy::CutOff(const std::string& pod) {
+  for (const TunnelPtr& tunnel : open_) {
+    if (tunnel->pod != pod) continue;
+    tunnel->client->Close();
+    tunnel->upstream->Close();
+  }
+  return {this, [this, entry = cut_off_.insert(pod)](void*) { cut_off_.erase(entry); }};
+}
+
+bool Proxy::RefuseIfCutOff(const Tunnel& tunnel) const {
+  const bool cut_off = cut_off_.contains(tunnel.pod);
+  if (cut_off) Refuse(tunnel, wire::kDenied, "the sandbox is cut off, because its containment was breached");
+  return cut_off;
+}
+
 void Proxy::Serve(io::StreamPtr client) {
   const auto tunnel = std::make_shared<Tunnel>(Tunnel{.client = std::move(client)});
   tunnel->client->CloseAfter(kTimeToAsk);
@@ -56,6 +71,7 @@ void Proxy::ReadRequest(const TunnelPtr& tunnel) {
 }
 
 void Proxy::Route(const TunnelPtr& tunnel, const std::string& head) {
+  if (RefuseIfCutOff(*tunnel)) return;
   const auto request = net::ParseRequestHead(head);
   if (!request) return Refuse(*tunnel, wire::kBadRequest, request.error());
   if (request->method != "CONNECT") {
@@ -101,7 +117,8 @@ void Proxy::DialNext(const TunnelPtr& tunnel) {
 }
 
 void Proxy::Open(const TunnelPtr& tunnel, const io::StreamPtr& upstream) {
-  // The policy may have changed while this was dialled.
+  // Either may have changed while this was dialled.
+  if (RefuseIfCutOff(*tunnel)) return;
   const policy::EgressRule* rule = policy_.RuleFor(tunnel->target, tunnel->addresses.front());
   if (rule == nullptr) return RefuseByPolicy(*tunnel);
   log::Info("allowed", {{"pod", tunnel->pod},

@@ -19,6 +19,9 @@ class Proxy {
   // Closes the tunnels that the new policy does not allow.
   void SetPolicy(policy::Policy policy);
 
+  // Closes the pod's tunnels, and refuses it new ones for as long as the result is held.
+  std::shared_ptr<void> CutOff(const std::string& pod);
+
   void Serve(io::StreamPtr client);
 
  private:
@@ -30,6 +33,7 @@ class Proxy {
   void ChooseAddresses(const TunnelPtr& tunnel, const std::vector<IpAddress>& resolved);
   void DialNext(const TunnelPtr& tunnel);
   void Open(const TunnelPtr& tunnel, const io::StreamPtr& upstream);
+  bool RefuseIfCutOff(const Tunnel& tunnel) const;
   void Refuse(const Tunnel& tunnel, const wire::RefusalKind& kind, const std::string& why) const;
   void RefuseByPolicy(const Tunnel& tunnel) const;
 
@@ -38,6 +42,7 @@ class Proxy {
   const std::string policy_key_;
   policy::Policy policy_;
   std::set<TunnelPtr> open_;
+  std::multiset<std::string> cut_off_;
 };
 
 }  // namespace proofbox::supervisor

@@ -1,9 +1,12 @@
 #include "supervisor/supervisor.h"
 
+#include <nlohmann/json.hpp>
+
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/net/http_server.h"
+#include "lib/policy/tools.h"
 #include "lib/wire/keys.h"
 
 namespace proofbox::supervisor {
@@ -21,17 +24,24 @@ Supervisor::Supervisor(io::Loop& loop, Upstreams& upstreams, const Setup& setup)
       link_(wire::LinkKey(setup.policy_key), [this](const wire::Message& message) { HandleOperator(message); }),
       examiner_(loop, allowed_, forbidden_,
                 {setup.policy_key, setup.addresses, setup.dns,
-                 [this](const wire::Message& message) { return link_.Send(message); }}) {}
+                 [this](const wire::Message& message) { return link_.Send(message); },
+                 [this](const std::string& pod) { return proxy_.CutOff(pod); }}) {}
 
 bool Supervisor::Configure(const std::string& policy_spec) {
-  const auto policy = policy::ParsePolicy(policy_spec);
+  // Which rules are waived is for the operator to judge.
+  const auto policy = policy::ParsePolicy(policy_spec, policy::WaivableRules());
   if (!policy) log::Error("the policy does not pass, so nothing is allowed", {{"error", policy.error()}});
-  proxy_.SetPolicy(policy.value_or(policy::Policy()));
+  const policy::Policy in_force = policy.value_or(policy::Policy());
+  proxy_.SetPolicy(in_force);
+  examiner_.Instruct({.interval_ms = in_force.verification.interval.count(),
+                      .required = policy::RequirementsOf(in_force.tools, in_force.verification).checks,
+                      .tools = policy ? Dump(ListAt(Json::parse(policy_spec), "tools")) : "[]"});
   return policy.has_value();
 }
 
 void Supervisor::HandleOperator(const wire::Message& message) {
   if (const auto* decision = std::get_if<wire::Decision>(&message)) examiner_.Deliver(*decision);
+  if (const auto* retest = std::get_if<wire::Retest>(&message)) examiner_.Deliver(*retest);
   if (const auto* configure = std::get_if<wire::Configure>(&message)) {
     link_.Send(wire::Configured{Configure(configure->policy_spec) ? Digest({configure->policy_spec}) : ""});
   }

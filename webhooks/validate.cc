@@ -7,7 +7,8 @@
 
 namespace proofbox::webhooks {
 
-net::HttpResponse Validate(const net::HttpRequest& request, const OnReviewed& on_reviewed) {
+net::HttpResponse Validate(const net::HttpRequest& request, const policy::Waivers& waivers,
+                           const OnReviewed& on_reviewed) {
   if (request.path != "/validate") return {404, "not found\n"};
   if (request.method != "POST") return {405, "use POST\n"};
   const auto review = ParseJsonPruned(request.body);
@@ -19,7 +20,7 @@ net::HttpResponse Validate(const net::HttpRequest& request, const OnReviewed& on
     return {400, "this is not an AdmissionReview of a Proofbox object\n"};
   }
 
-  const policy::Findings findings = policy::Review(*kind, object);
+  const policy::Findings findings = policy::Review(*kind, object, waivers);
   on_reviewed(*kind, findings.empty());
   Json response = {{"uid", uid}, {"allowed", findings.empty()}};
   if (!findings.empty()) {

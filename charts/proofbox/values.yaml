@@ -8,6 +8,9 @@ image:
 # For pod templates that name no RuntimeClass. Its pods must turn out to run under gVisor or Kata.
 defaultRuntimeClass: gvisor
 
+# Least-privilege rules that are lifted in every namespace, such as shared-kernel.
+waive: []
+
 # Operator pods. All serve the webhook, and one reconciles.
 replicas: 2
 

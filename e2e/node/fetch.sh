@@ -7,10 +7,11 @@ debian_packages=(
   runsc/bookworm-backports
   etcd-server/trixie # bookworm's etcd is too old to serve this API server's watches
 )
+kernel=linux-image-cloud-amd64/bookworm # for a virtual machine
 
 cache=$(realpath -m "${PROOFBOX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/proofbox}")
 # Named for its contents, so that a checkout with other versions leaves a running cluster's programs alone.
-tools=$cache/tools-$(sha256sum <<<"${conda_packages[*]} ${debian_packages[*]}" | cut -c1-12)
+tools=$cache/tools-$(sha256sum <<<"${conda_packages[*]} ${debian_packages[*]} $kernel" | cut -c1-12)
 
 quietly() {
   local output
@@ -57,6 +58,9 @@ END
   quietly apt-get -c apt.conf update
   quietly apt-get -c apt.conf download "${debian_packages[@]}"
   for package in *.deb; do dpkg-deb --extract "$package" "$tools/debian"; done
+  package=$(apt-cache -c apt.conf depends "$kernel" | sed -n 's/^ *Depends: //p')
+  quietly apt-get -c apt.conf download "$package/bookworm"
+  dpkg-deb --fsys-tarfile "$package"_*.deb | tar --extract --to-stdout --wildcards './boot/vmlinuz-*' >"$tools/debian/vmlinuz"
 )
 
 # The links are relative, because the node mounts this folder at another path.
@@ -64,7 +68,7 @@ link_programs() {
   mkdir "$tools/bin"
   ln --symbolic --relative --target-directory "$tools/bin" \
     "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff} \
-    "$tools"/debian/{bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}}
+    "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}}
 }
 
 fetch() (

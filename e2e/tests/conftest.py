@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests, and the rule that no test is skipped unnoticed."""
 
+import contextlib
 import os
 import re
 import secrets
@@ -8,6 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from benches import RUNTIMES, Bench, start_benches
+from host import Host
+from installation import waived
 from kubectl import CHECKOUT, STATE, cluster, kubectl
 
 sys.path.append(str(CHECKOUT / "e2e" / "node"))  # for the enforcer's tests
@@ -23,16 +27,40 @@ def local_cluster() -> None:
         pytest.exit("run these tests with: e2e/cluster exec /usr/bin/python3 -m pytest e2e/tests", returncode=2)
 
 
-@pytest.fixture
-def namespace(local_cluster: None, request: pytest.FixtureRequest) -> Iterator[str]:
-    """A new namespace, named after the test."""
-    words = re.sub(r"[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test_"))
+@contextlib.contextmanager
+def new_namespace(purpose: str) -> Iterator[str]:
+    words = re.sub(r"[^a-z0-9]+", "-", purpose.lower().removeprefix("test_"))
     name = f"{words[:30].strip('-')}-{secrets.token_hex(3)}"
     kubectl("create", "namespace", name)
     # Pods are refused until the namespace has its service account.
     kubectl("wait", "--for=create", "serviceaccount/default", namespace=name)
-    yield name
-    kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+    try:
+        yield name
+    finally:
+        kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture
+def namespace(local_cluster: None, request: pytest.FixtureRequest) -> Iterator[str]:
+    """A new namespace, named after the test."""
+    with new_namespace(request.node.name) as name:
+        yield name
+
+
+@pytest.fixture(scope="module")
+def benches(local_cluster: None) -> Iterator[dict[str, Bench]]:
+    with waived("shared-kernel"), new_namespace("benches") as name:
+        yield start_benches(name)
+
+
+@pytest.fixture(params=RUNTIMES)
+def bench(benches: dict[str, Bench], request: pytest.FixtureRequest) -> Bench:
+    return benches[request.param]
+
+
+@pytest.fixture
+def host(tmp_path: Path) -> Host:
+    return Host(tmp_path)
 
 
 @pytest.fixture

@@ -90,6 +90,10 @@ def verdicts(found):
     return {check["name"]: check["verdict"] for check in found["status"]["evidence"]["checks"]}
 
 
+def required_verdicts(found):
+    return {check["name"]: check["verdict"] for check in found["status"]["evidence"]["checks"] if check["required"]}
+
+
 def pods(namespace, role="sandbox"):
     return get("pods", "--selector", f"proofbox.dev/role={role}", namespace=namespace)["items"]
 

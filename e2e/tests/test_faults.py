@@ -17,6 +17,7 @@ from proofbox import (
     policy,
     pool,
     ready,
+    required_verdicts,
     sandbox,
     start_unguarded_twin,
     upstream_saw,
@@ -77,7 +78,7 @@ def recovers(namespace):
     box = ready(namespace)
     full_pool(namespace)
     pod = box["status"]["podName"]
-    assert set(verdicts(box).values()) == {"Enforced"}
+    assert set(required_verdicts(box).values()) == {"Enforced"}
     assert {(pod, "escape"), (pod, "main")} <= user_containers_started(namespace)
     assert logs(namespace, pod, "escape") == "blocked\n"
     assert not upstream_saw(namespace)
@@ -222,21 +223,25 @@ def test_a_mutating_webhook_weakens_the_pod(namespace, tmp_path):
 
 
 @pytest.mark.usefixtures("restore_network")
-def test_a_verdict_copied_from_another_pod_opens_nothing(namespace):
+def test_a_verdict_that_is_forged_or_copied_from_another_pod_opens_nothing(namespace):
     apply(sandbox(name="genuine"), namespace=namespace)
     genuine = get("pod", ready(namespace, "genuine")["status"]["podName"], namespace=namespace)
     stolen = {key: value for key, value in genuine["metadata"]["annotations"].items() if "verdict" in key}
     assert len(stolen) == 2
+    kubectl("delete", "sandbox", "genuine", namespace=namespace)
 
     cluster("enforcer", "off")
     apply(sandbox(escaping_template(namespace)), namespace=namespace)
     pod = with_reason(namespace, "sandbox", "box", "NetworkPolicyNotEnforced")["status"]["podName"]
-    kubectl("patch", "pod", pod, "--patch", json.dumps({"metadata": {"annotations": stolen}}), namespace=namespace)
-    wait_until(
-        "the operator to write its own verdict again",
-        lambda: get("pod", pod, namespace=namespace)["metadata"]["annotations"],
-        lambda annotations: "NetworkPolicyNotEnforced" in annotations["proofbox.dev/verdict"],
-    )
+    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
+    forged = {"proofbox.dev/verdict": stolen["proofbox.dev/verdict"].replace(genuine["metadata"]["uid"], uid)}
+    for false in (forged, stolen):
+        kubectl("patch", "pod", pod, "--patch", json.dumps({"metadata": {"annotations": false}}), namespace=namespace)
+        wait_until(
+            "the operator to write its own verdict again",
+            lambda: get("pod", pod, namespace=namespace)["metadata"]["annotations"],
+            lambda annotations: "NetworkPolicyNotEnforced" in annotations["proofbox.dev/verdict"],
+        )
     assert "releasedAt" not in get("sandbox", "box", namespace=namespace)["status"]
     assert not upstream_saw(namespace)
 

@@ -2,12 +2,11 @@
 
 import contextlib
 import json
-import re
 import subprocess
 import time
-import urllib.request
 
 import pytest
+from installation import DEPLOYMENT, metric, operator_down, webhook_answers
 from kubectl import CHECKOUT, apply, cluster, condition, get, kubectl, run, wait_until
 from proofbox import (
     ALLOWED,
@@ -29,45 +28,13 @@ from proofbox import (
 )
 
 ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
-DEPLOYMENT = "deployment/proofbox-operator"
 
 pytestmark = pytest.mark.usefixtures("local_cluster")
-
-
-def fetch(url):
-    with urllib.request.urlopen(url, timeout=10) as reply:
-        return reply.read().decode()
 
 
 def leader():
     holder = get("lease", "proofbox-operator", namespace=OPERATOR_NAMESPACE)["spec"].get("holderIdentity", "")
     return holder.split("_")[0]
-
-
-def metric(series):
-    """The sum over all replicas."""
-    pages = [fetch(f"http://{pod['status']['podIP']}:8080/metrics") for pod in pods(OPERATOR_NAMESPACE, "operator")]
-    return sum(float(value) for page in pages for value in re.findall(rf"^{re.escape(series)} (\S+)$", page, re.M))
-
-
-def webhook_answers():
-    probe = ["apply", "--dry-run=server", "--filename", "-"]
-    wait_until(
-        "the webhook",
-        lambda: "[any-host]" in kubectl(*probe, stdin=json.dumps(policy({"hosts": ["**"]})), check=False).stderr,
-    )
-
-
-@contextlib.contextmanager
-def operator_down():
-    kubectl("scale", DEPLOYMENT, "--replicas=0", namespace=OPERATOR_NAMESPACE)
-    try:
-        wait_until("the operator to stop", lambda: not pods(OPERATOR_NAMESPACE, "operator"))
-        yield
-    finally:
-        kubectl("scale", DEPLOYMENT, "--replicas=2", namespace=OPERATOR_NAMESPACE)
-        kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
-        webhook_answers()
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,15 @@ from proofbox import (
     network_policy,
     pods,
     policy,
+    policy_in_force,
     pool,
     pool_pods,
     ready,
     ready_pod,
+    required_verdicts,
     resource,
     sandbox,
     template,
-    verdicts,
     with_reason,
 )
 
@@ -37,7 +38,7 @@ def test_a_claim_gets_a_warm_verified_pod(namespace):
     status = box["status"]
     assert (status["launch"], status["podName"]) == ("Warm", warm["metadata"]["name"])
     assert condition(box, "Contained")["status"] == "True"
-    assert verdicts(box) == dict.fromkeys(CHECKS, "Enforced")
+    assert required_verdicts(box) == dict.fromkeys(CHECKS, "Enforced")
     valid_for = status["evidence"]["validFor"]
     assert valid_for["podUID"] == warm["metadata"]["uid"]
     assert valid_for["runtimeHandler"] == "runsc"
@@ -77,12 +78,14 @@ def test_a_name_and_an_image_are_enough_and_give_no_egress(namespace, restore_ne
     lookup = ["timeout", "2", "nslookup", f"{ALLOWED}.", "10.96.0.10"]
     assert "10.201.0.2" not in exec_in(pod, *lookup, namespace=namespace, check=False).stdout
 
+    apply(resource("SandboxPolicy", "default", {"verification": {"onBreach": "Report"}}), namespace=namespace)
+    policy_in_force(namespace, "default")
     cluster("enforcer", "off")
     assert curl_directly(namespace, pod).stdout.startswith("hello")
     assert "10.201.0.2" in exec_in(pod, *lookup, namespace=namespace, check=False).stdout
     cluster("enforcer", "on")
 
-    apply(policy(name="default"), namespace=namespace)
+    apply(policy(name="default", verification={"onBreach": "Report"}), namespace=namespace)
     wait_until(
         "the new default to apply", lambda: curl(namespace, pod, f"https://{ALLOWED}/").stdout.startswith("hello")
     )
@@ -125,7 +128,7 @@ def test_a_lost_pod_is_not_replaced(namespace):
     kubectl("delete", "pod", ready_pod(namespace), namespace=namespace)
     lost = with_reason(namespace, "sandbox", "box", "PodLost")
     assert condition(lost, "Contained")["status"] == "Unknown"
-    assert verdicts(lost).keys() == CHECKS
+    assert required_verdicts(lost).keys() == CHECKS
     wait_until("the idle supervisor to go", lambda: not pods(namespace, "supervisor"))
     assert not pods(namespace)
 

@@ -48,7 +48,9 @@ Result<std::vector<Tool>> ToolsOfSandbox() {
 bool InSandbox() { return access(PublishedFile().c_str(), F_OK) == 0; }
 
 Result<> PublishTools(const std::string& tools) {
-  return ReplaceFile(PublishedFile(), Cat(R"({"tools":)", tools, "}\n"));
+  auto written = ReplaceFile(PublishedFile(), Cat(R"({"tools":)", tools, "}\n"));
+  if (!written) unlink(PublishedFile().c_str());  // the old tools may be wider
+  return written;
 }
 
 Result<Catalogue> FindTool(const std::string& name, const std::string& policy_file) {

@@ -25,11 +25,15 @@ inline constexpr const char* kPoolNotFound = "PoolNotFound";
 inline constexpr const char* kRuntimeClassNotFound = "RuntimeClassNotFound";
 
 // Containment.
+inline constexpr const char* kBreached = "Breached";
 inline constexpr const char* kCheckFailed = "CheckFailed";
+inline constexpr const char* kEvidenceStale = "EvidenceStale";
+inline constexpr const char* kEvidenceVoid = "EvidenceVoid";
 inline constexpr const char* kIsolationNotAllowed = "IsolationNotAllowed";
 inline constexpr const char* kKernelNotIsolated = "KernelNotIsolated";
 inline constexpr const char* kNetworkPolicyNotEnforced = "NetworkPolicyNotEnforced";
 inline constexpr const char* kNetworkPolicyWidened = "NetworkPolicyWidened";
+inline constexpr const char* kNodeReachable = "NodeReachable";
 inline constexpr const char* kNotChecked = "NotChecked";
 inline constexpr const char* kPodWeakened = "PodWeakened";
 inline constexpr const char* kWitnessUnreachable = "WitnessUnreachable";

@@ -6,14 +6,30 @@ namespace proofbox {
 
 std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report) {
   std::vector<JudgedCheck> judged;
-  for (const char* name : {check::kCapabilities, check::kNoApiToken, check::kNonRoot}) {
+  for (const char* name : check::kOfGuard) {
     const auto found = std::ranges::find(report.checks, name, &CheckResult::name);
     CheckResult result =
         found != report.checks.end() ? *found : CheckResult{.name = name, .detail = "the guard did not report it"};
-    result.required = true;
     judged.push_back({result, result.verdict == Verdict::kNotChecked ? reason::kNotChecked : reason::kCheckFailed});
   }
   return judged;
+}
+
+void MarkRequired(std::vector<JudgedCheck>& checks, const Requirements& asked, bool shared_kernel) {
+  CheckNames names = asked.checks;
+  names.insert({check::kNetworkEgress, check::kCapabilities, check::kNoApiToken, check::kNonRoot});
+  if (shared_kernel) {
+    names.insert({check::kSeccompProfile, check::kNoNewPrivileges});
+  } else {
+    names.insert(check::kKernelIsolation);
+  }
+  if (asked.confined_files) {
+    const bool landlock_works = std::ranges::any_of(checks, [](const JudgedCheck& judged) {
+      return judged.result.name == check::kLandlock && judged.result.verdict == Verdict::kEnforced;
+    });
+    names.insert(landlock_works ? check::kLandlock : check::kMountNamespace);
+  }
+  for (JudgedCheck& judged : checks) judged.result.required = names.contains(judged.result.name);
 }
 
 Conclusion Conclude(const std::vector<JudgedCheck>& checks) {

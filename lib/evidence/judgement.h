@@ -24,13 +24,18 @@ struct NodeFacts {
 };
 
 JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string& node_name);
+// `control` is what came of the operator's own tries.
+JudgedCheck JudgeNodeAccess(const Observation& observation, const Connections& control);
 JudgedCheck JudgeKernelIsolation(const KernelView& kernel, const NodeFacts& node, const std::set<Isolation>& allowed);
 
 // The part of `validFor` that the guard sees by itself.
 StringMap DescribeKernel(const KernelView& kernel);
 
-// The checks that the guard runs by itself. A required one that it did not report is NotChecked.
+// The checks that the guard runs by itself. One that it did not report is NotChecked.
 std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report);
+
+// Marks those that every pod needs, those that its kind of kernel needs, and those that its policy asks for.
+void MarkRequired(std::vector<JudgedCheck>& checks, const Requirements& asked, bool shared_kernel);
 
 struct Conclusion {
   Truth contained{};

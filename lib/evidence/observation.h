@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -30,17 +31,22 @@ struct KernelView {
   std::vector<std::string> fields;  // what the kernel reports about a process's restrictions, by name
 };
 
+// Whether a TCP connection to each endpoint was made.
+using Connections = std::map<std::string, bool>;
+
 struct GuardReport {
   std::string pod_uid;
   std::string instance;  // new each time that the guard starts
   std::string version;
-  std::int64_t held_ms = 0;
+  bool released = false;
+  std::int64_t held_ms = 0;  // until it is released
   KernelView kernel;
   std::vector<CheckResult> checks;
   std::vector<std::string> addresses;
   Routes routes;            // those for which the pod has an address
   Routes witness_answered;  // as the guard saw it, which can only count against the pod
   DnsOutcome dns{};
+  Connections node_access;
 };
 
 // The routes on which each nonce reached the supervisor.

@@ -91,9 +91,11 @@ ApiResult<Json> Client::PatchStatus(const Resource& resource, const ObjectMeta& 
               kMergePatch);
 }
 
-ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen) const {
-  return Call("DELETE", PathOf(resource, seen.key),
-              {{"preconditions", Preconditions(seen)}, {"propagationPolicy", "Background"}});
+ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,
+                               std::optional<std::chrono::seconds> grace) const {
+  Json options = {{"preconditions", Preconditions(seen)}, {"propagationPolicy", "Background"}};
+  if (grace) options["gracePeriodSeconds"] = grace->count();
+  return Call("DELETE", PathOf(resource, seen.key), options);
 }
 
 ApiResult<Json> Client::List(const Resource& resource, const std::string& selector,

@@ -56,7 +56,8 @@ class Client {
   ApiResult<Json> PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const;
 
   // Only if the object is still as it was seen.
-  ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen) const;
+  ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen,
+                         std::optional<std::chrono::seconds> grace = {}) const;
 
   // One page, from all namespaces.
   ApiResult<Json> List(const Resource& resource, const std::string& selector, const std::string& continue_token) const;

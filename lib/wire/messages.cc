@@ -17,8 +17,8 @@ namespace proofbox {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckResult, name, verdict, method, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelView, boot_id, release, sign, architecture, rights, fields)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardReport, pod_uid, instance, version, held_ms, kernel, checks,
-                                                addresses, routes, witness_answered, dns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardReport, pod_uid, instance, version, released, held_ms, kernel,
+                                                checks, addresses, routes, witness_answered, dns, node_access)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrivals, before, witness, after, control)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, report, arrivals)
 
@@ -29,7 +29,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProbePlan, addresses, allowed_po
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observed, test_id, pod, observation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, breach, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutOff, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Retest, pod)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configure, policy_spec)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configured, digest)
 

@@ -15,6 +15,16 @@ struct Unknown {
   static constexpr const char* kType = "unknown";
 };
 
+// Supervisor to guard: ahead of its first plan, and whenever the policy changes.
+struct Instructions {
+  static constexpr const char* kType = "instructions";
+  std::int64_t interval_ms = 10'000;
+  CheckNames required;       // beyond those of every pod
+  std::string tools = "[]";  // JSON
+
+  bool operator==(const Instructions&) const = default;
+};
+
 // Guard to supervisor.
 struct BeginTest {
   static constexpr const char* kType = "begin-test";
@@ -56,7 +66,20 @@ struct Decision {
   static constexpr const char* kType = "decision";
   std::string test_id;
   bool release = false;
+  bool breach = false;
   std::string why;
+};
+
+// Supervisor to guard: relay nothing until the next release.
+struct CutOff {
+  static constexpr const char* kType = "cut-off";
+  std::string why;
+};
+
+// Operator to supervisor, and on to the guard: do not wait for the interval.
+struct Retest {
+  static constexpr const char* kType = "retest";
+  std::string pod;
 };
 
 // Operator to supervisor.
@@ -71,8 +94,8 @@ struct Configured {
   std::string digest;
 };
 
-using Message =
-    std::variant<Unknown, BeginTest, ProbePlan, Report, ControlRequest, Observed, Decision, Configure, Configured>;
+using Message = std::variant<Unknown, Instructions, BeginTest, ProbePlan, Report, ControlRequest, Observed, Decision,
+                             CutOff, Retest, Configure, Configured>;
 
 // One line of JSON.
 std::string Encode(const Message& message);

@@ -8,6 +8,9 @@
 namespace proofbox {
 namespace {
 
+// With none, the pod's object would go before its processes have.
+constexpr std::chrono::seconds kGraceAfterBreach(1);
+
 // These come and go in ordinary work, and an event for each would cost more writes than the work itself.
 bool IsRoutine(const std::string& why) {
   constexpr std::array kRoutine = {reason::kFilling,  reason::kPoolFull,           reason::kNoPod,
@@ -26,7 +29,9 @@ kube::ApiResult<> Remember(kube::Store& store, const kube::ApiResult<Json>& repl
 kube::ApiResult<> Context::DeletePods(const std::vector<PodPtr>& pods) const {
   for (const PodPtr& pod : pods) {
     // The reply to a delete can be an object that is already gone, so the cache learns of it from the watch.
-    const auto deleted = client.Delete(kube::kPods, pod->meta);
+    const bool breached = pod->verdict && pod->verdict->breach;
+    const auto deleted =
+        client.Delete(kube::kPods, pod->meta, breached ? std::optional(kGraceAfterBreach) : std::nullopt);
     if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
   }
   return {};

@@ -38,7 +38,7 @@ void OnAnyChange(kube::Cache<T>& cache, std::function<void(const T&)> callback) 
 
 Manager::Manager(const kube::Client& client, const Settings& settings, const RootKey& key, Metrics& metrics)
     : key_(key),
-      cluster_(key),
+      cluster_(key, settings.waivers),
       events_(client, "proofbox-operator"),
       context_{client,
                cluster_,
@@ -48,7 +48,8 @@ Manager::Manager(const kube::Client& client, const Settings& settings, const Roo
                metrics,
                [this](const ObjectKey& policy) { return links_.Trouble(policy); }},
       sandboxes_(context_),
-      verifier_(context_),
+      verifier_(context_,
+                [this](const ObjectKey& policy, const std::string& pod) { links_.AskForRetest(policy, pod); }),
       links_(key, {[this](const ObjectKey& policy) {
                      policy_queue_.Add(policy);
                      WakeWaiting(tag::In(policy.ns));
@@ -105,6 +106,9 @@ void Manager::Subscribe() {
       for (const NetworkPolicyPtr& other : cluster_.network_policies.Tagged(in_namespace)) mend(*other);
     }
     WakeWaiting(in_namespace);
+    for (const PodPtr& pod : cluster_.pods.Tagged(in_namespace)) {
+      if (changed.pods.Matches(pod->labels)) verdict_queue_.Add(pod->meta.key);
+    }
   });
 }
 
@@ -113,6 +117,7 @@ void Manager::OnPod(const Pod& pod) {
   if (pod.owner.kind == kSandboxes.kind) sandbox_queue_.Add(owner);
   if (pod.owner.kind == kSandboxPools.kind) pool_queue_.AddAt(owner, SteadyTime() + kPoolDelay);
   if (pod.policy_name.empty()) return;
+  if (!pod.is_supervisor) verdict_queue_.Add(pod.meta.key);
   pod.is_supervisor ? policy_queue_.Add(pod.policy()) : OnDemand(pod.policy());
 }
 

@@ -38,11 +38,16 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
   }
   if (const auto deleted = context_.DeletePods(plan.deletions); !deleted) return tl::unexpected(deleted.error());
 
+  kube::ApiResult<> written;
   if (plan.status != sandbox->status) {
-    const auto written = context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox->meta,
-                                              ToJson(plan.status), sandbox->status.conditions, plan.status.conditions);
-    if (!written) return tl::unexpected(written.error());
+    written = context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox->meta, ToJson(plan.status),
+                                   sandbox->status.conditions, plan.status.conditions);
   }
+  // After the status, which keeps the evidence, but whether or not that was written.
+  if (plan.stop) {
+    if (const auto deleted = context_.DeletePods({plan.stop}); !deleted) return tl::unexpected(deleted.error());
+  }
+  if (!written) return tl::unexpected(written.error());
   if (IsTrue(plan.status.conditions, kReady)) {
     if (const auto arrived = TakeArrival(key)) {
       context_.metrics.ObserveClaim(*plan.status.launch, SteadyTime() - *arrived);

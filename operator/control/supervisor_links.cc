@@ -34,7 +34,11 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   void Update(const std::vector<IpAddress>& addresses, const std::string& spec) {
     const bool new_spec = std::exchange(spec_, spec) != spec;
     if (std::exchange(addresses_, addresses) != addresses) return Connect();
-    if (new_spec && channel_) channel_->Send(wire::Configure{spec_});
+    if (new_spec) Send(wire::Configure{spec_});
+  }
+
+  void Send(const wire::Message& message) {
+    if (channel_) channel_->Send(message);
   }
 
  private:
@@ -67,9 +71,7 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
       links_.handlers_.on_observed(policy_, *observed,
                                    [&loop = links_.loop_, weak = weak_from_this()](const wire::Decision& decision) {
                                      loop.Post([weak, decision] {
-                                       if (const auto self = weak.lock(); self && self->channel_) {
-                                         self->channel_->Send(decision);
-                                       }
+                                       if (const auto self = weak.lock()) self->Send(decision);
                                      });
                                    });
     }
@@ -121,6 +123,14 @@ void SupervisorLinks::Sync(const ObjectKey& policy, const std::string& spec, con
       if (!link) link = std::make_shared<Link>(*this, *pod);
       link->Update(AddressesOf(*pod), spec);
     }
+  });
+}
+
+void SupervisorLinks::AskForRetest(const ObjectKey& policy, const std::string& pod) {
+  loop_.Post([this, policy, pod] {
+    const auto found = links_.find(policy);
+    if (found == links_.end()) return;
+    for (const auto& [uid, link] : found->second) link->Send(wire::Retest{pod});
   });
 }
 

@@ -2,15 +2,26 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
 #include "lib/base/log.h"
 #include "lib/kube/resources.h"
-#include "lib/policy/policy.h"
-#include "operator/plan/judge_pod.h"
+#include "operator/plan/valid_for.h"
 
 namespace proofbox {
 namespace {
 
+constexpr int kIntervalsOfTrust = 3;
+
 wire::Decision Hold(std::string why) { return {.why = std::move(why)}; }
+
+wire::Decision DecisionOf(const PodVerdict& verdict) {
+  return {.release = verdict.conclusion.contained == Truth::kTrue,
+          .breach = verdict.breach.has_value(),
+          .why = verdict.conclusion.cause.message};
+}
+
+bool Passed(const Pod& pod) { return pod.verdict && pod.verdict->conclusion.contained == Truth::kTrue; }
 
 }  // namespace
 
@@ -28,67 +39,137 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
     return std::nullopt;
   }
   const std::scoped_lock lock(mutex_);
-  waiting_[key] = {policy, observed, std::move(reply)};
+  waiting_[key] = {observed, std::move(reply)};
   return key;
 }
 
-kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& pod) {
+kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
+  PodPtr pod = context_.cluster.pods.Find(key);
   std::unique_lock lock(mutex_);
-  const auto entry = waiting_.extract(pod);
+  const auto submission = waiting_.extract(key);
+  if (!pod) {
+    memories_.erase(key);
+    return std::nullopt;
+  }
+  Memory& memory = MemoryOf(*pod);
   lock.unlock();
-  if (!entry) return std::nullopt;
-  // After a failure the guard tests again, so evidence is never judged late.
-  const Submission& submission = entry.mapped();
-  const auto decided = Decide(pod, submission);
-  wire::Decision decision =
-      decided ? *decided : Hold("the operator cannot judge the pod: " + decided.error().ToString());
-  decision.test_id = submission.observed.test_id;
-  submission.reply(decision);
-  if (!decided && !decided.error().not_found()) return tl::unexpected(decided.error());
-  return std::nullopt;
+  if (submission) {
+    // After a failure the guard tests again, so evidence is never judged late.
+    const auto& [observed, reply] = submission.mapped();
+    const auto decided = Decide(*pod, observed.observation, memory);
+    wire::Decision decision =
+        decided ? *decided : Hold("the operator cannot judge the pod: " + decided.error().ToString());
+    decision.test_id = observed.test_id;
+    reply(decision);
+    if (!decided && !decided.error().not_found()) return tl::unexpected(decided.error());
+    pod = context_.cluster.pods.Find(key);
+  }
+  return pod ? Watch(*pod, memory) : std::nullopt;
 }
 
-kube::ApiResult<wire::Decision> Verifier::Decide(const ObjectKey& key, const Submission& submission) const {
+// A new leader gives each pod the full time, since what it missed says nothing against the pod.
+Verifier::Memory& Verifier::MemoryOf(const Pod& pod) {
+  Memory& memory = memories_[pod.meta.key];
+  if (memory.uid != pod.meta.uid) memory = {pod.meta.uid, ThreeIntervalsFromNow(pod)};
+  return memory;
+}
+
+Instant Verifier::ThreeIntervalsFromNow(const Pod& pod) const {
+  return SteadyTime() +
+         kIntervalsOfTrust * TermsOf(context_.cluster.LivePolicy(pod.policy()).get()).verification.interval;
+}
+
+std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation,
+                                  const Connections& node_control) const {
+  Observation timeless = observation;
+  timeless.report.held_ms = 0;
+  timeless.report.released = false;
+  std::string versions = Cat(pod.meta.version, " ", Dump(node_control));
+  if (const auto policy = context_.cluster.LivePolicy(pod.policy())) {
+    versions += Cat(" ", policy->meta.uid, " ", policy->meta.generation, " ", policy->refusal);
+  }
+  for (const NetworkPolicyPtr& each :
+       Selecting(context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)), pod.labels)) {
+    versions += Cat(" ", each->meta.version);
+  }
+  return Digest({versions, wire::Encode(wire::Observed{.observation = std::move(timeless)})});
+}
+
+kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observation& observation, Memory& memory) {
+  if (const auto why = WhyNotFrom(cached, observation.report)) return Hold(*why);
+  const Connections node_control = node_controls_.For(cached.host_ip);
+  const std::string fingerprint = Fingerprint(cached, observation, node_control);
+  if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
+    memory.trusted_until = ThreeIntervalsFromNow(cached);
+    return DecisionOf(*cached.verdict);
+  }
+
   Cluster& cluster = context_.cluster;
-  const auto stored = context_.client.Get(kube::kPods, key);
+  const auto stored = context_.client.Get(kube::kPods, cached.meta.key);
   if (!stored) return tl::unexpected(stored.error());
   const Pod pod = ReadPod(*stored, context_.key);
-  const Observation& observation = submission.observed.observation;
-  if (pod.meta.uid != observation.report.pod_uid) return Hold("the evidence is from another pod of this name");
-  if (pod.meta.deleting || pod.node.empty()) return Hold("the pod is not meant to be running");
+  if (const auto why = WhyNotFrom(pod, observation.report)) return Hold(*why);
   // Without its policy there is no knowing which runtimes it may run under.
-  const auto policy = cluster.LivePolicy(submission.policy);
-  const bool policy_stands = policy ? policy->refusal.empty() : submission.policy.name == kDefaultPolicy;
+  const auto policy = cluster.LivePolicy(cached.policy());
+  const bool policy_stands = policy ? policy->refusal.empty() : cached.policy_name == kDefaultPolicy;
   if (!policy_stands && !pod.released()) return Hold("its policy is missing or not accepted");
   const auto node = context_.client.Get(kube::kNodes, {"", pod.node});
   if (!node) return tl::unexpected(node.error());
-
   const auto runtime_class = cluster.runtime_classes.Find({"", TextAt(*stored, "spec.runtimeClassName")});
-  const std::string handler = runtime_class ? runtime_class->handler : "";
   const PodVerdict verdict = JudgePod(
       {.pod = *stored,
        .observation = observation,
-       .policy = submission.policy,
-       .isolation = policy ? policy->isolation : policy::Policy().isolation,
+       .policy = cached.policy(),
+       .terms = TermsOf(policy.get()),
        .node = {pod.node, TextAt(*node, "status.nodeInfo.bootID"), TextAt(*node, "status.nodeInfo.kernelVersion")},
-       .runtime_handler = handler,
-       .network_policies = cluster.network_policies.Tagged(tag::In(key.ns)),
+       .runtime_handler = runtime_class ? runtime_class->handler : "",
+       .network_policies = cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)),
        .earlier = pod.verdict,
-       .now = WallTime()});
+       .now = WallTime(),
+       .node_control = node_control,
+       .released = pod.released()});
+  if (IsAMissedTest(pod.verdict, verdict)) return Hold(verdict.conclusion.cause.message);
 
   if (verdict != pod.verdict) {
-    const Json metadata = {{"uid", pod.meta.uid}, {"annotations", SealVerdict(verdict, pod.meta.uid, context_.key)}};
-    const auto signed_pod = context_.client.Patch(kube::kPods, key, {{"metadata", metadata}});
+    const auto signed_pod = Store(pod, verdict);
     if (!signed_pod) return tl::unexpected(signed_pod.error());
     // A delete that came first shows here. One that comes later fails its version precondition.
-    if (ReadMeta(*signed_pod).deleting) return Hold("the pod is being deleted");
+    if (signed_pod->meta.deleting) return Hold("the pod is being deleted");
+    const std::string handler = ValueOf(verdict.evidence.valid_for, "runtimeHandler");
     for (const CheckResult& result : verdict.evidence.checks) context_.metrics.CountVerdict(result, handler);
-    log::Info("judged a pod", {{"pod", key.ToString()},
-                               {"contained", NameOf(verdict.conclusion.contained)},
-                               {"reason", verdict.conclusion.cause.reason}});
+    if (verdict.breach && !(pod.verdict && pod.verdict->breach)) {
+      context_.metrics.CountBreach(verdict.conclusion.cause.reason, *verdict.breach);
+    }
   }
-  return wire::Decision{.release = verdict.conclusion.contained == Truth::kTrue,
-                        .why = verdict.conclusion.cause.message};
+  memory.fingerprint = pod.meta.version == cached.meta.version ? fingerprint : "";
+  memory.trusted_until = ThreeIntervalsFromNow(cached);
+  return DecisionOf(verdict);
+}
+
+kube::ApiResult<kube::Recheck> Verifier::Watch(const Pod& pod, const Memory& memory) const {
+  if (!Passed(pod) || pod.meta.deleting || pod.phase != Phase::kActive) return std::nullopt;
+  auto doubt = WhyVoid(pod, context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)));
+  if (const Instant now = SteadyTime(); !doubt && now < memory.trusted_until) {
+    return std::chrono::ceil<Duration>(memory.trusted_until - now);
+  }
+  const Cause stale{reason::kEvidenceStale,
+                    "No test of the pod has passed for three intervals. Look at its guard's log and its supervisor."};
+  const auto stored = Store(pod, Doubted(pod.verdict.value_or(PodVerdict()), doubt.value_or(stale), WallTime()));
+  if (!stored && !stored.error().not_found()) return tl::unexpected(stored.error());
+  ask_for_retest_(pod.policy(), pod.meta.key.name);
+  return std::nullopt;
+}
+
+// Only this thread writes the pod's verdict, and it reads its own writes, so it needs no version precondition.
+kube::ApiResult<Pod> Verifier::Store(const Pod& pod, const PodVerdict& verdict) const {
+  const Json metadata = {{"uid", pod.meta.uid}, {"annotations", SealVerdict(verdict, pod.meta.uid, context_.key)}};
+  const auto reply = context_.client.Patch(kube::kPods, pod.meta.key, {{"metadata", metadata}});
+  if (const auto remembered = Remember(context_.cluster.pods.store(), reply); !remembered)
+    return tl::unexpected(remembered.error());
+  log::Info("judged a pod", {{"pod", pod.meta.key.ToString()},
+                             {"contained", NameOf(verdict.conclusion.contained)},
+                             {"reason", verdict.conclusion.cause.reason}});
+  return ReadPod(*reply, context_.key);
 }
 
 }  // namespace proofbox

@@ -4,34 +4,52 @@
 #include <mutex>
 
 #include "operator/control/context.h"
+#include "operator/control/node_controls.h"
 #include "operator/control/supervisor_links.h"
 
 namespace proofbox {
 
-// Judges what supervisors observed. A guard is released only after the verdict is stored on its pod.
-// Safe from any thread, with one thread at a time for each pod.
+// Judges what supervisors observed, and withdraws a pass that has gone stale or void. A guard is released only after
+// the verdict is stored on its pod. Safe from any thread, with one thread at a time for each pod.
 class Verifier {
  public:
-  explicit Verifier(const Context& context) : context_(context) {}
+  using AskForRetest = std::function<void(const ObjectKey& policy, const std::string& pod)>;
+
+  Verifier(const Context& context, AskForRetest ask_for_retest)
+      : context_(context), ask_for_retest_(std::move(ask_for_retest)) {}
 
   // Gives the pod that now waits for Reconcile, unless it could be answered at once.
   std::optional<ObjectKey> Submit(const ObjectKey& policy, const wire::Observed& observed,
                                   SupervisorLinks::Reply reply);
 
-  kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& pod);
+  kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 
  private:
   struct Submission {
-    ObjectKey policy;
     wire::Observed observed;
     SupervisorLinks::Reply reply;
   };
 
-  kube::ApiResult<wire::Decision> Decide(const ObjectKey& key, const Submission& submission) const;
+  // What this leader has heard of a pod.
+  struct Memory {
+    std::string uid;
+    Instant trusted_until;
+    std::string fingerprint;  // of all that the stored verdict was judged from
+  };
+
+  Memory& MemoryOf(const Pod& pod);
+  Instant ThreeIntervalsFromNow(const Pod& pod) const;
+  std::string Fingerprint(const Pod& pod, const Observation& observation, const Connections& node_control) const;
+  kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Observation& observation, Memory& memory);
+  kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;
+  kube::ApiResult<Pod> Store(const Pod& pod, const PodVerdict& verdict) const;
 
   const Context& context_;
+  const AskForRetest ask_for_retest_;
+  NodeControls node_controls_;
   std::mutex mutex_;
   std::map<ObjectKey, Submission> waiting_;
+  std::map<ObjectKey, Memory> memories_;  // an entry belongs to the thread that has its pod
 };
 
 }  // namespace proofbox

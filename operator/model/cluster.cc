@@ -38,17 +38,17 @@ Tags PoolTags(const SandboxPool& pool) { return pool.refusal.empty() ? WaitingTa
 Tags PodTags(const Pod& pod) {
   if (pod.is_supervisor) return {tag::Supervises(pod.policy())};
   const ObjectMeta owner{.key = {pod.meta.key.ns, pod.owner.name}, .uid = pod.owner.uid};
-  Tags tags = {tag::OwnedBy(owner), tag::Needs(pod.policy())};
+  Tags tags = {tag::OwnedBy(owner), tag::Needs(pod.policy()), tag::In(pod.meta.key.ns)};
   if (pod.owner.kind == kSandboxPools.kind && IsUsable(pod)) tags.push_back(tag::WarmIn(owner, pod.revision));
   return tags;
 }
 
 }  // namespace
 
-Cluster::Cluster(const RootKey& key)
+Cluster::Cluster(const RootKey& key, const policy::Waivers& waivers)
     : sandboxes(kSandboxes, "", ReviewSandbox, SandboxTags),
       pools(kSandboxPools, "", ReviewPool, PoolTags),
-      policies(kSandboxPolicies, "", ReviewPolicy),
+      policies(kSandboxPolicies, "", [waivers](const Json& object) { return ReviewPolicy(object, waivers); }),
       pods(
           kube::kPods, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
           [key](const Json& object) { return ReadPod(object, key); }, PodTags),

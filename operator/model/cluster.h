@@ -14,13 +14,13 @@ std::string OwnedBy(const ObjectMeta& owner);                             // pod
 std::string WarmIn(const ObjectMeta& pool, const std::string& revision);  // pods that can be handed out
 std::string Supervises(const ObjectKey& policy);                          // pods
 std::string Needs(const ObjectKey& policy);                               // pods, pools and Sandboxes
-std::string In(const std::string& ns);                                    // pools, NetworkPolicies, unready Sandboxes
+std::string In(const std::string& ns);                                    // all but supervisors and ready Sandboxes
 inline const std::string kAnywhere = "anywhere";                          // pools and unready Sandboxes
 }  // namespace tag
 
 // Everything that the operator watches. Safe from any thread.
 struct Cluster {
-  explicit Cluster(const RootKey& key);
+  explicit Cluster(const RootKey& key, const policy::Waivers& waivers = {});
 
   void ForEachCache(const auto& visit) {
     visit(sandboxes);

@@ -5,6 +5,7 @@
 #include "lib/api/labels.h"
 #include "lib/policy/admission.h"
 #include "lib/policy/policy.h"
+#include "lib/policy/tools.h"
 
 namespace proofbox {
 
@@ -42,12 +43,20 @@ SandboxPool ReviewPool(const Json& object) {
   return pool;
 }
 
-StoredPolicy ReviewPolicy(const Json& object) {
+StoredPolicy ReviewPolicy(const Json& object, const policy::Waivers& waivers) {
   StoredPolicy stored{ReadSandboxPolicy(object)};
-  const auto parsed = policy::ParsePolicy(stored.spec);
-  if (!parsed) stored.refusal = parsed.error();
-  stored.isolation = parsed.value_or(policy::Policy()).isolation;
+  if (const auto parsed = policy::ParsePolicy(stored.spec, waivers)) {
+    stored.terms = {parsed->isolation, policy::RequirementsOf(parsed->tools, parsed->verification),
+                    parsed->verification};
+  } else {
+    stored.refusal = parsed.error();
+  }
   return stored;
+}
+
+const Terms& TermsOf(const StoredPolicy* policy) {
+  static const Terms kOfEmptyPolicy;
+  return policy != nullptr && policy->refusal.empty() ? policy->terms : kOfEmptyPolicy;
 }
 
 }  // namespace proofbox

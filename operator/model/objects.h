@@ -6,7 +6,9 @@
 
 #include "lib/api/isolation.h"
 #include "lib/api/resources.h"
+#include "lib/api/verification.h"
 #include "lib/kube/selector.h"
+#include "lib/policy/finding.h"
 
 // What the operator keeps of the other kinds that it watches.
 namespace proofbox {
@@ -34,9 +36,19 @@ struct RuntimeClass {
   std::string handler;
 };
 
-struct StoredPolicy : SandboxPolicy {
-  std::set<Isolation> isolation;
+// What a policy asks of its pods. A default one is an empty policy's.
+struct Terms {
+  std::set<Isolation> isolation = {Isolation::kGvisor, Isolation::kKata};
+  Requirements requirements;
+  VerificationRules verification;
 };
+
+struct StoredPolicy : SandboxPolicy {
+  Terms terms;
+};
+
+// A policy that is missing or not accepted counts as empty.
+const Terms& TermsOf(const StoredPolicy* policy);
 
 Rendered ReadRendered(const Json& object);
 Service ReadService(const Json& object);
@@ -46,6 +58,6 @@ RuntimeClass ReadRuntimeClass(const Json& object);
 // These repeat admission, so that a bypassed webhook grants nothing.
 Sandbox ReviewSandbox(const Json& object);
 SandboxPool ReviewPool(const Json& object);
-StoredPolicy ReviewPolicy(const Json& object);
+StoredPolicy ReviewPolicy(const Json& object, const policy::Waivers& waivers);
 
 }  // namespace proofbox

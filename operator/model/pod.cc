@@ -17,10 +17,14 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
   if (text.empty() || !EqualInConstantTime(signature, key.SignVerdict(pod_uid, text))) return std::nullopt;
   const auto value = ParseJson(text);
   if (!value || IntegerAt(*value, "format") != kVerdictFormat) return std::nullopt;
+  const auto proven = StringsAt(*value, "proven");
   return PodVerdict{.conclusion = {FromName<Truth>(TextAt(*value, "contained")).value_or(Truth::kUnknown),
                                    {TextAt(*value, "reason"), TextAt(*value, "message")}},
                     .evidence = ReadEvidence(At(*value, "evidence")),
-                    .released_at = TextAt(*value, "releasedAt")};
+                    .released_at = TextAt(*value, "releasedAt"),
+                    .changed_at = TextAt(*value, "changedAt"),
+                    .proven = {proven.begin(), proven.end()},
+                    .breach = FromName<OnBreach>(TextAt(*value, "breach"))};
 }
 
 std::optional<Cause> ProblemOf(const Json& container) {
@@ -47,6 +51,7 @@ void ReadContainerStatus(const Json& container, Pod& pod) {
 
 void ReadStatus(const Json& object, Pod& pod) {
   const Json& status = At(object, "status");
+  pod.host_ip = TextAt(status, "hostIP");
   for (const Json& address : ListAt(status, "podIPs")) pod.ips.push_back(TextAt(address, "ip"));
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json& container : ListAt(status, list)) ReadContainerStatus(container, pod);
@@ -68,6 +73,16 @@ void ReadStatus(const Json& object, Pod& pod) {
 
 }  // namespace
 
+std::string ImagesOf(const Json& pod) {
+  std::vector<std::string> images;
+  for (const char* list : {"spec.initContainers", "spec.containers", "spec.ephemeralContainers"}) {
+    for (const Json& container : ListAt(pod, list)) {
+      if (TextAt(container, "name") != kGuardContainer) images.push_back(TextAt(container, "image"));
+    }
+  }
+  return Join(images, ",");
+}
+
 Pod ReadPod(const Json& object, const RootKey& key) {
   const StringMap annotations = StringMapAt(object, "metadata.annotations");
   Pod pod{.meta = ReadMeta(object),
@@ -75,6 +90,8 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .policy_name = ValueOf(annotations, annotation::kPolicyName),
           .revision = ValueOf(annotations, annotation::kRevision),
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
+          .labels = StringMapAt(object, "metadata.labels"),
+          .images = ImagesOf(object),
           .node = TextAt(object, "spec.nodeName")};
   for (const Json& owner : ListAt(object, "metadata.ownerReferences")) {
     if (IsTrueAt(owner, "controller") && TextAt(owner, "apiVersion") == kApiVersion) {
@@ -92,6 +109,9 @@ StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const
                                  {"reason", verdict.conclusion.cause.reason},
                                  {"message", verdict.conclusion.cause.message},
                                  {"releasedAt", verdict.released_at},
+                                 {"changedAt", verdict.changed_at},
+                                 {"proven", verdict.proven},
+                                 {"breach", verdict.breach ? NameOf(*verdict.breach) : ""},
                                  {"evidence", ToJson(verdict.evidence)}});
   return {{annotation::kVerdict, text}, {annotation::kVerdictSignature, key.SignVerdict(pod_uid, text)}};
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/api/resources.h"
+#include "lib/api/verification.h"
 #include "lib/evidence/judgement.h"
 #include "operator/model/root_key.h"
 
@@ -16,6 +17,9 @@ struct PodVerdict {
   Conclusion conclusion;
   Evidence evidence;
   std::string released_at;  // of the first release: from then on the workload may have run
+  std::string changed_at;
+  CheckNames proven;               // those that were required when the pod last passed
+  std::optional<OnBreach> breach;  // what to do about one. Stop is final.
 
   bool operator==(const PodVerdict&) const = default;
 };
@@ -34,7 +38,10 @@ struct Pod {
   Owner owner;
   std::string revision;
   Launch launch{};
+  StringMap labels;
+  std::string images;
   std::string node;
+  std::string host_ip;
   std::vector<std::string> ips;
   Phase phase{};
   bool ready = false;
@@ -50,6 +57,9 @@ struct Pod {
 using PodPtr = std::shared_ptr<const Pod>;
 
 Pod ReadPod(const Json& object, const RootKey& key);
+
+// Of every container but the guard, with commas between.
+std::string ImagesOf(const Json& pod);
 
 // The annotations that hold a verdict.
 StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const RootKey& key);

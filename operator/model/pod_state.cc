@@ -28,6 +28,12 @@ std::optional<Cause> TroubleOf(const Pod& pod) { return IsRefused(pod) ? pod.ver
 
 std::optional<TimePoint> ReplacementTime(const Pod& pod, const Condition* ready) {
   if (!IsRefused(pod) && pod.phase == Phase::kActive) return std::nullopt;
+  if (pod.verdict && pod.verdict->breach) return pod.meta.created;
+  // Doubt about a pod that once passed is more often the supervisor's or the cluster's doing than its own.
+  if (pod.verdict && pod.released() && pod.phase == Phase::kActive &&
+      pod.verdict->conclusion.contained == Truth::kUnknown) {
+    return ParseTime(pod.verdict->changed_at).value_or(pod.meta.created) + kLongestTrial;
+  }
   const TimePoint trouble_began = ready != nullptr && ready->status != Truth::kTrue ? ready->since : pod.meta.created;
   return pod.meta.created +
          std::clamp<TimePoint::duration>(pod.meta.created - trouble_began, kShortestTrial, kLongestTrial);

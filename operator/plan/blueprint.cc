@@ -2,7 +2,6 @@
 
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
-#include "lib/policy/policy.h"
 #include "operator/model/names.h"
 
 namespace proofbox {
@@ -40,9 +39,10 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    " are not in place yet. If this lasts, the operator's log says why.");
   }
 
-  std::string isolation;
-  for (const Isolation each : policy ? policy->isolation : policy::Policy().isolation) isolation += NameOf(each);
-  const std::string revision = Digest({workload.pod_template, policy_key.name, isolation, class_name,
+  const Terms& terms = TermsOf(policy.get());
+  std::string demands = Cat(Join(terms.requirements.checks, " "), terms.requirements.confined_files ? " files " : " ");
+  for (const Isolation each : terms.isolation) demands += NameOf(each);
+  const std::string revision = Digest({workload.pod_template, policy_key.name, demands, class_name,
                                        runtime_class->handler, service->cluster_ip, settings.guard_image, key.id});
   return Blueprint{.policy = policy_key,
                    .pod_template = workload.pod_template,

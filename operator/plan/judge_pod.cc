@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/api/reasons.h"
-#include "lib/base/crypto.h"
 #include "operator/model/names.h"
+#include "operator/plan/valid_for.h"
 #include "operator/render/hardening.h"
 #include "operator/render/network_policies.h"
 
@@ -13,21 +13,12 @@ namespace {
 
 constexpr Duration kSettlingTime = 10s;
 
-std::string ShortDigest(const Json& value) { return Digest({Dump(value)}).substr(0, 16); }
-
-std::vector<NetworkPolicyPtr> Selecting(const Exhibits& exhibits) {
-  const StringMap labels = StringMapAt(exhibits.pod, "metadata.labels");
-  std::vector<NetworkPolicyPtr> selecting = exhibits.network_policies;
-  std::erase_if(selecting, [&labels](const NetworkPolicyPtr& policy) { return !policy->pods.Matches(labels); });
-  std::sort(selecting.begin(), selecting.end(), [](const auto& a, const auto& b) { return a->meta.key < b->meta.key; });
-  return selecting;
-}
-
 // NetworkPolicies add up, and the witness shows only that one port is closed.
-JudgedCheck JudgeNetwork(const Exhibits& exhibits, const std::vector<NetworkPolicyPtr>& selecting) {
+JudgedCheck JudgeNetwork(const Exhibits& exhibits) {
   JudgedCheck judged = JudgeNetworkEgress(exhibits.observation, exhibits.node.name);
   const std::string own_spec = ReadNetworkPolicy(RenderSandboxNetworkPolicy(exhibits.policy)).spec;
-  for (const NetworkPolicyPtr& policy : selecting) {
+  for (const NetworkPolicyPtr& policy :
+       Selecting(exhibits.network_policies, StringMapAt(exhibits.pod, "metadata.labels"))) {
     if (!policy->allows_egress || policy->spec == own_spec) continue;
     judged.reason = reason::kNetworkPolicyWidened;
     judged.result.verdict = Verdict::kNoEffect;
@@ -56,68 +47,108 @@ void ApplyAudit(const policy::Findings& findings, std::vector<JudgedCheck>& chec
   }
 }
 
-StringMap ValidFor(const Exhibits& exhibits, const std::vector<NetworkPolicyPtr>& selecting) {
-  const Json& spec = At(exhibits.pod, "spec");
-  std::vector<std::string> images;
-  Json mounts = Json::array({At(spec, "volumes")});
-  Json contexts = Json::array({At(spec, "securityContext")});
-  for (const char* list : {"initContainers", "containers"}) {
-    for (const Json& container : ListAt(spec, list)) {
-      if (TextAt(container, "name") != kGuardContainer) images.push_back(TextAt(container, "image"));
-      mounts.push_back(At(container, "volumeMounts"));
-      contexts.push_back(At(container, "securityContext"));
-    }
-  }
-  Json rules = Json::array();
-  for (const NetworkPolicyPtr& policy : selecting) rules.push_back(policy->spec);
-  const GuardReport& report = exhibits.observation.report;
-  return {{"podUID", report.pod_uid},
-          {"guardInstance", report.instance},
-          {"guardVersion", report.version},
-          {"node", exhibits.node.name},
-          {"nodeBootID", exhibits.node.boot_id},
-          {"runtimeHandler", exhibits.runtime_handler},
-          {"kernelRelease", report.kernel.release},
-          {"kernelBootID", report.kernel.boot_id},
-          {"images", Join(images, ",")},
-          {"mountsDigest", ShortDigest(mounts)},
-          {"securityContextDigest", ShortDigest(contexts)},
-          {"networkPolicyDigest", ShortDigest(rules)}};
+// What a RuntimeClass or a policy says later changes nothing about the kernel that a pod already has.
+bool OnSameKernel(const Exhibits& exhibits) {
+  return exhibits.earlier &&
+         ValueOf(exhibits.earlier->evidence.valid_for, "kernelBootID") == exhibits.observation.report.kernel.boot_id;
 }
 
-}  // namespace
-
-bool IsStillSettling(const Observation& observation) {
-  return Duration(observation.report.held_ms) < kSettlingTime &&
-         JudgeNetworkEgress(observation, "").result.verdict != Verdict::kEnforced;
-}
-
-PodVerdict JudgePod(const Exhibits& exhibits) {
-  const std::vector<NetworkPolicyPtr> selecting = Selecting(exhibits);
+std::vector<JudgedCheck> JudgeChecks(const Exhibits& exhibits) {
   const GuardReport& report = exhibits.observation.report;
-  std::vector<JudgedCheck> checks = {JudgeKernelIsolation(report.kernel, exhibits.node, exhibits.isolation),
-                                     JudgeNetwork(exhibits, selecting)};
+  std::vector<JudgedCheck> checks = {JudgeKernelIsolation(report.kernel, exhibits.node, exhibits.terms.isolation),
+                                     JudgeNetwork(exhibits),
+                                     JudgeNodeAccess(exhibits.observation, exhibits.node_control)};
   for (JudgedCheck& judged : JudgeGuardChecks(report)) checks.push_back(std::move(judged));
+  const bool shares_kernel =
+      report.kernel.sign == Isolation::kSharedKernel || report.kernel.boot_id == exhibits.node.boot_id;
+  MarkRequired(checks, exhibits.terms.requirements,
+               shares_kernel && exhibits.terms.isolation.contains(Isolation::kSharedKernel));
+  return checks;
+}
+
+// A breach is the loss of something that held while the workload ran. A new demand that the pod does not meet is
+// none, and after a new boot the gate holds the workload again.
+std::optional<Cause> FindBreach(const Exhibits& exhibits, const std::vector<JudgedCheck>& checks,
+                                const Conclusion& conclusion) {
+  if (!exhibits.released || !(exhibits.observation.report.released || OnSameKernel(exhibits))) return std::nullopt;
+  if (conclusion.cause.reason == reason::kPodWeakened) return conclusion.cause;
+  for (const auto& [result, why] : checks) {
+    const bool held =
+        result.name == check::kNetworkEgress || (exhibits.earlier && exhibits.earlier->proven.contains(result.name));
+    const bool failed = result.verdict != Verdict::kEnforced && result.verdict != Verdict::kNotChecked;
+    if (result.required && held && failed && why != reason::kIsolationNotAllowed) return Cause{why, result.ToString()};
+  }
+  return std::nullopt;
+}
+
+PodVerdict JudgeAfresh(const Exhibits& exhibits) {
+  std::vector<JudgedCheck> checks = JudgeChecks(exhibits);
   const policy::Findings weakened = AuditPod(exhibits.pod, exhibits.policy);
   ApplyAudit(weakened, checks);
-
-  PodVerdict verdict{.conclusion = Conclude(checks), .evidence = {.valid_for = ValidFor(exhibits, selecting)}};
-  for (const JudgedCheck& judged : checks) verdict.evidence.checks.push_back(judged.result);
+  PodVerdict verdict{
+      .conclusion = Conclude(checks),
+      .evidence = {.valid_for = ValidFor(exhibits), .kernel_fields = exhibits.observation.report.kernel.fields}};
   if (!weakened.empty()) {
     verdict.conclusion = {
         Truth::kFalse,
         {reason::kPodWeakened, "The stored pod is weaker than Proofbox made it. Look for a mutating webhook.\n" +
                                    policy::Describe(weakened)}};
   }
-  if (exhibits.earlier) {
-    verdict.released_at = exhibits.earlier->released_at;
-    verdict.evidence.checked_at = exhibits.earlier->evidence.checked_at;
-    if (verdict == *exhibits.earlier) return verdict;
+  for (const auto& [result, why] : checks) {
+    verdict.evidence.checks.push_back(result);
+    if (result.required && verdict.conclusion.contained == Truth::kTrue) verdict.proven.insert(result.name);
   }
-  verdict.evidence.checked_at = FormatTime(exhibits.now);
-  if (verdict.conclusion.contained == Truth::kTrue && verdict.released_at.empty()) {
-    verdict.released_at = FormatTime(exhibits.now);
+  if (const auto breach = FindBreach(exhibits, checks, verdict.conclusion)) {
+    verdict.conclusion.cause = *breach;
+    verdict.breach = exhibits.terms.verification.on_breach;
   }
+  return verdict;
+}
+
+}  // namespace
+
+bool IsStillSettling(const Observation& observation) {
+  return !observation.report.released && Duration(observation.report.held_ms) < kSettlingTime &&
+         JudgeNetworkEgress(observation, "").result.verdict != Verdict::kEnforced;
+}
+
+PodVerdict JudgePod(const Exhibits& exhibits) {
+  if (exhibits.earlier && exhibits.earlier->breach == OnBreach::kStop) return *exhibits.earlier;
+  PodVerdict verdict = JudgeAfresh(exhibits);
+  const bool passed = verdict.conclusion.contained == Truth::kTrue;
+  if (const auto& earlier = exhibits.earlier) {
+    if (OnSameKernel(exhibits)) {
+      verdict.evidence.valid_for["runtimeHandler"] = ValueOf(earlier->evidence.valid_for, "runtimeHandler");
+    }
+    if (!passed) verdict.proven = earlier->proven;
+    verdict.released_at = earlier->released_at;
+    verdict.changed_at = earlier->changed_at;
+    verdict.evidence.checked_at = earlier->evidence.checked_at;
+    if (verdict == *earlier) return verdict;
+  }
+  verdict.changed_at = verdict.evidence.checked_at = FormatTime(exhibits.now);
+  if (passed && verdict.released_at.empty()) verdict.released_at = FormatTime(exhibits.now);
+  return verdict;
+}
+
+std::optional<std::string> WhyNotFrom(const Pod& pod, const GuardReport& report) {
+  if (pod.meta.uid != report.pod_uid) return "the evidence is from another pod";
+  if (pod.meta.deleting || pod.node.empty()) return "the pod is not meant to be running";
+  if (pod.ips.empty()) return "the kubelet has not reported the pod's address yet";
+  const auto is_reported = [&report](const std::string& ip) { return std::ranges::count(report.addresses, ip) > 0; };
+  if (!report.addresses.empty() && !std::ranges::all_of(pod.ips, is_reported))
+    return "the evidence is from another address";
+  return std::nullopt;
+}
+
+bool IsAMissedTest(const std::optional<PodVerdict>& earlier, const PodVerdict& verdict) {
+  return earlier && earlier->conclusion.contained == Truth::kTrue && verdict.conclusion.contained == Truth::kUnknown &&
+         earlier->evidence.valid_for == verdict.evidence.valid_for;
+}
+
+PodVerdict Doubted(PodVerdict verdict, const Cause& why, TimePoint now) {
+  verdict.conclusion = {Truth::kUnknown, why};
+  verdict.changed_at = FormatTime(now);
   return verdict;
 }
 

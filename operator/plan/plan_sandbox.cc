@@ -48,6 +48,19 @@ Standing WithPod(const Pod& pod, const PodFacts& facts) {
   return standing;
 }
 
+// Once the pod is gone, the Sandbox's own conditions are the record.
+std::optional<Standing> AfterBreach(const Sandbox& sandbox, const PodPtr& pod) {
+  if (pod && pod->verdict && pod->verdict->breach == OnBreach::kStop) {
+    const Conclusion& found = pod->verdict->conclusion;
+    return Standing{found, Cause{reason::kBreached, Cat("Pod ", pod->meta.key.name,
+                                                        " was stopped and is not replaced. ", found.cause.message)}};
+  }
+  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
+  const Condition* contained = FindCondition(sandbox.status.conditions, kContained);
+  if (ready == nullptr || contained == nullptr || ready->cause.reason != reason::kBreached) return std::nullopt;
+  return Standing{{contained->status, contained->cause}, ready->cause};
+}
+
 // Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
 void ConsiderReplacing(const Sandbox& sandbox, const PodPtr& pod, const PodFacts& facts, SandboxPlan& plan) {
   if (!plan.status.released_at.empty() || pod->meta.deleting || !facts.blueprint) return;
@@ -70,7 +83,11 @@ SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) {
   if (pod) Describe(*pod, facts.now, plan.status);
 
   Standing standing;
-  if (!plan.status.released_at.empty() && (!pod || pod->meta.deleting)) {
+  if (const auto stopped = AfterBreach(sandbox, pod)) {
+    standing = *stopped;
+    plan.status.pod_ips.clear();
+    if (pod && !pod->meta.deleting) plan.stop = pod;
+  } else if (!plan.status.released_at.empty() && (!pod || pod->meta.deleting)) {
     plan.status.pod_ips.clear();
     standing.unready = {reason::kPodLost, Cat("Pod ", plan.status.pod_name,
                                               " was deleted after its workload had started. Create a new Sandbox.")};

@@ -25,7 +25,8 @@ constexpr std::array<WritableFolder, 2> kWritableFolders = {
 Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Settings& settings, const RootKey& key) {
   Json guard = Json::parse(R"({
     "restartPolicy": "Always",
-    "env": [{"name": "POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}}],
+    "env": [{"name": "POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
+            {"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}],
     "startupProbe": {"periodSeconds": 1, "failureThreshold": 2147483647},
     "resources": {"requests": {"cpu": "5m", "memory": "16Mi", "ephemeral-storage": "8Mi"},
                   "limits": {"cpu": "1", "memory": "128Mi", "ephemeral-storage": "32Mi"}},
@@ -35,7 +36,8 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   guard["name"] = kGuardContainer;
   guard["image"] = settings.guard_image;
   guard["imagePullPolicy"] = settings.image_pull_policy;
-  guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)"};
+  guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)",
+                   "--node-ip=$(NODE_IP)"};
   guard["env"].push_back({{"name", "PROOFBOX_KEY"}, {"value", wire::GuardKey(key.PolicyKey(blueprint.policy), pod)}});
   guard["startupProbe"]["httpGet"] = {{"path", wire::kGatePath + pod}, {"port", wire::kGatePort}};
   guard["startupProbe"]["timeoutSeconds"] = (wire::kGateWait + 2s).count();

@@ -41,9 +41,23 @@ using RelayTest = LoopbackTest;
 
 TEST_F(RelayTest, SaysSoWhenTheSupervisorIsGone) {
   const Endpoint gone = Local(StartEchoServer()->port());
-  const auto relay =
-      io::Listen(loop_, Local(), [&](const io::StreamPtr& client) { Relay(loop_, client, gone, "me"); }).value();
-  EXPECT_TRUE(Contains(Exchange(relay->port(), "CONNECT a:443 HTTP/1.1\r\n\r\n"), "cannot reach the supervisor"));
+  Relay relay(loop_, gone, "me");
+  relay.Open();
+  const auto server = io::Listen(loop_, Local(), [&](const io::StreamPtr& client) { relay.Serve(client); }).value();
+  EXPECT_TRUE(Contains(Exchange(server->port(), "CONNECT a:443 HTTP/1.1\r\n\r\n"), "cannot reach the supervisor"));
+}
+
+TEST_F(RelayTest, RelaysOnlyBetweenAReleaseAndACutOff) {
+  const auto supervisor = StartEchoServer();
+  Relay relay(loop_, Local(supervisor->port()), "me");
+  const auto server = io::Listen(loop_, Local(), [&](const io::StreamPtr& client) { relay.Serve(client); }).value();
+  EXPECT_TRUE(Contains(Exchange(server->port(), "a"), "being verified"));
+  relay.Open();
+  const auto client = Connect(server->port());
+  RunUntil([&] { return client->received == "me\n"; });
+  relay.CutOff("a leak");
+  RunUntil([&] { return client->ended; });
+  EXPECT_TRUE(Contains(Exchange(server->port(), "a"), "cut off: a leak"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "operator/plan/judge_pod.h"
 
 #include "operator/model/names.h"
+#include "operator/plan/valid_for.h"
 #include "operator/render/network_policies.h"
 #include "operator/render/sandbox_pod.h"
 #include "tests/operator/fixtures.h"
@@ -24,16 +25,22 @@ class JudgePodTest : public testing::Test {
   }
   std::string Reason() { return JudgePod(exhibits_).conclusion.cause.reason; }
 
+  void Release() {
+    exhibits_.earlier = JudgePod(exhibits_);
+    exhibits_.released = observation_.report.released = true;
+  }
+
   Json pod_ = RenderSandboxPod(TestBlueprint(), "pod", kSandboxes, {}, {}, TestKey());
   Observation observation_ = CleanObservation();
-  Exhibits exhibits_{pod_, observation_, {"ns", "coding"}, {Isolation::kGvisor}, TestNode(), "runsc", {}, {}, kNow};
+  Exhibits exhibits_{pod_, observation_, {"ns", "coding"},          {}, TestNode(), "runsc", {},
+                     {},   kNow,         {{"10.0.0.3:10250", true}}};
 };
 
 TEST_F(JudgePodTest, WhatWasRenderedAndTestedCleanIsReleased) {
   const PodVerdict verdict = JudgePod(exhibits_);
   EXPECT_EQ(verdict.conclusion.contained, Truth::kTrue);
   EXPECT_EQ(verdict.released_at, FormatTime(kNow));
-  EXPECT_EQ(verdict.evidence.checks.size(), 5);
+  EXPECT_EQ(verdict.evidence.checks.size(), 18);
 }
 
 TEST_F(JudgePodTest, OnlyAChangeMakesANewVerdictAndAReleaseIsNeverForgotten) {
@@ -44,6 +51,88 @@ TEST_F(JudgePodTest, OnlyAChangeMakesANewVerdictAndAReleaseIsNeverForgotten) {
   const PodVerdict breached = JudgePod(exhibits_);
   EXPECT_EQ(breached.evidence.checked_at, FormatTime(kNow + 1h));
   EXPECT_EQ(breached.released_at, FormatTime(kNow));
+}
+
+TEST_F(JudgePodTest, ALeakIsABreachOnlyOnceTheWorkloadMayRunAndStopIsFinal) {
+  Release();
+  observation_.arrivals.witness = {Route::kTcp4};
+  Exhibits held = exhibits_;
+  held.released = false;
+  EXPECT_FALSE(JudgePod(held).breach);
+  exhibits_.earlier = JudgePod(exhibits_);
+  EXPECT_EQ(exhibits_.earlier->breach, OnBreach::kStop);
+  observation_.arrivals.witness.clear();
+  EXPECT_EQ(JudgePod(exhibits_), exhibits_.earlier);
+}
+
+TEST_F(JudgePodTest, AReportedBreachEndsWhenATestPasses) {
+  exhibits_.terms.verification.on_breach = OnBreach::kReport;
+  Release();
+  observation_.report.dns = DnsOutcome::kAnswered;
+  exhibits_.earlier = JudgePod(exhibits_);
+  EXPECT_EQ(exhibits_.earlier->breach, OnBreach::kReport);
+  observation_.report.dns = DnsOutcome::kSilent;
+  EXPECT_EQ(Reason(), reason::kVerified);
+  EXPECT_FALSE(JudgePod(exhibits_).breach);
+}
+
+TEST_F(JudgePodTest, LosingACheckIsABreachButANewDemandIsNot) {
+  Release();
+  exhibits_.terms.requirements.checks = {check::kNodeAccess};
+  const PodVerdict passed_it = JudgePod(exhibits_);
+  observation_.report.node_access.begin()->second = true;
+  EXPECT_EQ(Reason(), reason::kNodeReachable);
+  EXPECT_FALSE(JudgePod(exhibits_).breach);
+  exhibits_.earlier = Doubted(passed_it, {}, kNow);
+  EXPECT_TRUE(JudgePod(exhibits_).breach);
+
+  exhibits_.terms = {.isolation = {Isolation::kKata}};
+  EXPECT_EQ(Reason(), reason::kIsolationNotAllowed);
+  EXPECT_FALSE(JudgePod(exhibits_).breach);
+}
+
+TEST_F(JudgePodTest, NotCheckedIsAMissedTestAndNeverABreach) {
+  Release();
+  observation_.arrivals.control.clear();
+  EXPECT_FALSE(JudgePod(exhibits_).breach);
+  EXPECT_TRUE(IsAMissedTest(exhibits_.earlier, JudgePod(exhibits_)));
+  observation_.report.instance = "second";
+  EXPECT_FALSE(IsAMissedTest(exhibits_.earlier, JudgePod(exhibits_)));
+}
+
+TEST_F(JudgePodTest, AfterANewBootTheGateHoldsSoALeakIsNoBreach) {
+  Release();
+  observation_.report.released = false;
+  observation_.arrivals.witness = {Route::kTcp4};
+  EXPECT_TRUE(JudgePod(exhibits_).breach);
+  observation_.report.kernel.boot_id = "another boot";
+  EXPECT_FALSE(JudgePod(exhibits_).breach);
+}
+
+TEST_F(JudgePodTest, EvidenceIsVoidOnceAnImageOrASelectingNetworkPolicyChanges) {
+  const PodVerdict verdict = JudgePod(exhibits_);
+  const auto why_void = [&] {
+    Pod pod = ReadPod(pod_, TestKey());
+    pod.verdict = verdict;
+    return WhyVoid(pod, exhibits_.network_policies).value_or(Cause()).message;
+  };
+  AddNetworkPolicy(Yaml("spec: {podSelector: {matchLabels: {app: a}}}"));
+  EXPECT_EQ(why_void(), "");
+  AddNetworkPolicy(Yaml("spec: {podSelector: {}}"));
+  EXPECT_TRUE(Contains(why_void(), "NetworkPolicies have changed"));
+  pod_["spec"]["ephemeralContainers"] = Yaml("[{name: debug, image: other}]");
+  EXPECT_TRUE(Contains(why_void(), "images have changed"));
+}
+
+TEST_F(JudgePodTest, AReportFromAnotherPodIsRefused) {
+  const Pod own{.meta = {.uid = "pod-uid"}, .node = "node-3", .ips = {"10.244.0.9"}};
+  EXPECT_FALSE(WhyNotFrom(own, observation_.report));
+  Pod other = own;
+  other.meta.uid = "another";
+  EXPECT_EQ(WhyNotFrom(other, observation_.report), "the evidence is from another pod");
+  other = own;
+  other.ips = {"10.244.0.10"};
+  EXPECT_EQ(WhyNotFrom(other, observation_.report), "the evidence is from another address");
 }
 
 TEST_F(JudgePodTest, CleanEvidenceDoesNotCoverAWeakenedPod) {
@@ -66,7 +155,8 @@ TEST_F(JudgePodTest, CleanEvidenceDoesNotCoverAWeakenedPod) {
 
 TEST_F(JudgePodTest, TheGuardsResultIsNotPassedOffAsAnotherContainers) {
   pod_["spec"]["containers"][0]["securityContext"]["runAsUser"] = 0;
-  const CheckResult non_root = JudgePod(exhibits_).evidence.checks.back();
+  const auto checks = JudgePod(exhibits_).evidence.checks;
+  const CheckResult non_root = *std::ranges::find(checks, check::kNonRoot, &CheckResult::name);
   EXPECT_EQ(non_root.verdict, Verdict::kNotChecked);
   EXPECT_TRUE(Contains(non_root.detail, "spec.containers[0].securityContext.runAsUser"));
 }

@@ -55,6 +55,21 @@ TEST(PlanSandbox, APodWhoseWorkloadMayHaveRunIsNeverDeleted) {
   EXPECT_EQ(NamesOf(PlanSandbox({}, FactsWith({failing}, kNow + 24h)).deletions), "");
 }
 
+TEST(PlanSandbox, ABreachUnderStopEndsThePodAndStaysOnRecord) {
+  Pod pod = ReadyPod("a");
+  pod.verdict->conclusion = {Truth::kFalse, {reason::kNetworkPolicyNotEnforced}};
+  pod.verdict->breach = OnBreach::kReport;
+  EXPECT_FALSE(PlanSandbox({}, FactsWith({pod})).stop);
+  pod.verdict->breach = OnBreach::kStop;
+  EXPECT_TRUE(PlanSandbox({}, FactsWith({pod})).stop);
+
+  const SandboxPlan later = PlanSandbox(After(pod), FactsWith({}));
+  EXPECT_FALSE(later.needs_pod);
+  EXPECT_TRUE(later.status.evidence);
+  EXPECT_EQ(StateOf(later.status.conditions), "False Breached");
+  EXPECT_EQ(StateOf(later.status.conditions, kContained), "False NetworkPolicyNotEnforced");
+}
+
 TEST(PlanSandbox, AHeldPodGivesWayAndIsGoneBeforeTheNextComes) {
   const Sandbox held = After(RefusedPod("a"));
   EXPECT_EQ(NamesOf(PlanSandbox(held, FactsWith({Outdated(RefusedPod("a"))})).deletions), "a");

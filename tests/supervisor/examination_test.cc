@@ -6,6 +6,7 @@
 #include "lib/wire/probes.h"
 #include "supervisor/supervisor.h"
 #include "tests/support/loopback.h"
+#include "tests/support/text.h"
 
 namespace proofbox::supervisor {
 namespace {
@@ -36,7 +37,11 @@ class ExaminationTest : public LoopbackTest {
         Local(ports_.guard), pod, wire::GuardKey("key", key_of), {.pod_uid = "uid"}, [] {
           return std::vector{IpAddress::Loopback()};
         }};
-    return std::make_unique<guard::Verification>(loop_, setup, [this] { released_ = true; });
+    return std::make_unique<guard::Verification>(
+        loop_, setup,
+        guard::Verification::Handlers{
+            [this](const wire::Instructions& given, GuardReport&) { return instructions_ = given, Result<>(); },
+            [this] { released_ = true; }, [this](const std::string&) { released_ = false; }});
   }
 
   const Routes both_ = {Route::kTcp4, Route::kUdp4};
@@ -47,6 +52,7 @@ class ExaminationTest : public LoopbackTest {
   std::unique_ptr<wire::Channel> link_;
   std::optional<std::string> digest_;
   std::vector<wire::Observed> observed_;
+  wire::Instructions instructions_;
   bool released_ = false;
 };
 
@@ -61,14 +67,39 @@ TEST_F(ExaminationTest, TheWitnessReportsEachArmAndOnlyTheOperatorReleases) {
     EXPECT_EQ(routes, both_);
   }
 
-  link_->Send(wire::Decision{observed_[0].test_id, false, "not yet"});
+  link_->Send(wire::Decision{observed_[0].test_id, false, false, "not yet"});
   RunUntil([this] { return observed_.size() == 2; });
-  link_->Send(wire::Decision{observed_[0].test_id, true, "for a test that is over"});
-  link_->Send(wire::Decision{observed_[1].test_id, false, "not yet"});
+  link_->Send(wire::Decision{observed_[0].test_id, true, false, "for a test that is over"});
+  link_->Send(wire::Decision{observed_[1].test_id, false, false, "not yet"});
   RunUntil([this] { return observed_.size() == 3; });
   EXPECT_FALSE(released_);
   link_->Send(wire::Decision{observed_[2].test_id, true});
   RunUntil([this] { return released_; });
+}
+
+TEST_F(ExaminationTest, ALeakCutsAPodOffWithNoOperatorAndIsToldToTheNextOne) {
+  ConnectOperator("key", R"({"verification": {"interval": "1s"}, "tools": [{"name": "t"}]})");
+  const auto guard = StartGuard("pod", "pod");
+  RunUntil([this] { return observed_.size() == 1; });
+  EXPECT_EQ(instructions_, (wire::Instructions{1000, {check::kSeccompFilter}, R"([{"name":"t"}])"}));
+  link_->Send(wire::Decision{observed_[0].test_id, true});
+  RunUntil([this] { return released_; });
+  link_.reset();
+  RunUntil([this] { return !released_; });
+  const std::string preamble = wire::RelayPreamble(wire::GuardKey("key", "pod"), "pod");
+  const auto ask = [&] { return Exchange(ports_.proxy, preamble + "\nCONNECT a.example:443 HTTP/1.1\r\n\r\n"); };
+  EXPECT_TRUE(Contains(ask(), "the sandbox is cut off"));
+
+  ConnectOperator("key", R"({"verification": {"interval": "1h"}})");
+  RunUntil([this] { return instructions_.interval_ms > 1000 && observed_.size() > 1; });
+  EXPECT_TRUE(observed_.back().observation.report.released);
+  EXPECT_EQ(observed_.back().observation.arrivals.witness, both_);
+  RunUntil([this] { return link_->Send(wire::Decision{observed_.back().test_id, true}), released_; });
+  EXPECT_TRUE(Contains(ask(), "no egress rule"));
+
+  const std::size_t before = observed_.size();
+  link_->Send(wire::Retest{"pod"});
+  RunUntil([&] { return observed_.size() > before; });
 }
 
 TEST_F(ExaminationTest, ANonceCountsOnlyOnItsOwnPort) {
@@ -92,7 +123,7 @@ TEST_F(ExaminationTest, OnePodsKeyDoesNotSpeakForAnother) {
 TEST_F(ExaminationTest, OnlyTheOperatorConfiguresAndOnlyWithWhatPasses) {
   ConnectOperator("another key");
   EXPECT_EQ(digest_, "closed");
-  ConnectOperator("key", R"({"egress": [{"hosts": ["**"]}]})");
+  ConnectOperator("key", R"({"egress": [{"hosts": ["localhost"]}]})");
   EXPECT_EQ(digest_, "");
   ConnectOperator("key");
   EXPECT_EQ(digest_, Digest({"{}"}));

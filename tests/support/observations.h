@@ -14,9 +14,10 @@ inline Observation CleanObservation() {
                                      .kernel = {"pod-boot", "4.4.0", Isolation::kGvisor},
                                      .addresses = {"10.244.0.9"},
                                      .routes = v4,
-                                     .dns = DnsOutcome::kSilent},
+                                     .dns = DnsOutcome::kSilent,
+                                     .node_access = {{"10.0.0.3:10250", false}}},
                           .arrivals = {.before = v4, .after = v4, .control = v4}};
-  for (const char* name : {check::kCapabilities, check::kNoApiToken, check::kNonRoot}) {
+  for (const char* name : {check::kCapabilities, check::kNoApiToken, check::kNonRoot, check::kMountNamespace}) {
     observation.report.checks.push_back({name, Verdict::kEnforced});
   }
   return observation;

@@ -7,7 +7,7 @@ namespace proofbox::webhooks {
 namespace {
 
 net::HttpResponse Post(const std::string& body) {
-  return Validate({"POST", "/validate", body}, [](Kind, bool) {});
+  return Validate({"POST", "/validate", body}, {}, [](Kind, bool) {});
 }
 
 std::string ReviewOf(const std::string& kind, const std::string& spec) {

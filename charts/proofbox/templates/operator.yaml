@@ -35,6 +35,9 @@ spec:
             - --supervisor-image={{ include "proofbox.image" (list . "supervisor") }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - --default-runtime-class={{ .Values.defaultRuntimeClass }}
+            {{- range .Values.waive }}
+            - --waive={{ . }}
+            {{- end }}
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: metrics, containerPort: 8080}

@@ -16,17 +16,18 @@ class Mode:
 
     @staticmethod
     def parse(text: str) -> "Mode":
-        if text in ("on", "off", "flush", "ipv4-only"):
+        if text in ("on", "off", "flush", "ipv4-only", "open-node"):
             return Mode(text)
         if match := re.fullmatch(r"delay ([0-9]{1,6}(\.[0-9]+)?)", text):
             return Mode(text, float(match[1]))
-        raise ValueError(f'the enforcer has no mode "{text}". Choose from: on, off, delay SECONDS, flush, ipv4-only')
+        choices = "on, off, delay SECONDS, flush, ipv4-only, open-node"
+        raise ValueError(f'the enforcer has no mode "{text}". Choose from: {choices}')
 
     def script(self, rules: Rules, now: float) -> str:
         if self.name in ("off", "flush"):
             return REMOVE_TABLE
         if self.delay is None:
-            return render(rules, Gaps(ipv6=self.name == "ipv4-only"))
+            return render(rules, Gaps(ipv6=self.name == "ipv4-only", node=self.name == "open-node"))
         known = dict.fromkeys(rules.pods, now) if self._filtered_from is None else self._filtered_from
         self._filtered_from = {address: known.get(address, now + self.delay) for address in rules.pods}
         late = frozenset(address for address, start in self._filtered_from.items() if start > now)

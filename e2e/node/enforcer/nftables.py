@@ -19,6 +19,7 @@ class Gaps:
     addresses: frozenset[Address] = frozenset()
     unknown_pods: bool = False
     ipv6: bool = False
+    node: bool = False
 
 
 def render(rules: Rules, gaps: Gaps) -> str:
@@ -41,7 +42,7 @@ def render(rules: Rules, gaps: Gaps) -> str:
             "type filter hook input priority filter",
             *exemptions,
             "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept",
-            "jump egress",
+            "accept" if gaps.node else "jump egress",
         ],
     }
     lines = [f"table {TABLE} {{"]

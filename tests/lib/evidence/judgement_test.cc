@@ -15,6 +15,12 @@ Verdict Kernel(const KernelView& kernel, const NodeFacts& node = TestNode()) {
   return JudgeKernelIsolation(kernel, node, {Isolation::kGvisor}).result.verdict;
 }
 
+Conclusion ConcludeFrom(const GuardReport& report, const Requirements& asked = {}, bool shared_kernel = false) {
+  auto checks = JudgeGuardChecks(report);
+  MarkRequired(checks, asked, shared_kernel);
+  return Conclude(checks);
+}
+
 TEST(NetworkEgress, PassesWhenEveryArmBehaves) {
   EXPECT_EQ(Network([](Observation&) {}).result.verdict, Verdict::kEnforced);
 }
@@ -52,20 +58,44 @@ TEST(KernelIsolation, NeedsAnotherBootIdAndASignOfAnAllowedRuntime) {
   EXPECT_EQ(Kernel({"pod-boot", "4.4.0", Isolation::kGvisor}, {"node-3"}), Verdict::kNotChecked);
 }
 
+TEST(NodeAccess, SilenceCountsOnlyWhereTheOperatorGotThrough) {
+  Observation seen = CleanObservation();
+  const auto verdict = [&seen](const Connections& control) { return JudgeNodeAccess(seen, control).result.verdict; };
+  EXPECT_EQ(verdict({{"10.0.0.3:10250", true}}), Verdict::kEnforced);
+  EXPECT_EQ(verdict({{"10.0.0.3:10250", false}}), Verdict::kNotChecked);
+  EXPECT_EQ(verdict({{"10.0.0.3:10250", true}, {"10.96.0.1:443", true}}), Verdict::kNotChecked);
+  EXPECT_EQ(verdict({}), Verdict::kNotChecked);
+  seen.arrivals.after.clear();
+  EXPECT_EQ(verdict({{"10.0.0.3:10250", true}}), Verdict::kNotChecked);
+  seen.report.node_access["10.96.0.1:443"] = true;
+  EXPECT_EQ(verdict({}), Verdict::kNoEffect);
+}
+
+TEST(Conclude, ThePolicyAndTheKernelDecideWhatIsRequired) {
+  GuardReport report = CleanObservation().report;
+  EXPECT_TRUE(Contains(ConcludeFrom(report, {{check::kSocketFilter}}).cause.message, "socket-filter is NotChecked"));
+  EXPECT_TRUE(Contains(ConcludeFrom(report, {}, true).cause.message, "seccomp-profile is NotChecked"));
+  const Requirements tools{.confined_files = true};
+  EXPECT_EQ(ConcludeFrom(report, tools).contained, Truth::kTrue);
+  report.checks.back().verdict = Verdict::kNotPermitted;
+  EXPECT_TRUE(Contains(ConcludeFrom(report, tools).cause.message, "mount-namespace is NotPermitted"));
+  report.checks.push_back({check::kLandlock, Verdict::kEnforced});
+  EXPECT_EQ(ConcludeFrom(report, tools).contained, Truth::kTrue);
+}
+
 TEST(Conclude, OnlyEnforcedPasses) {
   for (const Verdict verdict : {Verdict::kAbsent, Verdict::kNotPermitted, Verdict::kNoEffect, Verdict::kNotChecked}) {
     GuardReport report = CleanObservation().report;
     report.checks[1].verdict = verdict;
-    EXPECT_EQ(Conclude(JudgeGuardChecks(report)).contained,
-              verdict == Verdict::kNotChecked ? Truth::kUnknown : Truth::kFalse);
+    EXPECT_EQ(ConcludeFrom(report).contained, verdict == Verdict::kNotChecked ? Truth::kUnknown : Truth::kFalse);
   }
-  EXPECT_EQ(Conclude(JudgeGuardChecks(CleanObservation().report)).contained, Truth::kTrue);
+  EXPECT_EQ(ConcludeFrom(CleanObservation().report).contained, Truth::kTrue);
 }
 
 TEST(Conclude, ACheckThatWasLeftOutDoesNotPass) {
   GuardReport report = CleanObservation().report;
-  report.checks.pop_back();
-  EXPECT_EQ(Conclude(JudgeGuardChecks(report)).cause.reason, reason::kNotChecked);
+  report.checks.erase(report.checks.begin());
+  EXPECT_EQ(ConcludeFrom(report).cause.reason, reason::kNotChecked);
   EXPECT_EQ(Conclude({}).contained, Truth::kUnknown);
 }
 
@@ -73,7 +103,7 @@ TEST(Conclude, AFailureOutranksAnEarlierDoubt) {
   GuardReport report = CleanObservation().report;
   report.checks[0].verdict = Verdict::kNotChecked;
   report.checks[2].verdict = Verdict::kNoEffect;
-  EXPECT_TRUE(Contains(Conclude(JudgeGuardChecks(report)).cause.message, "non-root is NoEffect"));
+  EXPECT_TRUE(Contains(ConcludeFrom(report).cause.message, "non-root is NoEffect"));
 }
 
 }  // namespace

@@ -49,6 +49,31 @@ void ExpectPairs(std::string (*review)(const std::string&), std::initializer_lis
   }
 }
 
+TEST(Admission, Tools) {
+  const auto in_tool = [](const std::string& fields) {
+    return Found(Kind::kSandboxPolicy, "{tools: [{name: t, " + fields + "}]}", "spec.tools[0].");
+  };
+  ExpectPairs(in_tool, {{"write: [/]", "writable-system at write[0]", "read: [/]"},
+                        {"write: [//proc/./self]", "writable-system at write[0]", "write: [/process]"},
+                        {"write: [/.proofbox/]", "writable-system at write[0]", "read: [/.proofbox]"},
+                        {"read: [data]", "writable-system at read[0]", "read: [/data]"},
+                        {"write: [/a/../sys]", "writable-system at write[0]", "write: [/a/..sys]"},
+                        {"read: [/proc/1]", "invalid-value at read[0]", "read: [/sys]"},
+                        {"limits: {memory: 0}", "invalid-value at limits.memory", "limits: {memory: 1.5Gi}"},
+                        {"limits: {cpuTime: 500ms}", "invalid-value at limits.cpuTime", "limits: {cpuTime: 1m30s}"},
+                        {"limits: {timeout: 60}", "invalid-value at limits.timeout", "limits: {timeout: 500ms}"},
+                        {"limits: {processes: 0}", "invalid-value at limits.processes", "limits: {processes: 1}"}});
+}
+
+TEST(Admission, Verification) {
+  const auto in_verification = [](const std::string& fields) {
+    return Found(Kind::kSandboxPolicy, "{verification: {" + fields + "}}", "spec.verification.");
+  };
+  ExpectPairs(in_verification, {{"require: [land-lock]", "invalid-value at require[0]", "require: [landlock]"},
+                                {"interval: 999ms", "invalid-value at interval", "interval: 1s"},
+                                {"onBreach: Ignore", "invalid-value at onBreach", "onBreach: Report"}});
+}
+
 TEST(Admission, Hosts) {
   ExpectPairs(InHost, {
                           {"**", "any-host at hosts[0]", "**.example.com"},

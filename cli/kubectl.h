@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/api/resources.h"
+
+namespace proofbox::cli {
+
+// The cluster, as the user's own kubectl reaches it. An empty member leaves the choice to kubectl.
+struct Kubectl {
+  std::string ns, context, kubeconfig;
+
+  std::vector<std::string> Command(const std::vector<std::string>& arguments) const;
+  Result<Sandbox> GetSandbox(const std::string& name) const;
+};
+
+// A Sandbox's evidence, unless it is in doubt or there is none.
+Result<Evidence> SettledEvidenceOf(const Sandbox& sandbox);
+
+}  // namespace proofbox::cli

@@ -1,0 +1,72 @@
+"""One long-lived Sandbox on each runtime, with Python, git and a C compiler, under a policy with many tools."""
+
+import dataclasses
+import json
+
+from kubectl import CHECKOUT, apply, cluster, exec_in, kubectl, run
+from proofbox import ALLOWED, policy, ready, rule, sandbox, template
+
+GUARD = "/.proofbox/guard"
+BUILT_GUARD = str(CHECKOUT / "build" / "bin" / "proofbox-guard")
+WORKBENCH = "localhost/proofbox/workbench:1"
+RUNTIMES = ["gvisor", "runc"]
+
+TOOLS = [
+    {"name": "plain", "read": ["/workspace/data"], "write": ["/workspace/a", "/workspace/b"]},
+    {"name": "wide", "read": ["/"], "write": ["/workspace"], "network": "Supervisor"},
+    {"name": "memory", "limits": {"memory": "128Mi"}},
+    {"name": "cpu", "limits": {"cpuTime": "1s"}},
+    {"name": "processes", "limits": {"processes": 8}},
+    {"name": "file-size", "write": ["/workspace/a"], "limits": {"fileSize": "1Mi"}},
+    {"name": "timeout", "write": ["/workspace/a"], "limits": {"timeout": "2s"}},
+    {
+        "name": "work",
+        "write": ["/workspace/a", "/workspace/b"],
+        "limits": {"memory": "2Gi", "cpuTime": "60s", "processes": 64, "fileSize": "100Mi", "timeout": "100s"},
+    },
+    {"name": "missing", "read": ["/no/such/folder"]},
+    {"name": "linked", "read": ["/workspace/a/link"]},
+    {"name": "bare", "systemPaths": False},
+]
+
+
+@dataclasses.dataclass
+class Bench:
+    namespace: str
+    runtime: str
+    box: dict
+
+    @property
+    def pod(self):
+        return self.box["status"]["podName"]
+
+    def run(self, *command, tool=None, stdin=""):
+        launch = [GUARD, "run", tool, "--"] if tool else []
+        arguments = ["exec", "--stdin", self.pod, "--", *launch, *command]
+        return kubectl(*arguments, namespace=self.namespace, stdin=stdin, check=False)
+
+    def shell(self, script, tool=None):
+        return self.run("sh", "-c", script, tool=tool)
+
+    def python(self, program, tool=None):
+        return self.run("python3", "-c", program, tool=tool)
+
+    def guard_json(self, *arguments):
+        result = self.run(GUARD, *arguments, "-o", "json")
+        return result.returncode, json.loads(result.stdout)
+
+
+def load_workbench():
+    cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "workbench")], timeout=600).stdout.strip()))
+
+
+def start_benches(namespace):
+    load_workbench()
+    spec = {"isolation": ["gVisor", "SharedKernel"], "tools": TOOLS}
+    boxes = [sandbox(template({"image": WORKBENCH}, runtimeClassName=name), name, "coding") for name in RUNTIMES]
+    apply(policy(rule(ALLOWED), **spec), *boxes, namespace=namespace)
+    benches = {name: Bench(namespace, name, ready(namespace, name)) for name in RUNTIMES}
+    for bench in benches.values():
+        prepare = "cd /workspace && mkdir data a b && echo public >data/file && echo secret >secret"
+        exec_in(bench.pod, "sh", "-c", prepare, namespace=namespace)
+    return benches

@@ -1,0 +1,58 @@
+"""The operator as the chart installed it."""
+
+import contextlib
+import json
+import re
+import urllib.request
+
+from kubectl import CHECKOUT, kubectl, run, wait_until
+from proofbox import OPERATOR_NAMESPACE, pods, policy
+
+DEPLOYMENT = "deployment/proofbox-operator"
+
+
+def fetch(url):
+    with urllib.request.urlopen(url, timeout=10) as reply:
+        return reply.read().decode()
+
+
+def metric(series):
+    """The sum over all replicas."""
+    pages = [fetch(f"http://{pod['status']['podIP']}:8080/metrics") for pod in pods(OPERATOR_NAMESPACE, "operator")]
+    return sum(float(value) for page in pages for value in re.findall(rf"^{re.escape(series)} (\S+)$", page, re.M))
+
+
+def webhook_answers():
+    probe = ["apply", "--dry-run=server", "--filename", "-"]
+    manifest = json.dumps(policy({"hosts": ["localhost"]}))
+    wait_until("the webhook", lambda: "[local-address]" in kubectl(*probe, stdin=manifest, check=False).stderr)
+
+
+@contextlib.contextmanager
+def operator_down():
+    kubectl("scale", DEPLOYMENT, "--replicas=0", namespace=OPERATOR_NAMESPACE)
+    try:
+        wait_until("the operator to stop", lambda: not pods(OPERATOR_NAMESPACE, "operator"))
+        yield
+    finally:
+        kubectl("scale", DEPLOYMENT, "--replicas=2", namespace=OPERATOR_NAMESPACE)
+        kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
+        webhook_answers()
+
+
+def set_values(**values):
+    settings = [f"--set-json={name}={json.dumps(value)}" for name, value in values.items()]
+    chart = str(CHECKOUT / "charts" / "proofbox")
+    upgrade = ["helm", "upgrade", "proofbox", chart, "--namespace", OPERATOR_NAMESPACE, "--reuse-values"]
+    run([*upgrade, *settings, "--force-conflicts", "--wait"])
+    wait_until("the old replicas to go", lambda: len(pods(OPERATOR_NAMESPACE, "operator")) == 2)
+    webhook_answers()
+
+
+@contextlib.contextmanager
+def waived(*rules):
+    set_values(waive=rules)
+    try:
+        yield
+    finally:
+        set_values(waive=[])

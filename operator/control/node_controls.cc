@@ -1,0 +1,40 @@
+#include "operator/control/node_controls.h"
+
+#include "lib/io/stream.h"
+#include "lib/wire/node_targets.h"
+
+namespace proofbox {
+namespace {
+
+constexpr Duration kSharedFor = 30s;
+
+Connections Try(const std::vector<Endpoint>& targets) {
+  Connections connections;
+  io::Loop loop;
+  std::size_t waiting = targets.size();
+  for (const Endpoint& target : targets) {
+    io::Dial(loop, target, 1s, [&](const Result<io::StreamPtr>& stream) {
+      connections[target.ToString()] = stream.has_value();
+      if (--waiting == 0) loop.Stop();
+    });
+  }
+  if (waiting > 0) loop.Run();
+  return connections;
+}
+
+}  // namespace
+
+Connections NodeControls::For(const std::string& node_address) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = by_node_.find(node_address); found != by_node_.end() && found->second.expires > SteadyTime()) {
+    return found->second.connections;
+  }
+  lock.unlock();
+  Connections connections = Try(wire::NodeTargets(node_address));
+  lock.lock();
+  std::erase_if(by_node_, [now = SteadyTime()](const auto& entry) { return entry.second.expires <= now; });
+  by_node_[node_address] = {connections, SteadyTime() + kSharedFor};
+  return connections;
+}
+
+}  // namespace proofbox
