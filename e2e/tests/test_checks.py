@@ -84,21 +84,23 @@ def test_inspect_tells_what_was_asked_from_what_was_done(bench):
 
 def test_the_guard_s_baseline_catches_a_kernel_that_lost_landlock(host):
     folder = host.folder / "baselines"
+    # Both kernels are made with a filter, so that they differ in Landlock alone.
+    old, new = host.lacking("acct"), host.lacking("landlock")
     check, update = ([BUILT_GUARD, "baseline", verb, str(folder)] for verb in ("check", "update"))
     assert host.run(*check).returncode == 2
     assert host.run(*update).returncode == 2
     assert not folder.exists()
-    assert at_a_terminal(update).returncode == 0
-    assert host.run(*check).returncode == 0
+    assert at_a_terminal(old + update).returncode == 0
+    assert host.run(*old, *check).returncode == 0
 
-    drifted = host.run(*check, without=["landlock"])
+    drifted = host.run(*new, *check)
     assert drifted.returncode == 1
     assert re.search(r"^landlock +weakened +Enforced +Absent", drifted.stdout, re.M)
     losses = re.findall(r"^(\S+) +(?:weakened|dropped)", drifted.stdout, re.M)
-    assert at_a_terminal(host.lacking("landlock") + update, "landlock\nyes\n").returncode == 1
-    assert at_a_terminal(host.lacking("landlock") + update, "\n".join(losses) + "\n").returncode == 0
+    assert at_a_terminal(new + update, "landlock\nyes\n").returncode == 1
+    assert at_a_terminal(new + update, "\n".join(losses) + "\n").returncode == 0
     assert len((folder / "history.jsonl").read_text().splitlines()) == 2
-    regained = host.run(*check)
+    regained = host.run(*old, *check)
     assert regained.returncode == 0 and "WARNING" in regained.stdout
 
 

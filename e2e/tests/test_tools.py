@@ -228,7 +228,8 @@ async def main():
     print((await child.communicate())[0].decode().strip(), await asyncio.to_thread(abs, -1))
 asyncio.run(main())
 with multiprocessing.Pool(2) as processes: print(processes.map(abs, [-1, -2]), multiprocessing.Value("i", 3).value)
-with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as file: print(file.write(b"abc"), os.listdir(folder))
+with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as file:
+    print(file.write(b"abc"), os.listdir(folder))
 """
 
 
@@ -249,8 +250,14 @@ def test_ordinary_work_still_runs(bench):
 
 def test_a_rename_between_two_writable_folders(bench):
     rename = "import os; open('/workspace/a/x', 'w'); os.rename('/workspace/a/x', '/workspace/b/x')"
-    result = bench.python(rename, "work")
+    result = bench.python(rename, "wide")
     assert result.returncode == 0, result.stderr
+    # Where the two are listed one by one, a mount namespace makes them two mounts, and `mv` copies.
+    assert (
+        bench.shell("echo y >/workspace/a/y; mv /workspace/a/y /workspace/b; cat /workspace/b/y", "work").stdout
+        == "y\n"
+    )
+    assert ("cross-device" in bench.python(rename, "work").stderr) == (bench.runtime == "gvisor")
 
 
 def test_inspect_shows_what_a_launch_applied(bench):

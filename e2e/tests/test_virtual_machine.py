@@ -29,7 +29,7 @@ poweroff -f
 @pytest.fixture(scope="module")
 def boot(local_cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    programs = Path(shutil.which("kubectl")).parent
+    programs = Path(shutil.which("kubectl")).resolve().parents[2] / "bin"
     root = folder / "root"
     for name in ("bin", "dev", "proc", "tmp"):
         (root / name).mkdir(parents=True)

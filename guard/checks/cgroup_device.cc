@@ -49,18 +49,22 @@ std::string OwnCgroup() {
 
 // The program goes on a new cgroup that only one throwaway process joins.
 Outcome Run() {
+  Paired steps{"opening a device", [] { return TryToOpen("/dev/zero"); }, "a cgroup device program", {}, {EPERM}};
+  Descriptor program;
+  try {
+    if (steps.act() == 0) program = LoadDenyAll();
+  } catch (const CallError& failure) {
+    return NotAccepted(steps.restriction, failure);
+  }
   const std::string parent = OwnCgroup();
   const std::string cgroup = Cat(parent, "/proofbox-check-", RandomHex(8));
-  const auto apply = [&] {
-    const Descriptor program = LoadDenyAll();
+  steps.apply = [&] {
     if (parent.empty()) throw std::runtime_error("this process's version 2 cgroup is not mounted");
     Checked(mkdir(cgroup.c_str(), 0700), "make a child cgroup");
     Attach(program, cgroup);
     WriteTo(cgroup + "/cgroup.procs", "0");
   };
-  const Paired steps{
-      "opening a device", [] { return TryToOpen("/dev/zero"); }, "a cgroup device program", apply, {EPERM}};
-  Outcome outcome = RunInChild([&steps] { return RunPaired(steps); }, 10s);
+  Outcome outcome = RunPairedInChild(steps);
   if (!parent.empty()) rmdir(cgroup.c_str());
   return outcome;
 }

@@ -42,11 +42,14 @@ Check RlimitProcessesCheck();
 Check RlimitFileSizeCheck();
 Check TimeoutCheck();
 
-// Every check that needs no cluster, in the order of check::kOfGuard. What is costly runs only if `required`.
+// Every check that needs no cluster. What is costly runs only if `required`.
 std::vector<Check> GuardChecks(const CheckNames& required);
 
+inline constexpr Duration kLongestCheck = 20s;
+enum class Scope { kAll, kRequiredOnly };
+
 // A check that crashes or overruns is NotChecked. The caller must have one thread.
-CheckResult RunCheck(const Check& check, Duration time_limit = 20s);
-std::vector<CheckResult> RunGuardChecks(const CheckNames& required);
+CheckResult RunCheck(const Check& check, Duration time_limit = kLongestCheck);
+std::vector<CheckResult> RunGuardChecks(const CheckNames& required, Scope scope = Scope::kAll);
 
 }  // namespace proofbox::guard

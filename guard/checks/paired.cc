@@ -49,16 +49,39 @@ Outcome RunPaired(const Paired& steps) {
   return {Verdict::kEnforced, Cat(steps.action, " worked, then failed under ", steps.restriction)};
 }
 
-Outcome RunInChild(const Experiment& experiment, Duration time_limit, int namespaces) {
-  const auto line = AskChild(
-      [&experiment] {
-        const Outcome outcome = Attempt(experiment);
-        return Cat(NameOf(outcome.verdict), " ", outcome.detail);
+Result<std::vector<Outcome>> RunInChild(const std::vector<Experiment>& experiments, Duration time_limit,
+                                        int namespaces) {
+  constexpr char kEnd = '\x1e';
+  const auto answer = AskChild(
+      [&experiments] {
+        std::string records;
+        for (const Experiment& experiment : experiments) {
+          Outcome outcome = Attempt(experiment);
+          std::erase(outcome.detail, kEnd);
+          records += Cat(NameOf(outcome.verdict), " ", outcome.detail) + kEnd;
+        }
+        return records;
       },
       time_limit, namespaces);
-  if (!line) return {Verdict::kNotChecked, line.error()};
-  const auto space = line->find(' ');
-  return {FromName<Verdict>(line->substr(0, space)).value_or(Verdict::kNotChecked), line->substr(space + 1)};
+  if (!answer) return Fail(answer.error());
+  std::vector<Outcome> outcomes;
+  for (const std::string_view record : Split(*answer, kEnd)) {
+    const auto space = record.find(' ');
+    if (const auto verdict = FromName<Verdict>(record.substr(0, space)))
+      outcomes.push_back({*verdict, Cat(record.substr(space + 1))});
+  }
+  return outcomes;
+}
+
+Outcome RunPairedInChild(const Paired& steps, int namespaces) {
+  // With no control, how the kernel answers the request for namespaces is beside the point.
+  if (steps.act() != 0) return RunPaired(steps);
+  try {
+    const auto outcomes = RunInChild({[&steps] { return RunPaired(steps); }}, kLongestCheck / 2, namespaces);
+    return outcomes ? outcomes->at(0) : Outcome{Verdict::kNotChecked, outcomes.error()};
+  } catch (const CallError& failure) {
+    return NotAccepted(steps.restriction, failure);
+  }
 }
 
 }  // namespace proofbox::guard

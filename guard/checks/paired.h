@@ -23,7 +23,11 @@ Outcome RunPaired(const Paired& steps);
 // Absent, NotPermitted or NotChecked, by how the kernel turned the restriction down.
 Outcome NotAccepted(const std::string& restriction, const CallError& failure);
 
-// Throws if the child cannot start. `namespaces` holds CLONE_NEW flags.
-Outcome RunInChild(const Experiment& experiment, Duration time_limit, int namespaces = 0);
+// One after another in one child. Throws if that cannot start. `namespaces` holds CLONE_NEW flags.
+Result<std::vector<Outcome>> RunInChild(const std::vector<Experiment>& experiments, Duration time_limit,
+                                        int namespaces = 0);
+
+// For a check whose restriction needs a process of its own.
+Outcome RunPairedInChild(const Paired& steps, int namespaces = 0);
 
 }  // namespace proofbox::guard

@@ -13,20 +13,21 @@ namespace {
 constexpr int kKilled = 128 + SIGKILL;
 
 int Compute(Duration work) {
-  for (timespec used{}; std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec) < work;) {
-    if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) != 0) return errno;
+  std::optional<std::chrono::nanoseconds> start;
+  for (timespec now{}; clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now) == 0;) {
+    const auto used = std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+    if (!start) start = used;
+    if (used - *start >= work) return 0;
   }
-  return 0;
+  return errno;
 }
 
-// The limit kills, so each arm is a process of its own.
+// The limit kills, so it is tried on a child.
 Outcome TryLimit(std::chrono::seconds limit, Duration work) {
   bool limited = false;
   const auto act = [&] {
-    const int status = WaitFor(Spawn([&] {
-      if (limited) Limit(RLIMIT_CPU, limit.count());
-      return Compute(work);
-    }));
+    if (!limited) return Compute(work);
+    const int status = WaitFor(Spawn([&] { return Limit(RLIMIT_CPU, limit.count()), Compute(work); }));
     return status == kKilled ? ETIME : status;
   };
   const auto apply = [&limited] {

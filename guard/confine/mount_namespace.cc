@@ -35,6 +35,7 @@ void KeepIdentity(const Identity& identity) {
 
 // The scaffold starts out on /proc, the one folder that is sure to exist and is never granted.
 void EnterScaffold() {
+  Checked(unshare(CLONE_NEWNS), "unshare");
   Checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
   MountAt("/proc", "tmpfs", kInert);
   const std::string old_root = Cat("/proc", kOld);

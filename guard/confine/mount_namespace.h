@@ -7,7 +7,8 @@
 
 namespace proofbox::guard {
 
-inline constexpr int kToolNamespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID;
+// Not the mount namespace: gVisor would give one that is made in the same call to the old user namespace.
+inline constexpr int kToolNamespaces = CLONE_NEWUSER | CLONE_NEWPID;
 
 // Taken before the namespaces are made: inside, a process has no ID until it is given one.
 struct Identity {

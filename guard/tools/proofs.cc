@@ -6,13 +6,16 @@
 namespace proofbox::guard {
 
 Result<FileConfinement> ProveRestrictions(const Tool& tool) {
-  const CheckNames needed = policy::RequirementsOf(tool).checks;
-  for (const Check& check : GuardChecks(needed)) {
-    if (!needed.contains(check.name)) continue;
-    if (const CheckResult result = RunCheck(check); result.verdict != Verdict::kEnforced)
+  CheckNames needed = policy::RequirementsOf(tool).checks;
+  needed.insert(check::kLandlock);
+  CheckResult landlock;
+  for (const CheckResult& result : RunGuardChecks(needed, Scope::kRequiredOnly)) {
+    if (result.name == check::kLandlock) {
+      landlock = result;
+    } else if (result.verdict != Verdict::kEnforced) {
       return Fail(result.ToString());
+    }
   }
-  const CheckResult landlock = RunCheck(LandlockCheck());
   if (landlock.verdict == Verdict::kEnforced) return FileConfinement::kLandlock;
   const CheckResult mounts = RunCheck(MountNamespaceCheck());
   if (mounts.verdict == Verdict::kEnforced) return FileConfinement::kMounts;

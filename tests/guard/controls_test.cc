@@ -59,6 +59,12 @@ TEST(Controls, EveryCheckWithABrokenControlIsNotChecked) {
   }
 }
 
+TEST(Controls, SharingAChildChangesNoResult) {
+  const std::vector<CheckResult> together = RunGuardChecks({});
+  ASSERT_EQ(together.size(), check::kOfGuard.size());
+  for (const CheckResult& result : together) EXPECT_EQ(result.ToString(), RunCheck(Named(result.name)).ToString());
+}
+
 TEST(Controls, ARestrictionThatIsAcceptedAndDoesNothingIsNoEffect) {
   const std::map<std::string, std::function<void()>> deaf = {
       {check::kSeccompFilter, IgnoreFilters}, {check::kSocketFilter, [] { Intercept({SCMP_SYS(setsockopt)}, 0); }},
