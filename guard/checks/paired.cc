@@ -51,7 +51,7 @@ Outcome RunPaired(const Paired& steps) {
 
 Result<std::vector<Outcome>> RunInChild(const std::vector<Experiment>& experiments, Duration time_limit,
                                         int namespaces) {
-  constexpr char kEnd = '\x1e';
+  static constexpr char kEnd = '\x1e';
   const auto answer = AskChild(
       [&experiments] {
         std::string records;
