@@ -264,7 +264,7 @@ def test_inspect_shows_what_a_launch_applied(bench):
     tool = "echo >/workspace/a/waiting; exec sleep 31"
     script = f"""
         {GUARD} run work -- sh -c '{tool}' & until [ -e /workspace/a/waiting ]; do sleep 0.1; done; sleep 0.5
-        {GUARD} inspect -o json $(grep -lxzs 31 /proc/[0-9]*/cmdline | cut -d/ -f3); kill $!
+        {GUARD} inspect -o json $(grep -lxzs '3[1]' /proc/[0-9]*/cmdline | cut -d/ -f3); kill $!
     """
     states = {each["name"]: each["state"] for each in json.loads(bench.shell(script).stdout)["restrictions"]}
     for name in ("seccomp", "capabilities", "rlimit-memory", "rlimit-cpu", "rlimit-processes", "rlimit-file-size"):
