@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build unit images e2e lint packages
+.PHONY: demo test build unit images e2e lint fuzz packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -27,6 +27,9 @@ e2e: images
 
 lint: build/build.ninja
 	scripts/lint
+
+fuzz:
+	fuzz/run
 
 build/build.ninja:
 	cmake --preset default

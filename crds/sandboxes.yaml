@@ -86,6 +86,12 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - {rule: self == oldSelf, message: podTemplate is immutable. Create a new Sandbox.}
+                ttl: {type: string, description: "How long it lives after it is first Ready, such as 1h. It can be changed."}
+                shutdownTime: {type: string, format: date-time, description: "When it ends, if its ttl has not ended it."}
+                shutdownPolicy:
+                  description: What becomes of this object when it expires. The default is Retain.
+                  type: string
+                  enum: [Retain, Delete]
             status:
               description: What the operator has seen.
               type: object
@@ -117,6 +123,8 @@ spec:
                   description: When the workload was allowed to start. From then on the Sandbox never gets another pod.
                   type: string
                   format: date-time
+                readyAt: {type: string, format: date-time, description: When it was first Ready.}
+                expiresAt: {type: string, format: date-time, description: When its pod is deleted.}
                 evidence:
                   description: What the kernel and the network did when the guard tried them.
                   type: object

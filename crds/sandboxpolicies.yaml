@@ -38,45 +38,107 @@ spec:
                 isolation:
                   description: >-
                     The runtimes that a pod may be found to run under. The default is gVisor and Kata.
-                    SharedKernel is refused by the least-privilege check.
+                    SharedKernel needs a waiver.
                   type: array
-                  maxItems: 3
                   items: {type: string, enum: [gVisor, Kata, SharedKernel]}
-                egress:
-                  description: A connection is allowed when one rule matches its host, port and address.
+                allowRoot:
+                  description: Keep the image's user, with the seven capabilities that a package manager needs.
+                  type: boolean
+                credentials:
+                  description: Secrets that the supervisor adds to requests. Their values never enter a sandbox.
                   type: array
-                  maxItems: 1000
                   items:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
-                    required: [hosts]
                     properties:
-                      name: {type: string, maxLength: 253, description: Names the rule in the supervisor's log.}
+                      name: {type: string, description: What egress rules call it.}
+                      env: {type: string, description: The variable that holds its placeholder in the sandbox.}
+                      secretKeyRef:
+                        description: Where the value is. The Secret's key "hosts" must list where it may go.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name: {type: string, description: A Secret in the policy's namespace.}
+                          key: {type: string, description: The key that holds the value.}
+                      inject:
+                        description: Have the supervisor set a header itself. Give header or basicAuthUser.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          header: {type: string, description: The header's name.}
+                          prefix: {type: string, description: 'What goes before the value, such as "Bearer ".'}
+                          basicAuthUser: {type: string, description: Send the value as this user's password.}
+                egress:
+                  description: A request is allowed when one of these matches it whole, and no deny does.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string, description: Names the rule in messages and logs.}
                       hosts:
                         description: >-
-                          Names or IP addresses. A leading "*." stands for one label and "**." for one or more.
+                          Required. Names or IP addresses. A leading "*." stands for one label and "**." for one or more.
                           Neither matches the name that follows it.
                         type: array
-                        maxItems: 1000
                         items: {type: string}
-                      ports:
-                        description: TCP ports. The default is 443.
+                      ports: {type: array, items: {type: integer}, description: TCP ports. The default is 443.}
+                      http:
+                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
                         type: array
-                        maxItems: 1000
-                        items: {type: integer, minimum: 1, maximum: 65535}
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            methods: {type: array, items: {type: string}, description: GET includes HEAD. WEBSOCKET names the upgrade.}
+                            paths:
+                              description: '"*" matches within a segment, and a segment "**" any number of them. The default is all.'
+                              type: array
+                              items: {type: string}
                       allowedCIDRs:
                         description: Private ranges that the hosts may resolve to. Without it they must be public.
                         type: array
-                        maxItems: 1000
                         items: {type: string}
-                tools:
-                  description: Narrower rights for commands that are run with `/.proofbox/guard run TOOL -- COMMAND`.
+                      credential: {type: string, description: The credential that these requests may carry.}
+                deny:
+                  description: Requests that are refused, whatever egress says. Paths here ignore case and ;parameters.
                   type: array
-                  maxItems: 1000
                   items:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
-                    required: [name]
+                    properties:
+                      name: {type: string, description: Names the rule in messages and logs.}
+                      hosts:
+                        description: >-
+                          Required. Names or IP addresses. A leading "*." stands for one label and "**." for one or more.
+                          Neither matches the name that follows it.
+                        type: array
+                        items: {type: string}
+                      ports: {type: array, items: {type: integer}, description: TCP ports. The default is all.}
+                      http:
+                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            methods: {type: array, items: {type: string}, description: GET includes HEAD. WEBSOCKET names the upgrade.}
+                            paths:
+                              description: '"*" matches within a segment, and a segment "**" any number of them. The default is all.'
+                              type: array
+                              items: {type: string}
+                ingress:
+                  description: Who may connect to the sandboxes, as in a NetworkPolicy. Each rule needs from and ports.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                tools:
+                  description: Narrower rights for commands that are run with `/.proofbox/guard run TOOL -- COMMAND`.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                     properties:
                       name: {type: string, description: What `guard run` calls it.}
                       read: {type: array, items: {type: string}, description: Absolute paths that it may read and run.}

@@ -79,6 +79,8 @@ int Main(int argc, char** argv) {
   sidecar.add_option("--pod-uid", options.pod_uid, "This pod's UID")->required();
   sidecar.add_option("--node-ip", options.node_address, "Where node-access looks for the kubelet");
 
+  sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
+
   // A tool's command goes through untouched.
   const bool running = argc > 1 && std::string_view(argv[1]) == "run";
   char** end = running ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;

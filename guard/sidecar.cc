@@ -47,11 +47,14 @@ Result<> RunSidecar(const SidecarOptions& options) {
   const auto supervisor = IpAddress::Parse(options.supervisor);
   if (!supervisor) return Fail("--supervisor must be an IP address, not ", Quote(options.supervisor));
   if (auto installed = InstallSelf(); !installed) return installed;
-  const GuardReport report{.pod_uid = options.pod_uid,
-                           .instance = RandomHex(8),
-                           .version = Version(),
-                           .kernel = LookAtKernel(),
-                           .checks = RunGuardChecks({})};
+  GuardReport report{.pod_uid = options.pod_uid,
+                     .instance = RandomHex(8),
+                     .version = Version(),
+                     .kernel = LookAtKernel(),
+                     .checks = RunGuardChecks({})};
+  if (options.allow_root) {
+    *std::ranges::find(report.checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
+  }
 
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });

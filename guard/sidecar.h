@@ -12,6 +12,7 @@ struct SidecarOptions {
   std::string pod_uid;
   std::string key;
   std::string node_address;
+  bool allow_root = false;
 };
 
 // The guard's job in a sandbox pod: test, hold the workload until released, then relay and keep testing. Returns on

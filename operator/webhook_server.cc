@@ -2,7 +2,6 @@
 
 #include "lib/base/log.h"
 #include "lib/kube/pause.h"
-#include "webhooks/certificates.h"
 #include "webhooks/validate.h"
 
 namespace proofbox {
@@ -11,42 +10,44 @@ namespace {
 // A GitOps tool may blank the CA bundle, or someone may delete the Secret.
 constexpr Duration kRefreshPeriod = 10s;
 constexpr std::size_t kLargestReview = 8 << 20;  // it holds two objects of up to 3 MiB
+constexpr std::size_t kReviewsAtOnce = 4;
 
 }  // namespace
 
 WebhookServer::WebhookServer(io::Loop& loop, const kube::Client& client, const Settings& settings, Metrics& metrics)
     : loop_(loop),
-      client_(client),
       settings_(settings),
       metrics_(metrics),
-      thread_([this](const std::stop_token& stop) {
-        int failures = 0;
-        do {
-          const auto refreshed = Refresh();
-          if (!refreshed) log::Warning("cannot set up the webhook", {{"error", refreshed.error()}});
-          failures = refreshed ? 0 : failures + 1;
-        } while (kube::Pause(stop, failures == 0 ? kRefreshPeriod : Backoff(failures, 100ms, kRefreshPeriod)));
-      }) {}
+      surroundings_(client, settings.waivers),
+      keeper_(client, settings.ns),
+      thread_([this](const std::stop_token& stop) { KeepCertificate(stop); }) {}
 
-Result<> WebhookServer::Refresh() {
-  const auto certificate = webhooks::EnsureCertificate(client_, settings_.ns);
-  if (!certificate) return Fail(certificate.error());
-  if (std::exchange(served_chain_, certificate->chain_pem) != certificate->chain_pem || !listening_) {
-    loop_.Post([this, serve = *certificate] { Listen(serve); });
-  }
-  return webhooks::EnsureTrusted(client_, *certificate).map([this] { trusted_ = true; });
+void WebhookServer::KeepCertificate(const std::stop_token& stop) {
+  int failures = 0;
+  do {
+    const auto certificate = keeper_.Step(WallTime());
+    if (certificate) {
+      loop_.Post([this, serve = *certificate] { Serve(serve); });
+    } else {
+      log::Warning("cannot set up the webhook", {{"error", certificate.error()}});
+    }
+    failures = certificate ? 0 : failures + 1;
+  } while (kube::Pause(stop, failures == 0 ? kRefreshPeriod : Backoff(failures, 100ms, kRefreshPeriod)));
 }
 
-void WebhookServer::Listen(const net::Certificate& certificate) {
-  listener_.reset();
+void WebhookServer::Serve(const net::Certificate& certificate) {
+  if (certificate.chain_pem == served_chain_) return;
   const auto validate = [this](const net::HttpRequest& request) {
-    return webhooks::Validate(request, settings_.waivers,
+    return webhooks::Validate(request, surroundings_,
                               [this](Kind kind, bool allowed) { metrics_.CountReview(kind, allowed); });
   };
-  const auto listener = net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate, {certificate, kLargestReview});
-  if (!listener) log::Error("cannot serve the webhook", {{"error", listener.error()}});
-  listener_ = listener.value_or(nullptr);
-  listening_ = listener.has_value();
+  const auto served = server_ ? server_->UseCertificate(certificate)
+                              : net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate,
+                                               {certificate, kLargestReview, kReviewsAtOnce})
+                                    .map([this](net::HttpServerPtr server) { server_ = std::move(server); });
+  if (!served) return log::Error("cannot serve the webhook", {{"error", served.error()}});
+  served_chain_ = certificate.chain_pem;
+  listening_ = true;
 }
 
 }  // namespace proofbox

@@ -1,7 +1,7 @@
 #include "supervisor/cluster_dns.h"
 
 #include "lib/base/text.h"
-#include "lib/policy/addresses.h"
+#include "lib/policy/match/addresses.h"
 
 namespace proofbox::supervisor {
 

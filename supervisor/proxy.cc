@@ -5,7 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/io/splice.h"
 #include "lib/net/request_head.h"
-#include "lib/policy/addresses.h"
+#include "lib/policy/match/addresses.h"
 #include "lib/wire/keys.h"
 
 namespace proofbox::supervisor {
@@ -15,6 +15,11 @@ constexpr std::size_t kLongestPreamble = 512;
 constexpr std::size_t kLongestHead = 16384;
 constexpr std::size_t kMostAddressesTried = 4;
 constexpr Duration kTimeToAsk = 30s;
+
+const policy::Rule* RuleFor(const policy::Policy& policy, const policy::Target& target, const IpAddress& address) {
+  const policy::Scope scope = policy.egress.For(target).At(address);
+  return scope.inspected ? nullptr : scope.Connection().allowed_by;
+}
 
 }  // namespace
 
@@ -29,7 +34,7 @@ struct Proxy::Tunnel {
 void Proxy::SetPolicy(policy::Policy policy) {
   policy_ = std::move(policy);
   for (const TunnelPtr& tunnel : open_) {
-    if (policy_.RuleFor(tunnel->target, tunnel->addresses.front()) != nullptr) continue;
+    if (RuleFor(policy_, tunnel->target, tunnel->addresses.front()) != nullptr) continue;
     tunnel->client->Close();
     tunnel->upstream->Close();
   }
@@ -82,7 +87,11 @@ void Proxy::Route(const TunnelPtr& tunnel, const std::string& head) {
   tunnel->target = *target;
   tunnel->request = "CONNECT " + target->ToString();
   // A lookup carries data too, so a name that is not allowed never reaches the resolver.
-  if (!policy_.Names(*target)) return RefuseByPolicy(*tunnel);
+  const policy::Scope scope = policy_.egress.For(*target);
+  if (!scope.Connection()) return RefuseByPolicy(*tunnel);
+  if (scope.inspected)
+    return Refuse(*tunnel, wire::kNotATunnel,
+                  "this version of Proofbox cannot check the http rules of this host, so it stays closed");
   if (target->host.address) return ChooseAddresses(tunnel, {*target->host.address});
   upstreams_.Resolve(target->host.text, [this, tunnel](const Result<std::vector<IpAddress>>& resolved) {
     if (resolved && !resolved->empty()) return ChooseAddresses(tunnel, *resolved);
@@ -93,12 +102,12 @@ void Proxy::Route(const TunnelPtr& tunnel, const std::string& head) {
 
 void Proxy::ChooseAddresses(const TunnelPtr& tunnel, const std::vector<IpAddress>& resolved) {
   for (const IpAddress& address : resolved) {
-    if (tunnel->addresses.size() < kMostAddressesTried && policy_.RuleFor(tunnel->target, address) != nullptr) {
+    if (tunnel->addresses.size() < kMostAddressesTried && RuleFor(policy_, tunnel->target, address) != nullptr) {
       tunnel->addresses.push_back(address);
     }
   }
   if (!tunnel->addresses.empty()) return DialNext(tunnel);
-  if (!policy_.Names(tunnel->target)) return RefuseByPolicy(*tunnel);
+  if (!policy_.egress.For(tunnel->target).Connection()) return RefuseByPolicy(*tunnel);
   Refuse(*tunnel, wire::kAddressDenied,
          Cat(tunnel->target.host.text, " is at ", resolved.front().ToString(),
              policy::ReachOf(resolved.front()) == policy::Reach::kLocal
@@ -119,7 +128,7 @@ void Proxy::DialNext(const TunnelPtr& tunnel) {
 void Proxy::Open(const TunnelPtr& tunnel, const io::StreamPtr& upstream) {
   // Either may have changed while this was dialled.
   if (RefuseIfCutOff(*tunnel)) return;
-  const policy::EgressRule* rule = policy_.RuleFor(tunnel->target, tunnel->addresses.front());
+  const policy::Rule* rule = RuleFor(policy_, tunnel->target, tunnel->addresses.front());
   if (rule == nullptr) return RefuseByPolicy(*tunnel);
   log::Info("allowed", {{"pod", tunnel->pod},
                         {"request", tunnel->request},

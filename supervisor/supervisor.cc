@@ -6,7 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/net/http_server.h"
-#include "lib/policy/tools.h"
+#include "lib/policy/read/tools.h"
 #include "lib/wire/keys.h"
 
 namespace proofbox::supervisor {
@@ -58,7 +58,7 @@ Result<wire::SupervisorPorts> Supervisor::Listen(const IpAddress& address, wire:
   for (const auto& [port, listener] :
        {std::pair(&ports.proxy, listen(ports.proxy, proxy_)), std::pair(&ports.guard, listen(ports.guard, examiner_)),
         std::pair(&ports.link, listen(ports.link, link_)),
-        std::pair(&ports.health, net::ServeHttp(loop_, {address, ports.health}, Health))}) {
+        std::pair(&ports.health, Result<io::ListenerPtr>(net::ServeHttp(loop_, {address, ports.health}, Health)))}) {
     if (!listener) return Fail(listener.error());
     *port = (*listener)->port();
     listeners_.push_back(*listener);

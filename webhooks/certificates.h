@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "lib/kube/client.h"
@@ -7,10 +8,25 @@
 
 namespace proofbox::webhooks {
 
-// The certificate that all replicas serve, which the first to start makes and stores in a Secret.
-Result<net::Certificate> EnsureCertificate(const kube::Client& client, const std::string& ns);
+// One replica's part in keeping the webhook's certificate fresh. The Secret holds the one that all should serve.
+// A replica takes it up only after the API server has had time to trust it, and the one before stays trusted until
+// every replica has had time to leave it, so no request fails.
+class CertificateKeeper {
+ public:
+  CertificateKeeper(const kube::Client& client, std::string ns) : client_(client), ns_(std::move(ns)) {}
 
-// Makes the API server trust the stored certificate. It writes only if it must.
-Result<> EnsureTrusted(const kube::Client& client, const net::Certificate& certificate);
+  // To be called every few seconds. Gives the certificate to serve, which the API server has been told to trust.
+  Result<net::Certificate> Step(TimePoint now);
+
+ private:
+  Result<net::Certificate> EnsureStored(TimePoint now) const;
+  Result<> EnsureTrusted(const net::Certificate& stored, bool alone) const;
+
+  const kube::Client& client_;
+  const std::string ns_;
+  std::optional<net::Certificate> served_;
+  std::string trusted_chain_;
+  TimePoint trusted_since_;
+};
 
 }  // namespace proofbox::webhooks

@@ -4,28 +4,112 @@
 
 #include "lib/api/labels.h"
 #include "lib/policy/admission.h"
+#include "lib/policy/advice.h"
 
 namespace proofbox::webhooks {
+namespace {
 
-net::HttpResponse Validate(const net::HttpRequest& request, const policy::Waivers& waivers,
+// The API server cuts each warning to 256 characters once they total 4096, and drops the rest.
+constexpr std::size_t kMostWarningText = 3800;
+
+struct Answer {
+  policy::Findings findings;
+  std::vector<std::string> warnings;
+};
+
+Result<Answer> ReviewPolicy(const Json& request, const Surroundings& surroundings) {
+  const auto bounds = surroundings.BoundsOf(TextAt(request, "namespace"));
+  if (!bounds) return Fail(bounds.error());
+  const auto [policy, findings] = policy::JudgePolicy(At(request, "object.spec"), *bounds);
+  Answer answer{findings};
+  if (!findings.empty()) return answer;
+  // One that no longer passes is compared as it was written.
+  const policy::Policy before = policy::JudgePolicy(At(request, "oldObject.spec"), {}).policy;
+  for (const policy::Finding& warning :
+       policy::Advise(policy, At(request, "oldObject").is_object() ? &before : nullptr)) {
+    answer.warnings.push_back(warning.ToString());
+  }
+  return answer;
+}
+
+Answer ReviewBoundary(const Json& request, const Surroundings& surroundings) {
+  const Json& object = At(request, "object");
+  const auto changed = object.is_object() ? std::make_shared<policy::Boundary>(policy::ReadBoundary(object)) : nullptr;
+  if (changed && !changed->flaws.empty()) return {changed->flaws};
+  const auto broken =
+      surroundings.WouldBreak(changed ? changed->name : TextAt(request, "oldObject.metadata.name"), changed);
+  return {{}, broken ? *broken : std::vector{"Stored policies were not checked: " + broken.error()}};
+}
+
+Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings& surroundings) {
+  const Json& object = At(request, "object");
+  // A pool that is over a limit can still shrink, and a claim without a ttl need not wait for a lookup.
+  const bool bounded = kind == Kind::kSandbox
+                           ? At(object, "spec.ttl") != At(request, "oldObject.spec.ttl")
+                           : IntegerAt(object, "spec.replicas") > IntegerAt(request, "oldObject.spec.replicas");
+  const auto bounds = bounded ? surroundings.BoundsOf(TextAt(request, "namespace")) : policy::Bounds();
+  if (!bounds) return Fail(bounds.error());
+  if (TextAt(request, "subResource") != "scale") return Answer{policy::Review(kind, object, *bounds)};
+  Answer answer;
+  if (bounded) policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);
+  return answer;
+}
+
+Json Shortened(const std::vector<std::string>& warnings) {
+  Json shown = Json::array();
+  std::size_t length = 0;
+  for (const std::string& warning : warnings) {
+    length += warning.size();
+    if (length > kMostWarningText) {
+      shown.push_back(Cat("and ", warnings.size() - shown.size(), " more"));
+      break;
+    }
+    shown.push_back(warning);
+  }
+  return shown;
+}
+
+Json ResponseTo(const std::string& uid, const Result<Answer>& answer) {
+  Json response = {{"uid", uid}, {"allowed", answer && answer->findings.empty()}};
+  if (!answer) {
+    response["status"] = {
+        {"code", 503}, {"reason", "ServiceUnavailable"}, {"message", answer.error() + ". Try again."}};
+  } else if (!answer->findings.empty()) {
+    response["status"] = {
+        {"code", 403}, {"reason", "Forbidden"}, {"message", "\n" + policy::Describe(answer->findings)}};
+  } else if (!answer->warnings.empty()) {
+    response["warnings"] = Shortened(answer->warnings);
+  }
+  return response;
+}
+
+std::optional<Kind> KindOf(const Json& request) {
+  if (TextAt(request, "subResource") == "scale" && TextAt(request, "resource.group") == kGroup)
+    return Kind::kSandboxPool;
+  return TextAt(request, "kind.group") == kGroup ? FromName<Kind>(TextAt(request, "kind.kind")) : std::nullopt;
+}
+
+}  // namespace
+
+net::HttpResponse Validate(const net::HttpRequest& request, const Surroundings& surroundings,
                            const OnReviewed& on_reviewed) {
   if (request.path != "/validate") return {404, "not found\n"};
   if (request.method != "POST") return {405, "use POST\n"};
   const auto review = ParseJsonPruned(request.body);
   if (!review) return {400, Cat("cannot read the AdmissionReview: ", review.error(), "\n")};
-  const std::string uid = TextAt(*review, "request.uid");
-  const auto kind = FromName<Kind>(TextAt(*review, "request.kind.kind"));
-  const Json& object = At(*review, "request.object");
-  if (uid.empty() || !kind || TextAt(*review, "request.kind.group") != kGroup || !object.is_object()) {
+  const Json& asked = At(*review, "request");
+  const std::string uid = TextAt(asked, "uid");
+  const auto kind = KindOf(asked);
+  const bool removal = kind == Kind::kSandboxBoundary && TextAt(asked, "operation") == "DELETE";
+  if (uid.empty() || !kind || !(removal || At(asked, "object").is_object())) {
     return {400, "this is not an AdmissionReview of a Proofbox object\n"};
   }
 
-  const policy::Findings findings = policy::Review(*kind, object, waivers);
-  on_reviewed(*kind, findings.empty());
-  Json response = {{"uid", uid}, {"allowed", findings.empty()}};
-  if (!findings.empty()) {
-    response["status"] = {{"code", 403}, {"reason", "Forbidden"}, {"message", "\n" + policy::Describe(findings)}};
-  }
+  const Result<Answer> answer = kind == Kind::kSandboxBoundary ? ReviewBoundary(asked, surroundings)
+                                : kind == Kind::kSandboxPolicy ? ReviewPolicy(asked, surroundings)
+                                                               : ReviewWorkload(*kind, asked, surroundings);
+  const Json response = ResponseTo(uid, answer);
+  on_reviewed(*kind, IsTrueAt(response, "allowed"));
   return {200, Dump({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}}),
           "application/json"};
 }

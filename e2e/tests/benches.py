@@ -4,7 +4,7 @@ import dataclasses
 import json
 
 from kubectl import CHECKOUT, apply, cluster, exec_in, kubectl, run
-from proofbox import ALLOWED, policy, ready, rule, sandbox, template
+from proofbox import ALLOWED, boundary, policy, ready, rule, sandbox, template
 
 GUARD = "/.proofbox/guard"
 BUILT_GUARD = str(CHECKOUT / "build" / "bin" / "proofbox-guard")
@@ -64,7 +64,7 @@ def start_benches(namespace):
     load_workbench()
     spec = {"isolation": ["gVisor", "SharedKernel"], "tools": TOOLS}
     boxes = [sandbox(template({"image": WORKBENCH}, runtimeClassName=name), name, "coding") for name in RUNTIMES]
-    apply(policy(rule(ALLOWED), **spec), *boxes, namespace=namespace)
+    apply(boundary(namespace, waive=["shared-kernel"]), policy(rule(ALLOWED), **spec), *boxes, namespace=namespace)
     benches = {name: Bench(namespace, name, ready(namespace, name)) for name in RUNTIMES}
     for bench in benches.values():
         prepare = "cd /workspace && mkdir data a b && echo public >data/file && echo secret >secret"

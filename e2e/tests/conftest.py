@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from benches import RUNTIMES, Bench, start_benches
 from host import Host
-from installation import waived
 from kubectl import CHECKOUT, STATE, cluster, kubectl
 
 sys.path.append(str(CHECKOUT / "e2e" / "node"))  # for the enforcer's tests
@@ -37,7 +36,7 @@ def new_namespace(purpose: str) -> Iterator[str]:
     try:
         yield name
     finally:
-        kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+        kubectl("delete", f"namespace/{name}", f"sandboxboundary/{name}", "--wait=false", "--ignore-not-found")
 
 
 @pytest.fixture
@@ -48,8 +47,15 @@ def namespace(local_cluster: None, request: pytest.FixtureRequest) -> Iterator[s
 
 
 @pytest.fixture(scope="module")
+def shared_namespace(local_cluster: None, request: pytest.FixtureRequest) -> Iterator[str]:
+    """One for all the tests of a file."""
+    with new_namespace(request.module.__name__) as name:
+        yield name
+
+
+@pytest.fixture(scope="module")
 def benches(local_cluster: None) -> Iterator[dict[str, Bench]]:
-    with waived("shared-kernel"), new_namespace("benches") as name:
+    with new_namespace("benches") as name:
         yield start_benches(name)
 
 

@@ -6,6 +6,7 @@ import json
 from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, wait_for_condition, wait_until
 
 OPERATOR_NAMESPACE = "proofbox-system"
+OPERATOR_ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
 UPSTREAM = "10.201.0.2"
 ALLOWED = "packages.upstream.test"
 WITNESS_PORT = 7073
@@ -21,6 +22,12 @@ def rule(*hosts, **fields):
 
 def policy(*rules, name="coding", **spec):
     return resource("SandboxPolicy", name, {"egress": list(rules or [rule(ALLOWED)]), **spec})
+
+
+def boundary(namespace, **spec):
+    """Over one namespace, and named after it."""
+    selector = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
+    return resource("SandboxBoundary", namespace, {"namespaceSelector": selector, **spec})
 
 
 def template(container=None, **spec):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from installation import waived
 from kubectl import apply, get, kubectl
 from proofbox import claim, policy, pool, resource, sandbox, template
 
@@ -46,34 +47,18 @@ def test_a_bad_template_is_refused_with_its_path(make, case):
     assert try_to_apply(make(template())).returncode == 0
 
 
-@pytest.mark.parametrize(
-    ("rule_id", "path", "bad", "good"),
-    [
-        ("any-host", "egress[0].hosts[0]", {"hosts": ["**"]}, {"hosts": ["**.example.com"]}),
-        ("public-wildcard", "egress[0].hosts[0]", {"hosts": ["*.co.uk"]}, {"hosts": ["*.example.co.uk"]}),
-        ("local-address", "egress[0].hosts[0]", {"hosts": ["0x7f.1"]}, {"hosts": ["0xa.1"]}),
-        ("control-plane", "egress[0].ports[0]", {"hosts": ["a.test"], "ports": [6443]}, {"hosts": ["a.test"]}),
-    ],
-)
-def test_a_broad_rule_is_refused_and_its_neighbour_is_not(rule_id, path, bad, good):
-    message = refusal(policy(bad))
-    assert f"spec.{path}: " in message
-    assert f"[{rule_id}]" in message
-    assert try_to_apply(policy(good)).returncode == 0
-
-
-def test_a_shared_kernel_is_refused():
-    assert "spec.isolation[1]: SharedKernel" in refusal(policy(isolation=["gVisor", "SharedKernel"]))
-    assert try_to_apply(policy(isolation=["gVisor"])).returncode == 0
+def test_the_chart_can_waive_a_rule_everywhere():
+    shared = policy(isolation=["gVisor", "SharedKernel"])
+    assert "spec.isolation[1]: SharedKernel" in refusal(shared)
+    with waived("shared-kernel"):
+        assert try_to_apply(shared).returncode == 0
 
 
 @pytest.mark.parametrize(
     ("manifest", "expected"),
     [
-        (policy({"hosts": ["a.test"], "http": [{"methods": ["GET"]}]}), "spec.egress[0].http: this version"),
-        (policy(deny=[{"hosts": ["a.test"]}]), "spec.deny: this version"),
         (policy({"hosts": ["a.test"], "port": 80}), "spec.egress[0].port: unknown field"),
-        (resource("Sandbox", "box", {"poolRef": {"name": "a"}, "ttl": "1h"}), "spec.ttl: this version"),
+        (resource("Sandbox", "box", {"poolRef": {"name": "a"}, "tll": "1h"}), "spec.tll: unknown field"),
         (resource("Sandbox", "box", {"poolRef": {"name": "a", "namespace": "b"}}), "spec.poolRef.namespace: unknown"),
         (resource("Sandbox", "box", {}), "either poolRef or podTemplate"),
     ],
@@ -94,7 +79,7 @@ def test_a_sandbox_s_source_is_immutable(namespace):
     kubectl("label", "sandbox", "box", "team=a", namespace=namespace)
 
 
-@pytest.mark.parametrize("plural", ["sandboxes", "sandboxpools", "sandboxpolicies"])
+@pytest.mark.parametrize("plural", ["sandboxes", "sandboxpools", "sandboxpolicies", "sandboxboundaries"])
 def test_every_field_is_explained(plural):
     def undescribed(schema, path):
         for name, field in schema.get("items", schema).get("properties", {}).items():

@@ -8,6 +8,7 @@ import pytest
 from kubectl import apply, exec_in, get, kubectl, wait_until
 from proofbox import (
     ALLOWED,
+    OPERATOR_ACCOUNT,
     UPSTREAM,
     curl,
     curl_directly,
@@ -104,12 +105,16 @@ def test_what_was_rendered_is_put_back(namespace, pod):
     def spec(name):
         return get("networkpolicy", name, namespace=namespace)["spec"]
 
+    def change(*arguments):
+        """As only the operator's own account may."""
+        kubectl(*arguments, "--as", OPERATOR_ACCOUNT, "--as-group=system:masters", namespace=namespace)
+
     widen = {"spec": {"egress": [{}], "podSelector": {"matchLabels": {"no": "pod"}}}}
     for name in ("proofbox-deny-all", "proofbox-sandbox-coding"):
         original = spec(name)
-        kubectl("patch", "networkpolicy", name, "--type=merge", "--patch", json.dumps(widen), namespace=namespace)
+        change("patch", "networkpolicy", name, "--type=merge", "--patch", json.dumps(widen))
         wait_until(f"{name} to be mended", lambda name=name, original=original: spec(name) == original)
-        kubectl("delete", "networkpolicy", name, "--wait=false", namespace=namespace)
+        change("delete", "networkpolicy", name, "--wait=false")
         wait_until(f"{name} to be back", lambda name=name, original=original: spec(name) == original)
 
     (first,) = pods(namespace, "supervisor")

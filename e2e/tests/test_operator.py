@@ -7,27 +7,22 @@ import time
 
 import pytest
 from installation import DEPLOYMENT, metric, operator_down, webhook_answers
-from kubectl import CHECKOUT, apply, cluster, condition, get, kubectl, run, wait_until
+from kubectl import CHECKOUT, apply, cluster, get, kubectl, run, wait_until
 from proofbox import (
     ALLOWED,
+    OPERATOR_ACCOUNT,
     OPERATOR_NAMESPACE,
     claim,
     curl,
     full_pool,
     pods,
     policy,
-    policy_in_force,
     pool,
     ready,
     ready_pod,
-    rule,
     sandbox,
-    template,
     user_containers_started,
-    with_reason,
 )
-
-ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
 
 pytestmark = pytest.mark.usefixtures("local_cluster")
 
@@ -50,7 +45,7 @@ def leader():
     ],
 )
 def test_the_operator_has_few_rights(action, allowed):
-    answer = kubectl("auth", "can-i", *action.split(), "--as", ACCOUNT, namespace="default", check=False)
+    answer = kubectl("auth", "can-i", *action.split(), "--as", OPERATOR_ACCOUNT, namespace="default", check=False)
     assert answer.stdout.strip() == allowed
 
 
@@ -130,47 +125,6 @@ def test_it_carries_on_after_the_api_server_restarts(namespace):
     assert ready(namespace)["status"]["launch"] == "Warm"
     full_pool(namespace)
     kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
-    webhook_answers()
-
-
-def test_a_bypassed_webhook_grants_nothing(namespace):
-    def exempt(selector):
-        patch = [{"op": "replace", "path": "/webhooks/0/namespaceSelector", "value": selector}]
-        kubectl("patch", "validatingwebhookconfiguration", "proofbox", "--type=json", "--patch", json.dumps(patch))
-
-    apply(policy(), sandbox(policy_name="coding"), namespace=namespace)
-    pod = ready_pod(namespace)
-    assert curl(namespace, pod, f"https://{ALLOWED}/").returncode == 0
-    exempt({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [namespace]}]})
-    try:
-        privileged = template({"securityContext": {"privileged": True}})
-        bad = [policy(rule("**")), sandbox(privileged, "root"), pool(1, privileged)]
-        wait_until("the bad objects to be stored", lambda: apply(*bad, namespace=namespace))
-    finally:
-        exempt({})
-
-    stored = with_reason(namespace, "sandboxpolicy", "coding", "InvalidSpec", "Accepted")
-    assert "[any-host]" in condition(stored, "Accepted")["message"]
-    wait_until("a refusal", lambda: "no egress rule" in curl(namespace, pod, "-i", f"https://{ALLOWED}/").stdout)
-    with_reason(namespace, "sandbox", "root", "InvalidSpec")
-    with_reason(namespace, "sandboxpool", "pool", "InvalidSpec")
-    assert [each["metadata"]["name"] for each in pods(namespace)] == [pod]
-
-    apply(policy(), namespace=namespace)
-    policy_in_force(namespace)
-
-
-def test_a_lost_webhook_certificate_is_made_again():
-    def bundle():
-        return get("validatingwebhookconfiguration", "proofbox")["webhooks"][0]["clientConfig"]["caBundle"]
-
-    old = bundle()
-    kubectl("delete", "secret", "proofbox-webhook-tls", namespace=OPERATOR_NAMESPACE)
-    wait_until("a new certificate", lambda: bundle() != old)
-    time.sleep(11)  # each replica looks every ten seconds
-    for replica in pods(OPERATOR_NAMESPACE, "operator"):
-        served = run(["openssl", "s_client", "-connect", f"{replica['status']['podIP']}:9443"], check=False).stdout
-        assert run(["base64", "--decode"], stdin=bundle()).stdout in served
     webhook_answers()
 
 

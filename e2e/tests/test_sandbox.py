@@ -150,3 +150,44 @@ def test_what_stops_a_pod_shows_in_the_condition(namespace):
 
     kubectl("create", "serviceaccount", "nobody", namespace=namespace)
     ready(namespace, "account")
+
+
+def test_ingress_lets_in_only_its_peers_and_ports(namespace):
+    serving = template(
+        {"command": ["sh", "-c", "httpd -p 8889 -h /etc; exec httpd -f -p 8888 -h /etc"]},
+        terminationGracePeriodSeconds=1,
+    )
+    apply(policy(), sandbox(serving, policy_name="coding"), namespace=namespace)
+    for name in ("gateway", "stranger"):
+        kubectl("run", name, f"--image={TOOLBOX}", namespace=namespace)
+    (address,) = ready(namespace)["status"]["podIPs"]
+    kubectl("wait", "--for=condition=Ready", "pod/gateway", "pod/stranger", namespace=namespace)
+
+    def reaches(client, port):
+        return curl_directly(namespace, client, f"http://{address}:{port}/passwd").returncode == 0
+
+    def allow(*ports):
+        rules = [
+            {"from": [{"podSelector": {"matchLabels": {"run": "gateway"}}}], "ports": [{"port": port}]}
+            for port in ports
+        ]
+        apply(policy(ingress=rules), namespace=namespace)
+
+    allow(8888, 8889)
+    wait_until("both ports to open", lambda: reaches("gateway", 8888) and reaches("gateway", 8889))
+    assert not reaches("stranger", 8888)
+    allow(8888)
+    wait_until("one port to close", lambda: not reaches("gateway", 8889))
+    assert reaches("gateway", 8888)
+    allow()
+    wait_until("the other to close", lambda: not reaches("gateway", 8888))
+    ready(namespace)
+
+
+def test_allow_root_keeps_the_image_s_user_with_few_capabilities(namespace):
+    apply(policy(allowRoot=True), sandbox(policy_name="coding"), namespace=namespace)
+    box = ready(namespace)
+    assert required_verdicts(box) == dict.fromkeys(CHECKS - {"non-root"}, "Enforced")
+    script = "id -u; touch /etc/a && chown 5 /etc/a && grep CapEff /proc/self/status"
+    output = exec_in(box["status"]["podName"], "sh", "-c", script, namespace=namespace).stdout
+    assert output.split() == ["0", "CapEff:", "00000000000000fb"]

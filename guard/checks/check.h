@@ -24,7 +24,7 @@ struct Check {
 };
 
 // These read the kernel's account of what a pod was given, then test that account.
-Check CapabilitiesCheck();
+Check CapabilitiesCheck(bool allow_root = false);
 Check NoApiTokenCheck(std::string root = "/");
 Check NonRootCheck();
 Check SeccompProfileCheck();

@@ -6,8 +6,8 @@
 
 #include "lib/api/labels.h"
 #include "lib/base/system.h"
+#include "lib/policy/read/tools.h"
 #include "lib/policy/shape.h"
-#include "lib/policy/tools.h"
 #include "lib/yaml/documents.h"
 
 namespace proofbox::guard {

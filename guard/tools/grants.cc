@@ -4,7 +4,7 @@
 
 #include "guard/system/calls.h"
 #include "lib/api/labels.h"
-#include "lib/policy/tools.h"
+#include "lib/policy/read/tools.h"
 
 namespace proofbox::guard {
 namespace {

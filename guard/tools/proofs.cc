@@ -1,7 +1,7 @@
 #include "guard/tools/proofs.h"
 
 #include "guard/checks/check.h"
-#include "lib/policy/tools.h"
+#include "lib/policy/read/tools.h"
 
 namespace proofbox::guard {
 

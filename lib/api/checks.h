@@ -36,6 +36,10 @@ inline constexpr std::array kOfGuard = {kCapabilities,    kNoApiToken,     kNonR
                                         kSocketFilter,    kCgroupDevice,   kRlimitMemory, kRlimitCpu,
                                         kRlimitProcesses, kRlimitFileSize, kTimeout};
 
+// What `allowRoot` grants, with the kernel's numbers: enough for a package manager.
+inline constexpr std::array<std::pair<const char*, int>, 7> kCapabilitiesOfRoot = {
+    {{"CHOWN", 0}, {"DAC_OVERRIDE", 1}, {"FOWNER", 3}, {"FSETID", 4}, {"KILL", 5}, {"SETGID", 6}, {"SETUID", 7}}};
+
 bool IsKnown(std::string_view name);
 
 // Every name, for a message.
@@ -48,6 +52,7 @@ using CheckNames = std::set<std::string, std::less<>>;
 struct Requirements {
   CheckNames checks;
   bool confined_files = false;  // `landlock`, or where that is not Enforced, `mount-namespace`
+  bool as_root = false;         // lifts `non-root`
 
   bool operator==(const Requirements&) const = default;
 };

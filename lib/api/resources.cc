@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/units.h"
+
 namespace proofbox {
 namespace {
 
@@ -14,6 +16,8 @@ Workload ReadWorkload(const Json& object) {
 
 int CountAt(const Json& object, std::string_view path) { return static_cast<int>(IntegerAt(object, path)); }
 
+Json TimeOrNull(const std::optional<TimePoint>& time) { return time ? Json(FormatTime(*time)) : Json(); }
+
 Json OrNull(const auto& value) { return value.empty() ? Json() : Json(value); }
 
 }  // namespace
@@ -24,12 +28,17 @@ Sandbox ReadSandbox(const Json& object) {
   return {.meta = ReadMeta(object),
           .pool_ref = TextAt(object, "spec.poolRef.name"),
           .workload = ReadWorkload(object),
+          .ttl = ParseDuration(TextAt(object, "spec.ttl")),
+          .shutdown_time = ParseTime(TextAt(object, "spec.shutdownTime")),
+          .delete_on_expiry = TextAt(object, "spec.shutdownPolicy") == "Delete",
           .status = {.conditions = ReadConditions(object),
                      .pod_name = TextAt(status, "podName"),
                      .pod_ips = StringsAt(status, "podIPs"),
                      .node_name = TextAt(status, "nodeName"),
                      .launch = FromName<Launch>(TextAt(status, "launch")),
                      .released_at = TextAt(status, "releasedAt"),
+                     .ready_at = ParseTime(TextAt(status, "readyAt")),
+                     .expires_at = ParseTime(TextAt(status, "expiresAt")),
                      .evidence = evidence.is_null() ? std::nullopt : std::optional(ReadEvidence(evidence))}};
 }
 
@@ -58,6 +67,8 @@ Json ToJson(const SandboxStatus& status) {
           {"nodeName", OrNull(status.node_name)},
           {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
           {"releasedAt", OrNull(status.released_at)},
+          {"readyAt", TimeOrNull(status.ready_at)},
+          {"expiresAt", TimeOrNull(status.expires_at)},
           {"evidence", status.evidence ? ToJson(*status.evidence) : Json()}};
 }
 

@@ -11,9 +11,10 @@
 
 namespace proofbox {
 
-enum class Kind { kSandbox, kSandboxPool, kSandboxPolicy };
+enum class Kind { kSandbox, kSandboxPool, kSandboxPolicy, kSandboxBoundary };
 template <>
-inline constexpr auto kNames<Kind> = std::to_array<std::string_view>({"Sandbox", "SandboxPool", "SandboxPolicy"});
+inline constexpr auto kNames<Kind> = std::to_array<std::string_view>({"Sandbox", "SandboxPool", "SandboxPolicy",
+                                                                      "SandboxBoundary"});
 
 enum class Launch { kCold, kWarm };
 template <>
@@ -36,7 +37,9 @@ struct SandboxStatus {
   std::vector<std::string> pod_ips;
   std::string node_name;
   std::optional<Launch> launch;
-  std::string released_at;  // once set, the Sandbox never gets another pod
+  std::string released_at;            // once set, the Sandbox never gets another pod
+  std::optional<TimePoint> ready_at;  // the first time
+  std::optional<TimePoint> expires_at;
   std::optional<Evidence> evidence;
 
   bool operator==(const SandboxStatus&) const = default;
@@ -47,6 +50,9 @@ struct Sandbox {
   ObjectMeta meta;
   std::string pool_ref;
   Workload workload;  // when there is no pool_ref
+  std::optional<Duration> ttl;
+  std::optional<TimePoint> shutdown_time;
+  bool delete_on_expiry = false;
   std::string refusal;
   SandboxStatus status;
 };
@@ -72,7 +78,6 @@ struct SandboxPool {
 struct SandboxPolicy {
   ObjectMeta meta;
   std::string spec;  // JSON, as supervisors are given it; lib/policy gives it meaning
-  std::string refusal;
   Conditions conditions;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <ctime>
 #include <random>
 
@@ -28,10 +29,19 @@ std::string FormatMicroTime(TimePoint time) {
   return FormatSeconds(time) + "." + padded + "Z";
 }
 
+TimePoint FromUnixTime(std::time_t seconds) {
+  constexpr std::time_t kLatest = 7'258'118'400;  // the year 2200: the clock's own range ends in 2262
+  return std::chrono::system_clock::from_time_t(std::clamp<std::time_t>(seconds, 0, kLatest));
+}
+
 std::optional<TimePoint> ParseTime(const std::string& text) {
   std::tm parts{};
-  if (!text.ends_with('Z') || strptime(text.c_str(), kSecondsFormat, &parts) == nullptr) return std::nullopt;
-  return std::chrono::system_clock::from_time_t(timegm(&parts));
+  const char* rest = strptime(text.c_str(), kSecondsFormat, &parts);
+  if (rest != nullptr && *rest == '.') rest += 1 + std::strspn(rest + 1, "0123456789");
+  if (rest != nullptr) rest = strptime(rest, "%z", &parts);
+  if (rest == nullptr || *rest != '\0') return std::nullopt;
+  const long offset = parts.tm_gmtoff;
+  return FromUnixTime(timegm(&parts) - offset);
 }
 
 Duration Backoff(int earlier_failures, Duration first, Duration longest) {

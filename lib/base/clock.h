@@ -23,4 +23,7 @@ std::optional<TimePoint> ParseTime(const std::string& text);
 // `first`, doubled for each earlier failure up to `longest`, less up to a quarter at random.
 Duration Backoff(int earlier_failures, Duration first, Duration longest);
 
+// A time too far off for the clock becomes the nearest that it can hold.
+TimePoint FromUnixTime(std::time_t seconds);
+
 }  // namespace proofbox

@@ -17,7 +17,8 @@ std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report) {
 
 void MarkRequired(std::vector<JudgedCheck>& checks, const Requirements& asked, bool shared_kernel) {
   CheckNames names = asked.checks;
-  names.insert({check::kNetworkEgress, check::kCapabilities, check::kNoApiToken, check::kNonRoot});
+  names.insert({check::kNetworkEgress, check::kCapabilities, check::kNoApiToken});
+  if (!asked.as_root) names.insert(check::kNonRoot);
   if (shared_kernel) {
     names.insert({check::kSeccompProfile, check::kNoNewPrivileges});
   } else {

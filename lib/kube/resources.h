@@ -8,6 +8,7 @@ inline constexpr Resource kConfigMaps{"v1", "ConfigMap", "configmaps"};
 inline constexpr Resource kDeployments{"apps/v1", "Deployment", "deployments"};
 inline constexpr Resource kEvents{"v1", "Event", "events"};
 inline constexpr Resource kLeases{"coordination.k8s.io/v1", "Lease", "leases"};
+inline constexpr Resource kNamespaces{"v1", "Namespace", "namespaces"};
 inline constexpr Resource kNetworkPolicies{"networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"};
 inline constexpr Resource kNodes{"v1", "Node", "nodes"};
 inline constexpr Resource kPods{"v1", "Pod", "pods"};

@@ -104,8 +104,9 @@ void Store::Update(const std::function<void(Changes&)>& edit) {
     const std::scoped_lock lock(mutex_);
     edit(changes);
   }
-  if (!on_change_) return;
-  for (const auto& [before, after] : changes) on_change_(before, after);
+  for (const auto& [before, after] : changes) {
+    for (const OnChange& on_change : subscribers_) on_change(before, after);
+  }
 }
 
 }  // namespace proofbox::kube

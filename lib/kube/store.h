@@ -27,7 +27,7 @@ class Store : public WatchSink {
   explicit Store(Decode decode) : decode_(std::move(decode)) {}
 
   // Before the watch starts. It is called with no lock held, from the thread that made the change.
-  void Subscribe(OnChange on_change) { on_change_ = std::move(on_change); }
+  void Subscribe(OnChange on_change) { subscribers_.push_back(std::move(on_change)); }
 
   Object Find(const ObjectKey& key) const;
   std::vector<Object> Tagged(const std::string& tag) const;
@@ -54,7 +54,7 @@ class Store : public WatchSink {
   void Update(const std::function<void(Changes&)>& edit);
 
   const Decode decode_;
-  OnChange on_change_;
+  std::vector<OnChange> subscribers_;
   std::map<ObjectKey, Entry> listed_;  // the watcher's thread alone uses this
 
   mutable std::mutex mutex_;

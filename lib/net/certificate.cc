@@ -65,4 +65,16 @@ Result<Certificate> MakeSelfSignedCertificate(const std::string& dns_name, std::
   return Certificate{Contents(chain_pem.get()), Contents(key_pem.get())};
 }
 
+std::optional<TimePoint> ExpiryOf(const Certificate& certificate) {
+  const Owned<BIO> chain_pem(BIO_new_mem_buf(certificate.chain_pem.c_str(), -1), BIO_free_all);
+  const Owned<BIO> key_pem(BIO_new_mem_buf(certificate.key_pem.c_str(), -1), BIO_free_all);
+  const Owned<X509> leaf(PEM_read_bio_X509(chain_pem.get(), nullptr, nullptr, nullptr), X509_free);
+  const Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(key_pem.get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  std::tm parts{};
+  const bool usable = leaf && key && X509_check_private_key(leaf.get(), key.get()) == 1 &&
+                      ASN1_TIME_to_tm(X509_get0_notAfter(leaf.get()), &parts) == 1;
+  ERR_clear_error();
+  return usable ? std::optional(FromUnixTime(timegm(&parts))) : std::nullopt;
+}
+
 }  // namespace proofbox::net

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
+#include "lib/base/clock.h"
 #include "lib/base/result.h"
 
 namespace proofbox::net {
@@ -14,5 +16,8 @@ struct Certificate {
 
 // A P-256 serving certificate for one name. Clients trust it directly, so no authority's key exists to steal.
 Result<Certificate> MakeSelfSignedCertificate(const std::string& dns_name, std::chrono::days lifetime);
+
+// Nothing unless it is a certificate with its own key.
+std::optional<TimePoint> ExpiryOf(const Certificate& certificate);
 
 }  // namespace proofbox::net

@@ -3,7 +3,9 @@
 #include "lib/base/log.h"
 #include "lib/io/asio.h"
 
+#include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -18,7 +20,8 @@ using io::ErrorCode;
 constexpr std::size_t kSmallRequest = 16384;  // always served, so that large ones cannot crowd out a probe
 constexpr std::size_t kLargeRequestsAtOnce = 4;
 constexpr Duration kHandshakeTime = 10s;
-constexpr Duration kRequestTime = 120s;  // idle time included: longer than the API server keeps an idle connection
+constexpr Duration kIdleTime = 120s;  // longer than the API server keeps an idle connection
+constexpr Duration kRequestTime = 15s;
 
 // A connection, with or without TLS.
 class Transport {
@@ -57,12 +60,14 @@ struct Service {
   std::size_t largest_body = 0;
   std::size_t held = 0;  // bytes of unfinished requests
   std::optional<asio::ssl::context> tls;
+  std::weak_ptr<asio::thread_pool> workers;
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(io::Loop& loop, io::Stream& stream, std::shared_ptr<Service> service)
-      : service_(std::move(service)),
+      : loop_(loop),
+        service_(std::move(service)),
         transport_(stream.Release(), service_->tls ? &*service_->tls : nullptr),
         deadline_(loop) {}
   ~Connection() { service_->held -= held_; }
@@ -80,7 +85,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void BeginRequest() {
-    CloseAfter(kRequestTime);
+    CloseAfter(kIdleTime);
     parser_.emplace().body_limit(service_->largest_body);
     service_->held -= std::exchange(held_, 0);
     buffer_.shrink_to_fit();
@@ -93,18 +98,30 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error && error != http::error::need_more) {
       return Reply({error == http::error::body_limit ? 413U : 400U, error.message() + "\n"}, false);
     }
-    if (parser_->is_done()) return Reply(Handle(parser_->get()), parser_->keep_alive());
+    if (parser_->is_done()) return Answer();
     if (held_ > kSmallRequest && service_->held > kLargeRequestsAtOnce * service_->largest_body) {
       return Reply({503, "too many large requests\n"}, false);
     }
     transport_.ReadSome(buffer_.prepare(kSmallRequest),
                         [self = shared_from_this()](ErrorCode failed, std::size_t count) {
                           if (failed) return;
+                          if (self->held_ == 0) self->CloseAfter(kRequestTime);
                           self->buffer_.commit(count);
                           self->held_ += count;
                           self->service_->held += count;
                           self->Parse();
                         });
+  }
+
+  void Answer() {
+    const auto workers = service_->workers.lock();
+    if (!workers) return Reply(Handle(parser_->get()), parser_->keep_alive());
+    asio::post(*workers, [this, self = shared_from_this()]() mutable {
+      HttpResponse response = Handle(parser_->get());
+      // The last owner must be on the loop.
+      loop_.Post(
+          [this, self = std::move(self), response = std::move(response)] { Reply(response, parser_->keep_alive()); });
+    });
   }
 
   HttpResponse Handle(http::request<http::string_body>& request) const {
@@ -127,6 +144,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
+  io::Loop& loop_;
   std::shared_ptr<Service> service_;
   Transport transport_;
   io::Timer deadline_;
@@ -136,22 +154,48 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string reply_;
 };
 
-}  // namespace
+class Server : public HttpServer {
+ public:
+  Server(HttpHandler handler, const HttpOptions& options)
+      : service_(std::make_shared<Service>(Service{std::move(handler), options.largest_body})),
+        workers_(options.workers == 0 ? nullptr : std::make_shared<asio::thread_pool>(options.workers)) {
+    service_->workers = workers_;
+  }
 
-Result<io::ListenerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
-                                  const HttpOptions& options) {
-  const auto service = std::make_shared<Service>(Service{std::move(handler), options.largest_body});
-  if (const auto& certificate = options.certificate) {
-    auto& tls = service->tls.emplace(asio::ssl::context::tls_server);
+  Result<> Listen(io::Loop& loop, const Endpoint& local) {
+    const auto serve = [&loop, service = service_](const io::StreamPtr& stream) {
+      std::make_shared<Connection>(loop, *stream, service)->Start();
+    };
+    return io::Listen(loop, local, serve).map([this](io::ListenerPtr listener) { listener_ = std::move(listener); });
+  }
+
+  std::uint16_t port() const override { return listener_->port(); }
+
+  Result<> UseCertificate(const Certificate& certificate) override {
+    asio::ssl::context tls(asio::ssl::context::tls_server);
     SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
     ErrorCode error;
-    tls.use_certificate_chain(asio::buffer(certificate->chain_pem), error);
-    if (!error) tls.use_private_key(asio::buffer(certificate->key_pem), asio::ssl::context::pem, error);
+    tls.use_certificate_chain(asio::buffer(certificate.chain_pem), error);
+    if (!error) tls.use_private_key(asio::buffer(certificate.key_pem), asio::ssl::context::pem, error);
     if (error) return Fail("cannot use the serving certificate: ", error.message());
+    service_->tls.emplace(std::move(tls));
+    return {};
   }
-  return io::Listen(loop, local, [&loop, service](const io::StreamPtr& stream) {
-    std::make_shared<Connection>(loop, *stream, service)->Start();
-  });
+
+ private:
+  std::shared_ptr<Service> service_;
+  std::shared_ptr<asio::thread_pool> workers_;
+  io::ListenerPtr listener_;
+};
+
+}  // namespace
+
+Result<HttpServerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
+                                const HttpOptions& options) {
+  const auto server = std::make_shared<Server>(std::move(handler), options);
+  return (options.certificate ? server->UseCertificate(*options.certificate) : Result<>())
+      .and_then([&] { return server->Listen(loop, local); })
+      .map([&server] { return HttpServerPtr(server); });
 }
 
 }  // namespace proofbox::net

@@ -26,11 +26,18 @@ using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
 struct HttpOptions {
   std::optional<Certificate> certificate;  // for TLS
   std::size_t largest_body = 0;            // all unfinished requests together may hold a few times this
+  std::size_t workers = 0;                 // threads for a handler that blocks; with none, it runs on the loop
 };
 
-// Serves HTTP/1.1 until the listener is dropped. Slow and oversized requests
-// are cut off. The handler runs on the loop, so it must not block.
-Result<io::ListenerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
-                                  const HttpOptions& options = {});
+class HttpServer : public io::Listener {
+ public:
+  // For new connections. Open ones go on.
+  virtual Result<> UseCertificate(const Certificate& certificate) = 0;
+};
+using HttpServerPtr = std::shared_ptr<HttpServer>;
+
+// Serves HTTP/1.1 until the server is dropped. Slow and oversized requests are cut off.
+Result<HttpServerPtr> ServeHttp(io::Loop& loop, const Endpoint& local, HttpHandler handler,
+                                const HttpOptions& options = {});
 
 }  // namespace proofbox::net

@@ -1,5 +1,5 @@
-# By name, so that the static guard gets the archive.
-proofbox_library(policy proofbox_api psl)
+# By name, so that static programs get the archives.
+proofbox_library(policy proofbox_api psl idn2 unistring)
 target_include_directories(proofbox_policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shapes.json ${PUBLIC_SUFFIX_LIST})
 

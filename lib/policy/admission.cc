@@ -1,7 +1,8 @@
 #include "lib/policy/admission.h"
 
+#include "lib/base/units.h"
 #include "lib/policy/hardening.h"
-#include "lib/policy/policy.h"
+#include "lib/policy/read/tools.h"
 #include "lib/policy/shape.h"
 
 namespace proofbox::policy {
@@ -16,6 +17,18 @@ void CheckSandboxSource(const Field& spec) {
   }
 }
 
+void CheckLifetime(const Field& spec, const Bounds& bounds) {
+  const Field time = spec["shutdownTime"];
+  if (time.present() && !ParseTime(time.Text())) {
+    time.Reject(rule::kInvalidValue, R"(must be a time, such as "2030-01-02T15:04:05Z".)");
+  }
+  const auto ttl = ReadDuration(spec["ttl"]);
+  if (const Boundary* limit = bounds.OnTtl(); limit != nullptr && ttl > limit->max_ttl) {
+    spec["ttl"].Reject(rule::kExceedsBoundary, "exceeds SandboxBoundary ", Quote(limit->name), ": set ",
+                       FormatDuration(limit->max_ttl.value_or(0s)), " or less.");
+  }
+}
+
 void CheckPoolTemplate(const Field& pod_spec) {
   if (const Field deadline = pod_spec["activeDeadlineSeconds"]; deadline.present()) {
     deadline.Reject(rule::kInvalidValue, "this would count while the pod waits in the pool. Remove it.");
@@ -24,15 +37,36 @@ void CheckPoolTemplate(const Field& pod_spec) {
 
 }  // namespace
 
-Findings Review(Kind kind, const Json& object, const Waivers& waivers) {
+void CheckReplicas(const Field& replicas, const Bounds& bounds) {
+  const Boundary* limit = bounds.OnPoolReplicas();
+  const std::int64_t wanted = replicas.Integer().value_or(1);
+  if (wanted < 0) replicas.Reject(rule::kInvalidValue, "must not be negative.");
+  if (limit != nullptr && wanted > limit->max_pool_replicas) {
+    replicas.Reject(rule::kExceedsBoundary, "exceeds SandboxBoundary ", Quote(limit->name), ": set ",
+                    limit->max_pool_replicas.value_or(0), " or less.");
+  }
+}
+
+JudgedPolicy JudgePolicy(const Json& spec, const Bounds& bounds) {
+  JudgedPolicy judged;
+  const Field field(spec, "spec", judged.findings);
+  judged.policy = ReadPolicy(field);
+  Waivers waivers = bounds.waivers;
+  for (const BoundaryPtr& boundary : bounds.boundaries) {
+    if (!field.AnyFinding(rule::kTooLarge)) CheckWithin(field, judged.policy, *boundary);
+    waivers.insert(boundary->waivers.begin(), boundary->waivers.end());
+  }
+  Waive(judged.findings, waivers);
+  return judged;
+}
+
+Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
+  if (kind == Kind::kSandboxPolicy) return JudgePolicy(At(object, "spec"), bounds).findings;
+  if (kind == Kind::kSandboxBoundary) return ReadBoundary(object).flaws;
   Findings findings;
   const Field spec = Field(object, "", findings)["spec"];
-  if (kind == Kind::kSandboxPolicy) {
-    ReadPolicy(spec);
-    Waive(findings, waivers);
-    return findings;
-  }
   if (!CheckShape(spec, NameOf(kind)) && spec.AnyFinding(rule::kTooLarge)) return findings;
+  kind == Kind::kSandbox ? CheckLifetime(spec, bounds) : CheckReplicas(spec["replicas"], bounds);
   const Field pod_template = spec["podTemplate"];
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
   CheckHardening(pod_template["spec"]);

@@ -1,11 +1,22 @@
 #pragma once
 
 #include "lib/api/resources.h"
-#include "lib/policy/finding.h"
+#include "lib/policy/boundary.h"
 
 namespace proofbox::policy {
 
-// Every reason to refuse the object. The webhook asks this, and the operator asks again before it acts.
-Findings Review(Kind kind, const Json& object, const Waivers& waivers = {});
+// Every reason to refuse the object. The webhook and `kubectl sandbox check` ask this, and the operator asks again
+// before it acts.
+Findings Review(Kind kind, const Json& object, const Bounds& bounds = {});
+
+// The same for a policy's spec, with what was read.
+struct JudgedPolicy {
+  Policy policy;
+  Findings findings;
+};
+JudgedPolicy JudgePolicy(const Json& spec, const Bounds& bounds);
+
+// The part of a pool's review that its scale subresource needs too.
+void CheckReplicas(const Field& replicas, const Bounds& bounds);
 
 }  // namespace proofbox::policy

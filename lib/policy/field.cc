@@ -4,6 +4,35 @@
 
 namespace proofbox::policy {
 
+namespace {
+
+constexpr std::size_t kMostFindings = 2000;
+
+bool IsInside(std::string_view path, std::string_view outer) {
+  return path.starts_with(outer) &&
+         (path.size() == outer.size() || path[outer.size()] == '.' || path[outer.size()] == '[');
+}
+
+}  // namespace
+
+void Field::Report(Finding finding) const {
+  if (findings_->size() >= kMostFindings) {
+    // This cannot be waived, so nothing passes because its finding was left out.
+    if (findings_->back().rule == rule::kTooLarge) return;
+    return findings_->push_back({rule::kTooLarge, "spec", Cat("has more than ", kMostFindings, " findings.")});
+  }
+  const auto explains = [&finding](const Finding& earlier) {
+    return earlier.rule == rule::kInvalidValue && IsInside(finding.path, earlier.path);
+  };
+  if (std::ranges::none_of(*findings_, explains)) findings_->push_back(std::move(finding));
+}
+
+bool Field::IsMalformed() const {
+  return findings_->size() >= kMostFindings || std::ranges::any_of(*findings_, [this](const Finding& finding) {
+           return finding.IsAboutForm() && IsInside(finding.path, path_);
+         });
+}
+
 Field Field::operator[](std::string_view key) const {
   static const Json kAbsent;
   const auto member = value_->find(key);
@@ -25,6 +54,7 @@ std::vector<std::string> Field::Keys() const {
 }
 
 bool Field::present() const { return !value_->is_null(); }
+bool Field::IsEmptyList() const { return value_->is_array() && value_->empty(); }
 bool Field::IsTrue() const { return *value_ == true; }
 bool Field::IsFalse() const { return *value_ == false; }
 std::string Field::Text() const { return value_->is_string() ? value_->get<std::string>() : ""; }

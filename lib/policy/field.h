@@ -21,6 +21,7 @@ class Field {
   std::vector<std::string> Keys() const;
 
   bool present() const;
+  bool IsEmptyList() const;
   bool IsTrue() const;
   bool IsFalse() const;
   std::string Text() const;
@@ -30,8 +31,14 @@ class Field {
 
   template <class... Parts>
   void Reject(const char* rule, const Parts&... message) const {
-    findings_->push_back({rule, path_, Cat(message...)});
+    Report({rule, path_, Cat(message...)});
   }
+
+  // For a finding with a path of its own. One inside a value that is already rejected as invalid is dropped.
+  void Report(Finding finding) const;
+
+  // Whether anything at or below this place could not be read.
+  bool IsMalformed() const;
 
   // Whether this rule has rejected anything in the object so far.
   bool AnyFinding(std::string_view rule) const;

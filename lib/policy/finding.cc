@@ -3,8 +3,8 @@
 namespace proofbox::policy {
 
 const Waivers& WaivableRules() {
-  static const Waivers kRules = {rule::kAnyHost, rule::kBroadCidr, rule::kControlPlane, rule::kPublicWildcard,
-                                 rule::kSharedKernel};
+  static const Waivers kRules = {rule::kAnyHost,     rule::kBroadCidr,      rule::kBroadCredential, rule::kControlPlane,
+                                 rule::kOpenIngress, rule::kPublicWildcard, rule::kSharedKernel};
   return kRules;
 }
 
@@ -22,7 +22,7 @@ std::string Describe(const Findings& findings) {
       lines.push_back(Cat("and ", findings.size() - kMostShown, " more"));
       break;
     }
-    lines.push_back(Cat(finding.path, ": ", finding.message, " [", finding.rule, "]"));
+    lines.push_back(finding.ToString());
   }
   return Join(lines, "\n");
 }

@@ -11,16 +11,22 @@ namespace proofbox::policy {
 // Rule IDs. Users match on them, so none is ever renamed. docs/admission.md explains each.
 namespace rule {
 inline constexpr const char* kInvalidValue = "invalid-value";
+inline constexpr const char* kTooComplex = "too-complex";
 inline constexpr const char* kTooLarge = "too-large";
 inline constexpr const char* kUnknownField = "unknown-field";
 inline constexpr const char* kUnsupportedField = "unsupported-field";
 
 inline constexpr const char* kAnyHost = "any-host";
 inline constexpr const char* kBroadCidr = "broad-cidr";
+inline constexpr const char* kBroadCredential = "broad-credential";
 inline constexpr const char* kControlPlane = "control-plane";
+inline constexpr const char* kExceedsBoundary = "exceeds-boundary";
 inline constexpr const char* kLocalAddress = "local-address";
+inline constexpr const char* kOpenIngress = "open-ingress";
 inline constexpr const char* kPublicWildcard = "public-wildcard";
+inline constexpr const char* kRootOnHost = "root-on-host";
 inline constexpr const char* kSharedKernel = "shared-kernel";
+inline constexpr const char* kUninspectedCredential = "uninspected-credential";
 inline constexpr const char* kWritableSystem = "writable-system";
 
 inline constexpr const char* kApiToken = "api-token";
@@ -30,12 +36,27 @@ inline constexpr const char* kPrivileged = "privileged";
 inline constexpr const char* kReservedName = "reserved-name";
 inline constexpr const char* kRootUser = "root-user";
 inline constexpr const char* kSharedNamespace = "shared-namespace";
+
+// Warnings.
+inline constexpr const char* kNewlyAllows = "newly-allows";
+inline constexpr const char* kRedundantRule = "redundant-rule";
+inline constexpr const char* kReportOnly = "report-only";
+inline constexpr const char* kShadowedRule = "shadowed-rule";
+inline constexpr const char* kUnlimitedTool = "unlimited-tool";
+inline constexpr const char* kUnreachableRule = "unreachable-rule";
+inline constexpr const char* kUnusedCredential = "unused-credential";
 }  // namespace rule
 
 struct Finding {
   std::string rule;
   std::string path;
-  std::string message;  // the cause, then the way out
+  std::string message;         // the cause, then the way out
+  std::string counterexample;  // a request that shows it, as "GET https://example.com/", or empty
+
+  bool IsAboutForm() const {
+    return rule == rule::kInvalidValue || rule == rule::kUnknownField || rule == rule::kTooLarge;
+  }
+  std::string ToString() const { return Cat(path, path.empty() ? "" : ": ", message, " [", rule, "]"); }
 };
 
 using Findings = std::vector<Finding>;

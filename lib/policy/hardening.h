@@ -19,4 +19,7 @@ const StringMap& MeshOptOutAnnotations();
 // The variables that point clients at the guard's relay.
 const std::vector<std::string>& ProxyVariables();
 
+// Whether a pod gets this variable from Proofbox.
+bool IsSetByProofbox(const std::string& variable);
+
 }  // namespace proofbox::policy

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -9,33 +8,51 @@
 #include "lib/api/tool.h"
 #include "lib/api/verification.h"
 #include "lib/policy/field.h"
-#include "lib/policy/host.h"
+#include "lib/policy/match/rules.h"
 
 namespace proofbox::policy {
 
-struct EgressRule {
-  std::string name;  // its path, if it has none
-  std::vector<HostPattern> hosts;
-  std::vector<std::uint16_t> ports;
-  std::vector<IpRange> allowed_cidrs;
+struct Credential {
+  std::string name;
+  std::string env;  // which holds its placeholder; may be empty if it is injected
+  std::string secret, key;
+  std::string header, prefix, basic_auth_user;  // of `inject`
+
+  bool operator==(const Credential&) const = default;
+};
+
+struct PortRange {
+  std::string field;
+  std::string name;  // instead of the numbers
+  std::uint16_t first = 1, last = UINT16_MAX;
+  std::string protocol;  // empty for all
+
+  bool Contains(const PortRange& other) const;
+  std::string ToString() const;
+};
+
+// What comparisons need to know of an ingress rule. The NetworkPolicy is rendered from the spec itself.
+struct IngressRule {
+  std::vector<PortRange> ports;
+  std::vector<std::string> peers;          // as JSON
+  std::vector<std::string> foreign_peers;  // the fields of those that can be outside the namespace
 };
 
 // A default one allows nothing.
 struct Policy {
   std::set<Isolation> isolation = {Isolation::kGvisor, Isolation::kKata};
-  std::vector<EgressRule> egress;
+  bool allow_root = false;
+  std::vector<Credential> credentials;
+  RuleSet egress;
+  std::vector<IngressRule> ingress;
   std::vector<Tool> tools;
   VerificationRules verification;
 
-  // Whether a rule names the target. Only then may it be resolved.
-  bool Names(const Target& target) const;
-
-  // The rule that allows the target at an address that it resolved to, or null.
-  const EgressRule* RuleFor(const Target& target, const IpAddress& address) const;
+  const Credential* FindCredential(std::string_view name) const;
 };
 
-// Reads a SandboxPolicy's spec, and holds each part to the least-privilege rules. With any finding, the result
-// must not be used.
+// Reads a SandboxPolicy's spec, and holds each part to the least-privilege rules. With any finding that is not
+// waived, the result must not be enforced.
 Policy ReadPolicy(const Field& spec);
 
 // The same from text, for a spec that should have passed already.

@@ -6,7 +6,9 @@
 namespace proofbox::policy {
 namespace {
 
-constexpr std::size_t kLargestSpec = 256 << 10;  // bounds the time and the findings of a review
+// These bound the time and the findings of a review.
+constexpr std::size_t kLargestSpec = 512 << 10;
+constexpr std::size_t kLongestList = 1000;
 
 const Json& Shapes() {
   static const Json kShapes = Json::parse(
@@ -61,7 +63,7 @@ void CheckScalar(const Field& field, std::string_view type) {
   if (type == "port") return expect(value.is_number_integer() || value.is_string(), "a port's number or name");
   if (type == "quantity") return expect(IsQuantity(value), "a quantity, such as 500m or 512Mi");
   const auto choices = Split(type, '|');
-  expect(std::ranges::count(choices, field.Text()) > 0, "one of " + Join(choices, ", "));
+  expect(std::ranges::count(choices, field.Text()) > 0, (choices.size() > 1 ? "one of " : "") + Join(choices, ", "));
 }
 
 void CheckType(const Field& field, std::string_view type);
@@ -87,7 +89,10 @@ void CheckObject(const Field& object, const Json& shape) {
   for (const std::string& key : object.Keys()) {
     if (!shape.contains(key)) object[key].Reject(rule::kUnknownField, "unknown field. ", Suggestion(key, shape));
   }
-  for (const auto& [key, description] : shape.items()) CheckMember(object[key], description);
+  for (const auto& [key, description] : shape.items()) {
+    const bool required = description.is_string() && description.get_ref<const std::string&>().ends_with('!');
+    if (required || object.value().contains(key)) CheckMember(object[key], description);
+  }
 }
 
 void CheckType(const Field& field, std::string_view type) {
@@ -97,6 +102,10 @@ void CheckType(const Field& field, std::string_view type) {
   }
   if (type.starts_with("[]")) {
     if (!field.value().is_array()) return field.Reject(rule::kInvalidValue, "must be a list.");
+    if (field.value().size() > kLongestList) {
+      return field.Reject(rule::kTooLarge, "has ", field.value().size(), " items, and the limit is ", kLongestList,
+                          ".");
+    }
     for (const Field& item : field.Items()) CheckType(item, type.substr(2));
     return;
   }
@@ -115,7 +124,7 @@ bool CheckShape(const Field& field, std::string_view type) {
     return false;
   }
   CheckType(field, type);
-  return !field.AnyFinding(rule::kInvalidValue);
+  return !field.AnyFinding(rule::kInvalidValue) && !field.AnyFinding(rule::kTooLarge);
 }
 
 }  // namespace proofbox::policy

@@ -15,7 +15,7 @@ namespace proofbox::policy {
 //   T!                  required, and not empty
 //   unbuilt             refused as unsupported
 //   {"built": [values]} refused as unsupported, but for these values
-//   judged              left for the rules in hardening.cc, which refuse it with a better message
+//   judged              left for other rules
 //
 // Returns false if the whole is too large, or a value is missing or of the wrong type.
 bool CheckShape(const Field& field, std::string_view type);

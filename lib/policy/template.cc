@@ -93,6 +93,10 @@ const std::vector<std::string>& ProxyVariables() {
   return kVariables;
 }
 
+bool IsSetByProofbox(const std::string& variable) {
+  return std::ranges::count(ProxyVariables(), variable) > 0 || Lowercase(variable) == "no_proxy" || variable == "HOME";
+}
+
 void CheckTemplate(const Field& pod_template) {
   CheckMetadataKeys(pod_template["metadata"]["labels"]);
   CheckMetadataKeys(pod_template["metadata"]["annotations"]);

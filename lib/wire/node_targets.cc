@@ -1,7 +1,7 @@
 #include "lib/wire/node_targets.h"
 
 #include "lib/base/system.h"
-#include "lib/policy/addresses.h"
+#include "lib/policy/match/addresses.h"
 
 namespace proofbox::wire {
 

@@ -44,7 +44,8 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
   const Condition* was = FindCondition(before, kReady);
   const Condition* is = FindCondition(after, kReady);
   if (is != nullptr && !IsRoutine(is->cause.reason) && (was == nullptr || was->cause.reason != is->cause.reason)) {
-    const bool warning = is->status != Truth::kTrue && is->cause.reason != reason::kPodSucceeded;
+    const bool warning =
+        is->status != Truth::kTrue && is->cause.reason != reason::kPodSucceeded && is->cause.reason != reason::kExpired;
     events.Record({resource, seen, warning, is->cause.reason, is->cause.message});
   }
   return {};

@@ -21,7 +21,12 @@ struct Context {
   PodFacts FactsFor(const Owner& owner, const std::optional<Cause>& refusal = std::nullopt) const {
     Resolution blueprint = Resolve(owner, {cluster, settings, key});
     const auto trouble = blueprint ? supervisor_trouble(blueprint->policy) : std::nullopt;
-    return {std::move(blueprint), cluster.pods.Tagged(tag::OwnedBy(owner.meta)), trouble, refusal, WallTime()};
+    return {std::move(blueprint),
+            cluster.pods.Tagged(tag::OwnedBy(owner.meta)),
+            trouble,
+            refusal,
+            WallTime(),
+            cluster.BoundsOf(owner.meta.key.ns)};
   }
 
   // Each only if it is still as it was seen, so a claim or a release that came first wins.

@@ -83,7 +83,10 @@ void Manager::Subscribe() {
     WakeWaiting(tag::In(pool.meta.key.ns));
     OnDemand({pool.meta.key.ns, kDefaultPolicy});
   });
-  OnSpecChange<StoredPolicy>(cluster_.policies, [this](const StoredPolicy& policy) {
+  OnAnyChange<StoredBoundary>(cluster_.boundaries, [this](const StoredBoundary&) { JudgeAgain(tag::kAnywhere); });
+  OnAnyChange<Namespace>(cluster_.namespaces,
+                         [this](const Namespace& changed) { JudgeAgain(tag::In(changed.meta.key.name)); });
+  OnSpecChange<SandboxPolicy>(cluster_.policies, [this](const SandboxPolicy& policy) {
     policy_queue_.Add(policy.meta.key);
     WakeWaiting(tag::In(policy.meta.key.ns));
   });
@@ -124,6 +127,11 @@ void Manager::OnPod(const Pod& pod) {
 void Manager::OnDemand(const ObjectKey& policy) {
   const bool has_supervisor = cluster_.services.Find(SupervisorKey(policy)) != nullptr;
   if (cluster_.NeedsSupervisor(policy) != has_supervisor) policy_queue_.Add(policy);
+}
+
+void Manager::JudgeAgain(const std::string& tag) {
+  for (const auto& policy : cluster_.policies.Tagged(tag)) policy_queue_.Add(policy->meta.key);
+  WakeWaiting(tag);
 }
 
 void Manager::WakeWaiting(const std::string& tag) {

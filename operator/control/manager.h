@@ -19,6 +19,7 @@ class Manager {
   void Subscribe();
   void OnPod(const Pod& pod);
   void OnDemand(const ObjectKey& policy);
+  void JudgeAgain(const std::string& tag);
   void WakeWaiting(const std::string& tag);
   void RunControllers(const std::stop_token& stop);
 

@@ -37,6 +37,18 @@ kube::ApiResult<> EnsureKey(const Context& context, const ObjectKey& key, const 
   return {};
 }
 
+// It exists only while it has rules. Rules that cannot be stored must not leave the earlier ones in force.
+kube::ApiResult<> EnsureIngress(const Context& context, const Json& desired) {
+  kube::Cache<NetworkPolicy>& cache = context.cluster.network_policies;
+  const bool wanted = !ListAt(desired, "spec.ingress").empty();
+  auto ensured = wanted ? Ensure(context, cache, desired) : kube::ApiResult<>();
+  const auto stored = cache.Find(ReadMeta(desired).key);
+  if (!stored || (wanted && (ensured || ensured.error().status != 422))) return ensured;
+  const auto deleted = context.client.Delete(kube::kNetworkPolicies, stored->meta);
+  if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
+  return ensured;
+}
+
 // The Service has no owner, because running guards know its address. What opens a path belongs to the policy,
 // so that deleting the policy closes it even with the operator down; without a policy it belongs to the Service.
 kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key, const StoredPolicy* policy) {
@@ -49,9 +61,12 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
   const Json owner = policy != nullptr ? kube::OwnerReference(kSandboxPolicies, policy->meta) : by_service;
 
   const std::string spec = SpecInForce(policy);
-  const bool has_egress = !ListAt(Json::parse(spec), "egress").empty();
+  const Json parts = Json::parse(spec);
+  const bool has_egress = !ListAt(parts, "egress").empty();
+  const Json& ingress = ListAt(parts, "ingress");
   const auto ensure = [&](auto& cache, const Json& desired) { return Ensure(context, cache, OwnedBy(desired, owner)); };
   return ensure(cluster.network_policies, RenderSandboxNetworkPolicy(key))
+      .and_then([&] { return EnsureIngress(context, OwnedBy(RenderIngressNetworkPolicy(key, ingress), owner)); })
       .and_then([&] {
         return ensure(cluster.network_policies, RenderSupervisorNetworkPolicy(key, context.settings.ns, has_egress));
       })

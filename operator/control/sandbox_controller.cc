@@ -48,6 +48,11 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
     if (const auto deleted = context_.DeletePods({plan.stop}); !deleted) return tl::unexpected(deleted.error());
   }
   if (!written) return tl::unexpected(written.error());
+  if (const auto current = plan.remove ? context_.cluster.sandboxes.Find(key) : nullptr;
+      current && current->meta.uid == sandbox->meta.uid) {
+    const auto deleted = context_.client.Delete(kSandboxes, current->meta);
+    if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
+  }
   if (IsTrue(plan.status.conditions, kReady)) {
     if (const auto arrived = TakeArrival(key)) {
       context_.metrics.ObserveClaim(*plan.status.launch, SteadyTime() - *arrived);

@@ -45,10 +45,16 @@ Tags PodTags(const Pod& pod) {
 
 }  // namespace
 
-Cluster::Cluster(const RootKey& key, const policy::Waivers& waivers)
+Cluster::Cluster(const RootKey& key, policy::Waivers waivers)
     : sandboxes(kSandboxes, "", ReviewSandbox, SandboxTags),
       pools(kSandboxPools, "", ReviewPool, PoolTags),
-      policies(kSandboxPolicies, "", [waivers](const Json& object) { return ReviewPolicy(object, waivers); }),
+      policies(kSandboxPolicies, "", ReadSandboxPolicy,
+               [](const SandboxPolicy& policy) {
+                 return Tags{tag::kAnywhere, tag::In(policy.meta.key.ns)};
+               }),
+      boundaries(kSandboxBoundaries, "", ReadStoredBoundary,
+                 [](const StoredBoundary&) { return Tags{tag::kAnywhere}; }),
+      namespaces(kube::kNamespaces, "", ReadNamespace),
       pods(
           kube::kPods, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
           [key](const Json& object) { return ReadPod(object, key); }, PodTags),
@@ -58,11 +64,31 @@ Cluster::Cluster(const RootKey& key, const policy::Waivers& waivers)
       services(kube::kServices, label::kPolicy, ReadService),
       deployments(kube::kDeployments, label::kPolicy, ReadRendered),
       config_maps(kube::kConfigMaps, label::kPolicy, ReadRendered),
-      runtime_classes(kube::kRuntimeClasses, "", ReadRuntimeClass) {}
+      runtime_classes(kube::kRuntimeClasses, "", ReadRuntimeClass),
+      waivers_(std::move(waivers)) {
+  policies.Subscribe([this](const SandboxPolicy* before, const SandboxPolicy* after) {
+    if (before != nullptr && after == nullptr) judge_.Forget(before->meta.key);
+  });
+}
+
+policy::Bounds Cluster::BoundsOf(const std::string& ns) const {
+  auto stored = boundaries.Tagged(tag::kAnywhere);
+  std::sort(stored.begin(), stored.end(), [](const auto& a, const auto& b) { return a->meta.key < b->meta.key; });
+  policy::Bounds bounds{waivers_};
+  for (const auto& each : stored) bounds.boundaries.push_back(each->rules);
+  if (const auto found = namespaces.Find({"", ns})) return bounds.For(found->labels);
+  // The watch is behind, so any of them may apply, and no waiver can be counted on.
+  for (policy::BoundaryPtr& each : bounds.boundaries) {
+    const auto strict = std::make_shared<policy::Boundary>(*each);
+    strict->waivers.clear();
+    each = strict;
+  }
+  return bounds;
+}
 
 std::shared_ptr<const StoredPolicy> Cluster::LivePolicy(const ObjectKey& key) const {
   const auto policy = policies.Find(key);
-  return policy && !policy->meta.deleting ? policy : nullptr;
+  return policy && !policy->meta.deleting ? judge_.Judge(policy, BoundsOf(key.ns)) : nullptr;
 }
 
 bool Cluster::NeedsSupervisor(const ObjectKey& policy) const {

@@ -5,6 +5,7 @@
 #include "lib/kube/cache.h"
 #include "operator/model/objects.h"
 #include "operator/model/pod.h"
+#include "operator/model/policy_judge.h"
 
 namespace proofbox {
 
@@ -15,17 +16,20 @@ std::string WarmIn(const ObjectMeta& pool, const std::string& revision);  // pod
 std::string Supervises(const ObjectKey& policy);                          // pods
 std::string Needs(const ObjectKey& policy);                               // pods, pools and Sandboxes
 std::string In(const std::string& ns);                                    // all but supervisors and ready Sandboxes
-inline const std::string kAnywhere = "anywhere";                          // pools and unready Sandboxes
+inline const std::string kAnywhere = "anywhere";  // pools, unready Sandboxes, policies, boundaries
 }  // namespace tag
 
 // Everything that the operator watches. Safe from any thread.
-struct Cluster {
-  explicit Cluster(const RootKey& key, const policy::Waivers& waivers = {});
+class Cluster {
+ public:
+  explicit Cluster(const RootKey& key, policy::Waivers waivers = {});
 
   void ForEachCache(const auto& visit) {
     visit(sandboxes);
     visit(pools);
     visit(policies);
+    visit(boundaries);
+    visit(namespaces);
     visit(pods);
     visit(network_policies);
     visit(services);
@@ -34,7 +38,9 @@ struct Cluster {
     visit(runtime_classes);
   }
 
-  // Null if it is missing or being deleted.
+  policy::Bounds BoundsOf(const std::string& ns) const;
+
+  // As judged under today's boundaries. Null if it is missing or being deleted.
   std::shared_ptr<const StoredPolicy> LivePolicy(const ObjectKey& key) const;
 
   // While the policy exists, while pods use it, and for `default` while anything asks for pods without one.
@@ -42,13 +48,19 @@ struct Cluster {
 
   kube::Cache<Sandbox> sandboxes;
   kube::Cache<SandboxPool> pools;
-  kube::Cache<StoredPolicy> policies;
+  kube::Cache<SandboxPolicy> policies;
+  kube::Cache<StoredBoundary> boundaries;
+  kube::Cache<Namespace> namespaces;
   kube::Cache<Pod> pods;
   kube::Cache<NetworkPolicy> network_policies;
   kube::Cache<Service> services;
   kube::Cache<Rendered> deployments;
   kube::Cache<Rendered> config_maps;
   kube::Cache<RuntimeClass> runtime_classes;
+
+ private:
+  const policy::Waivers waivers_;
+  mutable PolicyJudge judge_;
 };
 
 }  // namespace proofbox

@@ -22,6 +22,10 @@ ObjectKey SandboxNetworkPolicyKey(const ObjectKey& policy) {
   return {policy.ns, Cat(kReservedPrefix, "sandbox-", ShortName(policy.name))};
 }
 
+ObjectKey IngressNetworkPolicyKey(const ObjectKey& policy) {
+  return {policy.ns, Cat(kReservedPrefix, "ingress-", ShortName(policy.name))};
+}
+
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique) {
   return Cat("sandbox-", ShortName(policy.name), "-", Digest({unique}).substr(0, 12));
 }

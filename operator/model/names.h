@@ -11,6 +11,7 @@ namespace proofbox {
 inline constexpr kube::Resource kSandboxes{kApiVersion, "Sandbox", "sandboxes"};
 inline constexpr kube::Resource kSandboxPools{kApiVersion, "SandboxPool", "sandboxpools"};
 inline constexpr kube::Resource kSandboxPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
+inline constexpr kube::Resource kSandboxBoundaries{kApiVersion, "SandboxBoundary", "sandboxboundaries"};
 
 inline constexpr const char* kDenyAllName = "proofbox-deny-all";
 
@@ -21,6 +22,7 @@ std::string ShortName(std::string_view name);
 // These take a policy's key. The supervisor's Deployment, Service, ConfigMap and NetworkPolicy share a name.
 ObjectKey SupervisorKey(const ObjectKey& policy);
 ObjectKey SandboxNetworkPolicyKey(const ObjectKey& policy);
+ObjectKey IngressNetworkPolicyKey(const ObjectKey& policy);
 
 // One prefix a policy, since some network plugins group pods by it.
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique);

@@ -4,8 +4,6 @@
 
 #include "lib/api/labels.h"
 #include "lib/policy/admission.h"
-#include "lib/policy/policy.h"
-#include "lib/policy/tools.h"
 
 namespace proofbox {
 
@@ -26,10 +24,16 @@ NetworkPolicy ReadNetworkPolicy(const Json& object) {
   }
   const bool allows_egress =
       spec.contains("egress") && std::ranges::count(StringsAt(spec, "policyTypes"), "Egress") > 0;
-  return {ReadRendered(object), Dump(spec), kube::Selector(At(spec, "podSelector")), allows_egress};
+  return {ReadRendered(object), Dump(spec), Selector(At(spec, "podSelector")), allows_egress};
 }
 
 RuntimeClass ReadRuntimeClass(const Json& object) { return {ReadMeta(object), TextAt(object, "handler")}; }
+
+Namespace ReadNamespace(const Json& object) { return {ReadMeta(object), StringMapAt(object, "metadata.labels")}; }
+
+StoredBoundary ReadStoredBoundary(const Json& object) {
+  return {ReadMeta(object), std::make_shared<policy::Boundary>(policy::ReadBoundary(object))};
+}
 
 Sandbox ReviewSandbox(const Json& object) {
   Sandbox sandbox = ReadSandbox(object);
@@ -41,17 +45,6 @@ SandboxPool ReviewPool(const Json& object) {
   SandboxPool pool = ReadSandboxPool(object);
   pool.refusal = policy::Describe(policy::Review(Kind::kSandboxPool, object));
   return pool;
-}
-
-StoredPolicy ReviewPolicy(const Json& object, const policy::Waivers& waivers) {
-  StoredPolicy stored{ReadSandboxPolicy(object)};
-  if (const auto parsed = policy::ParsePolicy(stored.spec, waivers)) {
-    stored.terms = {parsed->isolation, policy::RequirementsOf(parsed->tools, parsed->verification),
-                    parsed->verification};
-  } else {
-    stored.refusal = parsed.error();
-  }
-  return stored;
 }
 
 const Terms& TermsOf(const StoredPolicy* policy) {

@@ -7,11 +7,14 @@
 #include "lib/api/isolation.h"
 #include "lib/api/resources.h"
 #include "lib/api/verification.h"
-#include "lib/kube/selector.h"
-#include "lib/policy/finding.h"
+#include "lib/base/selector.h"
 
 // What the operator keeps of the other kinds that it watches.
 namespace proofbox {
+
+namespace policy {
+struct Boundary;
+}
 
 // A kind that the operator renders for a policy.
 struct Rendered {
@@ -26,7 +29,7 @@ struct Service : Rendered {
 
 struct NetworkPolicy : Rendered {
   std::string spec;  // JSON, with empty rule lists left out as the server leaves them out
-  kube::Selector pods;
+  Selector pods;
   bool allows_egress = false;
 };
 using NetworkPolicyPtr = std::shared_ptr<const NetworkPolicy>;
@@ -36,14 +39,27 @@ struct RuntimeClass {
   std::string handler;
 };
 
+struct Namespace {
+  ObjectMeta meta;
+  StringMap labels;
+};
+
+struct StoredBoundary {
+  ObjectMeta meta;
+  std::shared_ptr<const policy::Boundary> rules;
+};
+
 // What a policy asks of its pods. A default one is an empty policy's.
 struct Terms {
   std::set<Isolation> isolation = {Isolation::kGvisor, Isolation::kKata};
   Requirements requirements;
   VerificationRules verification;
+  bool allow_root = false;
 };
 
 struct StoredPolicy : SandboxPolicy {
+  std::string refusal;  // what admission would say of it now: empty if it passes
+  bool only_exceeds_boundary = false;
   Terms terms;
 };
 
@@ -54,10 +70,11 @@ Rendered ReadRendered(const Json& object);
 Service ReadService(const Json& object);
 NetworkPolicy ReadNetworkPolicy(const Json& object);
 RuntimeClass ReadRuntimeClass(const Json& object);
+Namespace ReadNamespace(const Json& object);
+StoredBoundary ReadStoredBoundary(const Json& object);
 
 // These repeat admission, so that a bypassed webhook grants nothing.
 Sandbox ReviewSandbox(const Json& object);
 SandboxPool ReviewPool(const Json& object);
-StoredPolicy ReviewPolicy(const Json& object, const policy::Waivers& waivers);
 
 }  // namespace proofbox

@@ -1,7 +1,10 @@
 #include "operator/plan/blueprint.h"
 
+#include <nlohmann/json.hpp>
+
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
+#include "lib/policy/admission.h"
 #include "operator/model/names.h"
 
 namespace proofbox {
@@ -19,6 +22,11 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   const std::string policy_name = "SandboxPolicy " + Quote(policy_key.name);
   if (!policy && !workload.policy_ref.empty()) {
     return Blocked(reason::kPolicyNotFound, policy_name, " does not exist in this namespace. Create it.");
+  }
+  if (const auto findings = policy ? policy::Findings() : policy::JudgePolicy(Json(), cluster.BoundsOf(ns)).findings;
+      !findings.empty()) {
+    return Blocked(reason::kPolicyNotFound, policy_name,
+                   " does not exist, and an empty one would not pass. Create it.\n", policy::Describe(findings));
   }
   if (policy && !policy->refusal.empty()) {
     return Blocked(reason::kPolicyNotAccepted, policy_name, " is not accepted: ", policy->refusal);
@@ -42,13 +50,15 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   const Terms& terms = TermsOf(policy.get());
   std::string demands = Cat(Join(terms.requirements.checks, " "), terms.requirements.confined_files ? " files " : " ");
   for (const Isolation each : terms.isolation) demands += NameOf(each);
+  if (terms.allow_root) demands += " root";
   const std::string revision = Digest({workload.pod_template, policy_key.name, demands, class_name,
                                        runtime_class->handler, service->cluster_ip, settings.guard_image, key.id});
   return Blueprint{.policy = policy_key,
                    .pod_template = workload.pod_template,
                    .runtime_class = class_name,
                    .supervisor_ip = service->cluster_ip,
-                   .revision = revision.substr(0, 16)};
+                   .revision = revision.substr(0, 16),
+                   .allow_root = terms.allow_root};
 }
 
 }  // namespace

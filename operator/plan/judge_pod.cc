@@ -61,8 +61,9 @@ std::vector<JudgedCheck> JudgeChecks(const Exhibits& exhibits) {
   for (JudgedCheck& judged : JudgeGuardChecks(report)) checks.push_back(std::move(judged));
   const bool shares_kernel =
       report.kernel.sign == Isolation::kSharedKernel || report.kernel.boot_id == exhibits.node.boot_id;
-  MarkRequired(checks, exhibits.terms.requirements,
-               shares_kernel && exhibits.terms.isolation.contains(Isolation::kSharedKernel));
+  Requirements requirements = exhibits.terms.requirements;
+  requirements.as_root = exhibits.terms.allow_root;
+  MarkRequired(checks, requirements, shares_kernel && exhibits.terms.isolation.contains(Isolation::kSharedKernel));
   return checks;
 }
 
@@ -81,9 +82,15 @@ std::optional<Cause> FindBreach(const Exhibits& exhibits, const std::vector<Judg
   return std::nullopt;
 }
 
+// A pod that was released as root stays as it was made. If its policy changes, it fails `non-root`.
+bool MayBeRoot(const Exhibits& exhibits) {
+  return IsMadeForRoot(exhibits.pod) &&
+         (exhibits.terms.allow_root || (exhibits.earlier && !exhibits.earlier->released_at.empty()));
+}
+
 PodVerdict JudgeAfresh(const Exhibits& exhibits) {
   std::vector<JudgedCheck> checks = JudgeChecks(exhibits);
-  const policy::Findings weakened = AuditPod(exhibits.pod, exhibits.policy);
+  const policy::Findings weakened = AuditPod(exhibits.pod, exhibits.policy, MayBeRoot(exhibits));
   ApplyAudit(weakened, checks);
   PodVerdict verdict{
       .conclusion = Conclude(checks),

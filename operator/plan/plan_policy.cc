@@ -33,7 +33,10 @@ Conditions PlanPolicyStatus(const StoredPolicy& policy, const std::optional<Caus
                               policy.meta.generation});
   };
   const bool accepted = policy.refusal.empty();
-  set(kAccepted, accepted ? std::nullopt : std::optional(Cause{reason::kInvalidSpec, policy.refusal}),
+  set(kAccepted,
+      accepted ? std::nullopt
+               : std::optional(Cause{policy.only_exceeds_boundary ? reason::kExceedsBoundary : reason::kInvalidSpec,
+                                     policy.refusal}),
       {reason::kLeastPrivilege, "It passes the least-privilege check."});
   set(kReady,
       accepted ? supervisor_trouble : Cause{reason::kPolicyNotAccepted, "It allows nothing until it is accepted."},

@@ -29,6 +29,9 @@ Cause WhyNotFull(const PodFacts& facts, const std::vector<PodPtr>& kept) {
 
 PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
   PoolPlan plan;
+  const policy::Boundary* limit = facts.bounds.OnPoolReplicas();
+  const int replicas = static_cast<int>(std::clamp<std::int64_t>(
+      limit != nullptr ? limit->max_pool_replicas.value_or(0) : pool.replicas, 0, std::max(pool.replicas, 0)));
   const auto look_again = [&plan](TimePoint time) { plan.look_again = std::min(plan.look_again.value_or(time), time); };
   std::vector<PodPtr> pods = facts.pods;
   // On a node that has died, a pod stays terminating until someone removes the node.
@@ -45,7 +48,7 @@ PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
     // Without a blueprint nothing could take a pod's place, so pods are kept, but not counted as ready.
     const bool outdated =
         facts.blueprint && (pod->revision != facts.blueprint->revision || (replace_at && *replace_at <= facts.now));
-    if (outdated || std::ssize(kept) >= pool.replicas) {
+    if (outdated || std::ssize(kept) >= replicas) {
       plan.deletions.push_back(pod);
       continue;
     }
@@ -57,14 +60,16 @@ PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
   }
   if (facts.blueprint) {
     const int in_flight = static_cast<int>(pods.size()) - plan.status.ready_replicas;
-    plan.creations =
-        std::max(0, std::min(pool.replicas - static_cast<int>(kept.size()), kMostPodsInFlight - in_flight));
+    plan.creations = std::max(0, std::min(replicas - static_cast<int>(kept.size()), kMostPodsInFlight - in_flight));
   }
 
   const bool full = facts.blueprint && plan.status.ready_replicas == pool.replicas;
-  const Cause cause = full              ? Cause{reason::kPoolFull, "Every pod is verified and ready to be claimed."}
-                      : facts.blueprint ? WhyNotFull(facts, kept)
-                                        : facts.blueprint.error();
+  Cause cause = facts.blueprint ? WhyNotFull(facts, kept) : facts.blueprint.error();
+  if (full) cause = {reason::kPoolFull, "Every pod is verified and ready to be claimed."};
+  if (limit != nullptr && replicas < pool.replicas && cause.reason == reason::kFilling) {
+    cause = {reason::kExceedsBoundary,
+             Cat("SandboxBoundary ", Quote(limit->name), " keeps the pool to ", replicas, " pods.")};
+  }
   plan.status.conditions = pool.status.conditions;
   SetCondition(plan.status.conditions,
                {kReady, full ? Truth::kTrue : Truth::kFalse, cause, facts.now, pool.meta.generation});

@@ -4,6 +4,7 @@
 
 #include "lib/api/reasons.h"
 #include "operator/model/pod_state.h"
+#include "operator/plan/expiry.h"
 
 namespace proofbox {
 namespace {
@@ -61,6 +62,15 @@ std::optional<Standing> AfterBreach(const Sandbox& sandbox, const PodPtr& pod) {
   return Standing{{contained->status, contained->cause}, ready->cause};
 }
 
+// Once it has been said, a longer ttl does not undo it.
+bool HasExpired(const Sandbox& sandbox, const PodFacts& facts, SandboxStatus& status) {
+  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
+  if (ready != nullptr && ready->cause.reason == reason::kExpired) return true;
+  const policy::Boundary* limit = facts.bounds.OnTtl();
+  status.expires_at = ExpiryOf(sandbox, status.ready_at, limit != nullptr ? limit->max_ttl : std::nullopt);
+  return status.expires_at && *status.expires_at <= facts.now;
+}
+
 // Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
 void ConsiderReplacing(const Sandbox& sandbox, const PodPtr& pod, const PodFacts& facts, SandboxPlan& plan) {
   if (!plan.status.released_at.empty() || pod->meta.deleting || !facts.blueprint) return;
@@ -82,9 +92,15 @@ SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) {
   }
   if (pod) Describe(*pod, facts.now, plan.status);
 
+  if (pod && IsUsable(*pod) && !plan.status.ready_at)
+    plan.status.ready_at = std::chrono::floor<std::chrono::seconds>(facts.now);
+  const bool expired = HasExpired(sandbox, facts, plan.status);
+  plan.remove = expired && sandbox.delete_on_expiry;
+
   Standing standing;
-  if (const auto stopped = AfterBreach(sandbox, pod)) {
-    standing = *stopped;
+  if (const auto stopped = AfterBreach(sandbox, pod); stopped || expired) {
+    standing =
+        stopped.value_or(Standing{.unready = Cause{reason::kExpired, "Its time is up, and its pod was deleted."}});
     plan.status.pod_ips.clear();
     if (pod && !pod->meta.deleting) plan.stop = pod;
   } else if (!plan.status.released_at.empty() && (!pod || pod->meta.deleting)) {
@@ -95,11 +111,14 @@ SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) {
     standing = WithPod(*pod, facts);
     ConsiderReplacing(sandbox, pod, facts, plan);
   } else {
-    plan.status = {.conditions = sandbox.status.conditions};
+    plan.status = {.conditions = sandbox.status.conditions, .expires_at = plan.status.expires_at};
     plan.needs_pod = facts.blueprint.has_value();
     standing.unready = facts.blueprint ? facts.refusal.value_or(Cause{reason::kNoPod, "A pod is being asked for."})
                                        : facts.blueprint.error();
   }
+
+  if (const auto& end = plan.status.expires_at; end && !expired)
+    plan.look_again = std::min(plan.look_again.value_or(*end), *end);
 
   const auto set = [&](const char* type, Truth truth, const Cause& cause) {
     SetCondition(plan.status.conditions, {type, truth, cause, facts.now, sandbox.meta.generation});

@@ -14,6 +14,7 @@ struct PodFacts {
   std::optional<Cause> supervisor_trouble;  // which keeps new pods from being verified
   std::optional<Cause> refusal;             // of the pod that was just asked for
   TimePoint now;
+  policy::Bounds bounds;
 };
 
 }  // namespace proofbox

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/api/checks.h"
 #include "lib/policy/hardening.h"
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
@@ -11,19 +12,27 @@ namespace {
 
 constexpr int kDefaultUser = 1000;
 
+Json CapabilitiesOfRoot() {
+  Json names;
+  for (const auto& [name, number] : check::kCapabilitiesOfRoot) names.push_back(name);
+  return names;
+}
+
 }  // namespace
 
 void SetDefault(Json& object, const std::string& key, const Json& value) {
   if (!object.contains(key)) object[key] = value;
 }
 
-void Harden(Json& pod_spec) {
+void Harden(Json& pod_spec, bool allow_root) {
   SetDefault(pod_spec, "automountServiceAccountToken", false);
   Json& pod = pod_spec["securityContext"];
-  SetDefault(pod, "runAsNonRoot", true);
-  SetDefault(pod, "runAsUser", kDefaultUser);
-  SetDefault(pod, "runAsGroup", kDefaultUser);
-  SetDefault(pod, "fsGroup", pod["runAsGroup"]);
+  if (!allow_root) {
+    SetDefault(pod, "runAsNonRoot", true);
+    SetDefault(pod, "runAsUser", kDefaultUser);
+    SetDefault(pod, "runAsGroup", kDefaultUser);
+  }
+  SetDefault(pod, "fsGroup", pod.contains("runAsGroup") ? pod["runAsGroup"] : Json(kDefaultUser));
   SetDefault(pod, "seccompProfile", {{"type", "RuntimeDefault"}});
   for (const char* list : {"initContainers", "containers"}) {
     if (!pod_spec.contains(list)) continue;
@@ -31,21 +40,32 @@ void Harden(Json& pod_spec) {
       Json& context = container["securityContext"];
       SetDefault(context, "allowPrivilegeEscalation", false);
       SetDefault(context["capabilities"], "drop", Json::array({"ALL"}));
+      if (allow_root) context["capabilities"]["add"] = CapabilitiesOfRoot();
     }
   }
 }
 
-policy::Findings AuditPod(const Json& pod, const ObjectKey& policy) {
+bool IsMadeForRoot(const Json& pod) {
+  const Json& first = ListAt(pod, "spec.initContainers");
+  return !first.empty() && At(first[0], "securityContext.runAsUser") == 0;
+}
+
+policy::Findings AuditPod(const Json& pod, const ObjectKey& policy, bool allow_root) {
   namespace rule = policy::rule;
   policy::Findings findings;
   const policy::Field root(pod, "", findings);
   const policy::Field spec = root["spec"];
   policy::CheckHardening(spec);
+  // Which capabilities are added is compared below.
+  std::erase_if(findings, [allow_root](const policy::Finding& finding) {
+    return allow_root && (finding.rule == rule::kRootUser || finding.path.ends_with(".capabilities.add"));
+  });
 
   Json hardened = spec.value();
-  Harden(hardened);
+  Harden(hardened, allow_root);
   for (const Json& change : Json::diff(spec.value(), hardened)) {
-    spec.Reject(rule::kPrivileged, "it lacks ", TextAt(change, "path"), ".");
+    spec.Reject(rule::kPrivileged, TextAt(change, "op") == "add" ? "it lacks " : "it changes ", TextAt(change, "path"),
+                ".");
   }
   for (const auto& [key, value] : RoleLabels(role::kSandbox, policy)) {
     const policy::Field label = root["metadata"]["labels"][key];

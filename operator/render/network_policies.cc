@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/selector.h"
 #include "lib/kube/resources.h"
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
@@ -31,6 +32,17 @@ Json Isolating(const StringMap& labels) {
           {"egress", Json::array()}};
 }
 
+// The API server leaves these out. An empty selector stays, since it is not the same as none.
+Json WithoutEmptyMembers(Json value) {
+  if (!value.is_structured()) return value;
+  for (auto member = value.begin(); member != value.end();) {
+    const bool dropped = value.is_object() && member->empty() && (member->is_array() || member.key() == "matchLabels");
+    if (!dropped) *member = WithoutEmptyMembers(*member);
+    member = dropped ? value.erase(member) : std::next(member);
+  }
+  return value;
+}
+
 }  // namespace
 
 Json NewPolicyObject(const kube::Resource& resource, const ObjectKey& key, const ObjectKey& policy) {
@@ -53,10 +65,23 @@ Json RenderSandboxNetworkPolicy(const ObjectKey& policy) {
   return object;
 }
 
+Json RenderIngressNetworkPolicy(const ObjectKey& policy, const Json& rules) {
+  Json object = NewPolicyObject(kube::kNetworkPolicies, IngressNetworkPolicyKey(policy), policy);
+  Json stored_form = WithoutEmptyMembers(rules);
+  for (Json& rule : stored_form) {
+    if (!rule.contains("ports")) continue;
+    for (Json& port : rule["ports"]) port.emplace("protocol", "TCP");
+  }
+  object["spec"] = {{"podSelector", Matching(RoleLabels(role::kSandbox, policy))},
+                    {"policyTypes", Json::array({"Ingress"})},
+                    {"ingress", stored_form}};
+  return object;
+}
+
 Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& operator_ns, bool has_egress) {
   Json object = NewPolicyObject(kube::kNetworkPolicies, SupervisorKey(policy), policy);
   Json& spec = object["spec"] = Isolating(RoleLabels(role::kSupervisor, policy));
-  const Json the_operator = {{"namespaceSelector", Matching({{"kubernetes.io/metadata.name", operator_ns}})},
+  const Json the_operator = {{"namespaceSelector", Matching({{kNamespaceNameLabel, operator_ns}})},
                              {"podSelector", Matching({{label::kRole, role::kOperator}})}};
   Json& ingress = spec["ingress"];
   ingress.push_back({{"from", PodsOf(role::kSandbox, policy)}, {"ports", SandboxPorts()}});

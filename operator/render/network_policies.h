@@ -11,6 +11,7 @@ Json RenderDenyAll(const std::string& ns);
 
 // Lets a policy's sandboxes reach its supervisor, and nothing else.
 Json RenderSandboxNetworkPolicy(const ObjectKey& policy);
+Json RenderIngressNetworkPolicy(const ObjectKey& policy, const Json& rules);
 
 // All that a supervisor needs, so that it works under a namespace's own default-deny.
 Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& operator_ns, bool has_egress);

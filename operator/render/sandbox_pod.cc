@@ -42,6 +42,10 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   guard["startupProbe"]["httpGet"] = {{"path", wire::kGatePath + pod}, {"port", wire::kGatePort}};
   guard["startupProbe"]["timeoutSeconds"] = (wire::kGateWait + 2s).count();
   guard["volumeMounts"].push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}});
+  if (blueprint.allow_root) {  // it must test with the widest rights that any container has
+    guard["args"].push_back("--allow-root");
+    guard["securityContext"].update({{"runAsUser", 0}, {"runAsGroup", 0}, {"runAsNonRoot", false}});
+  }
   return guard;
 }
 
@@ -97,7 +101,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {
   spec["dnsPolicy"] = "None";
   spec["dnsConfig"]["nameservers"].push_back("127.0.0.1");
   SetDefault(spec, "enableServiceLinks", false);
-  Harden(spec);
+  Harden(spec, blueprint.allow_root);
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ TEST(RenderNetworkPolicies, SelectTheRenderedPodsAndKeepTheWitnessForbidden) {
   EXPECT_TRUE(ReadNetworkPolicy(RenderDenyAll("ns")).pods.Matches(sandbox));
   EXPECT_TRUE(ReadNetworkPolicy(allow).pods.Matches(sandbox));
   EXPECT_FALSE(ReadNetworkPolicy(allow).pods.Matches(supervisor));
-  EXPECT_TRUE(kube::Selector(allow["spec"]["egress"][0]["to"][0]["podSelector"]).Matches(supervisor));
+  EXPECT_TRUE(Selector(allow["spec"]["egress"][0]["to"][0]["podSelector"]).Matches(supervisor));
   EXPECT_FALSE(Contains(Dump(allow), "7073"));
   EXPECT_FALSE(ReadNetworkPolicy(RenderSupervisorNetworkPolicy(policy, "system", false)).allows_egress);
 }

@@ -1,34 +1,51 @@
 #include "webhooks/validate.h"
 
+#include "tests/support/scripted_transport.h"
 #include "tests/support/text.h"
 #include "tests/support/yaml.h"
 
 namespace proofbox::webhooks {
 namespace {
 
-net::HttpResponse Post(const std::string& body) {
-  return Validate({"POST", "/validate", body}, {}, [](Kind, bool) {});
-}
-
 std::string ReviewOf(const std::string& kind, const std::string& spec) {
   return Dump(
       Yaml("request: {uid: id, kind: {group: proofbox.dev, kind: " + kind + "}, object: {spec: " + spec + "}}"));
 }
 
-TEST(Validate, ADenialIsASuccessfulReplyWithTheFindings) {
-  const net::HttpResponse response = Post(ReviewOf("SandboxPolicy", "{egress: [{hosts: ['**']}]}"));
-  const Json review = Json::parse(response.body);
-  EXPECT_EQ(response.status, 200);
-  EXPECT_EQ(TextAt(review, "response.uid"), "id");
-  EXPECT_EQ(At(review, "response.allowed"), false);
-  EXPECT_TRUE(Contains(TextAt(review, "response.status.message"), "spec.egress[0].hosts[0]: "));
-  EXPECT_TRUE(IsTrueAt(Json::parse(Post(ReviewOf("SandboxPolicy", "{}")).body), "response.allowed"));
+class ValidateTest : public testing::Test {
+ protected:
+  net::HttpResponse Post(const std::string& body) {
+    return Validate({"POST", "/validate", body}, {client_, {}}, [](Kind, bool) {});
+  }
+
+  Json ResponseTo(const std::string& policy) {
+    const net::HttpResponse response = Post(ReviewOf("SandboxPolicy", policy));
+    EXPECT_EQ(response.status, 200);
+    return Json::parse(response.body)["response"];
+  }
+
+  ScriptedTransport transport_;
+  kube::Client client_{transport_, "test"};
+};
+
+TEST_F(ValidateTest, ADenialIsASuccessfulReplyWithTheFindings) {
+  transport_.Answer(200);
+  const Json response = ResponseTo("{egress: [{hosts: ['**']}]}");
+  EXPECT_EQ(TextAt(response, "uid"), "id");
+  EXPECT_EQ(At(response, "allowed"), false);
+  EXPECT_TRUE(Contains(TextAt(response, "status.message"), "spec.egress[0].hosts[0]: "));
+  transport_.Answer(200);
+  EXPECT_TRUE(IsTrueAt(ResponseTo("{}"), "allowed"));
 }
 
-TEST(Validate, WhatItCannotJudgeIsNeverAllowed) {
+TEST_F(ValidateTest, WhatItCannotJudgeIsNeverAllowed) {
   for (const std::string& body : {std::string(), std::string("[]"), std::string(100'000, '['), ReviewOf("Pod", "{}")}) {
     EXPECT_EQ(Post(body).status, 400);
   }
+  transport_.LoseReply();
+  const Json response = ResponseTo("{}");
+  EXPECT_EQ(At(response, "allowed"), false);
+  EXPECT_TRUE(Contains(TextAt(response, "status.message"), "cannot list sandboxboundaries"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-# Whoever may edit a namespace's pods and NetworkPolicies gains nothing more from these kinds.
+# Whoever may edit a namespace's pods and NetworkPolicies gains nothing more from these kinds. Boundaries are not here.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

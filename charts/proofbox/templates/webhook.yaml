@@ -29,14 +29,36 @@ webhooks:
     rules:
       - apiGroups: [proofbox.dev]
         apiVersions: [v1alpha1]
-        resources: [sandboxes, sandboxpools, sandboxpolicies]
+        resources: [sandboxes, sandboxpools, sandboxpools/scale, sandboxpolicies, sandboxboundaries]
         operations: [CREATE, UPDATE]
     matchConditions:
       # Labels and finalizers can change while the operator is down, and on an object that no longer passes.
       - name: spec-is-new
         expression: oldObject == null || object.?spec != oldObject.?spec
+      - name: not-scaling-down
+        expression: >-
+          request.kind.kind != 'Scale' || object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
       # The schema says all there is to say about a bare claim, so it is spared the call.
       - name: more-than-a-claim
         expression: >-
           !(request.kind.kind == 'Sandbox' && has(object.spec) && size(object.spec) == 1 &&
           has(object.spec.poolRef) && size(object.spec.poolRef) == 1)
+  # Deleting a boundary takes its waivers away. This only warns, so it does not need the operator to be up.
+  - name: warn.proofbox.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: proofbox-webhook
+        namespace: {{ .Release.Namespace }}
+        path: /validate
+    rules:
+      - apiGroups: [proofbox.dev]
+        apiVersions: [v1alpha1]
+        resources: [sandboxboundaries]
+        operations: [DELETE]
+    matchConditions:
+      - name: has-waivers
+        expression: oldObject.?spec.?waive.hasValue()

@@ -68,7 +68,7 @@ TEST(Clock, TimesAreWrittenAsKubernetesWritesThem) {
   const TimePoint time = ParseTime("2026-01-02T03:04:05Z").value();
   EXPECT_EQ(FormatTime(time + 42us), "2026-01-02T03:04:05Z");
   EXPECT_EQ(FormatMicroTime(time + 42us), "2026-01-02T03:04:05.000042Z");
-  EXPECT_FALSE(ParseTime("2026-01-02T03:04:05+01:00"));
+  EXPECT_EQ(ParseTime("2026-01-02T03:04:05+01:00"), ParseTime("2026-01-02T02:04:05Z"));
 }
 
 TEST(Backoff, DoublesUpToItsLimit) {

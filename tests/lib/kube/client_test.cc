@@ -1,7 +1,7 @@
+#include "lib/base/selector.h"
 #include "lib/kube/events.h"
 #include "lib/kube/leader_election.h"
 #include "lib/kube/resources.h"
-#include "lib/kube/selector.h"
 #include "tests/support/scripted_transport.h"
 #include "tests/support/text.h"
 

@@ -118,7 +118,7 @@ TEST(Admission, Rules) {
                   {"hosts: [a.test], ports: ['80']", "invalid-value at ports[0]", "hosts: [a.test], ports: [80]"},
                   {"hosts: [a.test], ports: []", "invalid-value at ports", "hosts: [a.test], ports: null"},
                   {"hosts: []", "invalid-value at hosts", "hosts: [a.test]"},
-                  {"hosts: [a.test], http: []", "unsupported-field at http", "hosts: [a.test], name: a"},
+                  {"hosts: [a.test], http: []", "invalid-value at http", "hosts: [a.test], name: a"},
               });
 }
 
@@ -128,7 +128,7 @@ TEST(Admission, PolicySpecs) {
                   {"{isolation: [SharedKernel]}", "shared-kernel at isolation[0]", "{isolation: [Kata]}"},
                   {"{isolation: [gvisor]}", "invalid-value at isolation[0]", "{isolation: [gVisor]}"},
                   {"{isolation: []}", "invalid-value at isolation", "null"},
-                  {"{allowRoot: true}", "unsupported-field at allowRoot", "{allowRoot: false}"},
+                  {"{allowRoot: 'yes'}", "invalid-value at allowRoot", "{allowRoot: true}"},
                   {"{egres: []}", "unknown-field at egres", "{egress: []}"},
                   {"{egress: [{name: a, hosts: [a]}, {name: a, hosts: [b]}]}", "invalid-value at egress[1].name",
                    "{egress: [{hosts: [a]}, {hosts: [b]}]}"},
@@ -244,11 +244,13 @@ TEST(Admission, OneReplyListsEveryFindingWithItsFix) {
   EXPECT_TRUE(Contains(reply, R"(spec.egress[0].port: unknown field. Did you mean "ports"? [unknown-field])"));
   EXPECT_TRUE(Contains(reply, R"(Name the host, such as "acme.github.io". [public-wildcard])"));
   EXPECT_TRUE(Contains(reply, "spec.egress[0].hosts[1]: "));
+  EXPECT_EQ(Found(Kind::kSandboxPolicy, "{allowRoot: 1, egress: [{hosts: ['**'], ports: [x]}]}"),
+            "invalid-value at allowRoot; invalid-value at egress[0].ports[0]; any-host at egress[0].hosts[0]");
 }
 
 TEST(Admission, AHugeSpecGetsOneFinding) {
   Json object;
-  object["spec"]["podTemplate"]["spec"]["containers"] = std::vector<Json>(100'000, Json::object());
+  object["spec"]["podTemplate"]["spec"]["containers"] = std::vector<Json>(200'000, Json::object());
   for (const Kind kind : {Kind::kSandbox, Kind::kSandboxPool, Kind::kSandboxPolicy}) {
     const Findings findings = Review(kind, object);
     ASSERT_EQ(findings.size(), 1);

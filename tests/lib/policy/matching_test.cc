@@ -1,4 +1,4 @@
-#include "lib/policy/addresses.h"
+#include "lib/policy/match/addresses.h"
 #include "lib/policy/policy.h"
 #include "tests/support/text.h"
 
@@ -71,7 +71,7 @@ TEST(Policy, OneRuleMustMatchHostPortAndAddress) {
       {"name": "mirror", "hosts": ["b.example.com"], "ports": [8443], "allowedCIDRs": ["10.20.0.0/24"]}]})")
                             .value();
   const auto rule_for = [&](const char* target, const char* address) -> std::string {
-    const EgressRule* rule = policy.RuleFor(Target::Parse(target).value(), Ip(address));
+    const Rule* rule = policy.egress.For(Target::Parse(target).value()).At(Ip(address)).Connection().allowed_by;
     return rule == nullptr ? "none" : rule->name;
   };
   EXPECT_EQ(rule_for("a.example.com:443", "8.8.8.8"), "open");
@@ -80,7 +80,7 @@ TEST(Policy, OneRuleMustMatchHostPortAndAddress) {
   EXPECT_EQ(rule_for("a.example.com:443", "10.20.0.7"), "none");
   EXPECT_EQ(rule_for("b.example.com:8443", "10.20.1.7"), "none");
   EXPECT_EQ(rule_for("b.example.com:8443", "127.0.0.1"), "none");
-  EXPECT_FALSE(ParsePolicy("{}").value().Names(Target::Parse("a.example.com:443").value()));
+  EXPECT_FALSE(ParsePolicy("{}").value().egress.For(Target::Parse("a.example.com:443").value()).Connection());
 }
 
 }  // namespace

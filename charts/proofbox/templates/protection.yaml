@@ -1,0 +1,89 @@
+{{- /* The API server enforces these by itself. They are kept, since sandboxes outlive the release. */}}
+{{- $operator := printf "system:serviceaccount:%s:proofbox-operator" .Release.Namespace }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: proofbox-network-policies
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [networking.k8s.io]
+        apiVersions: [v1]
+        resources: [networkpolicies]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: rendered
+      expression: >-
+        (object == null ? oldObject : object).metadata.name.matches('^proofbox-(deny-all$|sandbox-|supervisor-|ingress-)')
+    - name: not-the-operator
+      expression: request.userInfo.username != '{{ $operator }}'
+  variables:
+    - name: collector
+      expression: >-
+        request.userInfo.username in ['system:kube-controller-manager',
+        'system:serviceaccount:kube-system:generic-garbage-collector',
+        'system:serviceaccount:kube-system:namespace-controller']
+  validations:
+    - expression: >-
+        variables.collector && (object == null || (oldObject != null && object.spec == oldObject.spec))
+      reason: Forbidden
+      message: >-
+        Proofbox renders this NetworkPolicy, and sandboxes depend on it. Edit or delete the SandboxPolicy instead.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: proofbox-sandbox-pods
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    # On an update this selects by the old labels as well as the new.
+    objectSelector:
+      matchLabels: {proofbox.dev/role: sandbox}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        # A write to the status can change labels too.
+        resources: [pods, pods/status, pods/ephemeralcontainers]
+        operations: [CREATE, UPDATE]
+  variables:
+    - name: first
+      expression: object.spec.?initContainers.orValue([])
+  validations:
+    - expression: oldObject == null || object.metadata.?labels == oldObject.metadata.?labels
+      reason: Forbidden
+      message: A sandbox pod's labels decide its NetworkPolicies, and cannot be changed. Set them in the podTemplate.
+    - expression: >-
+        oldObject == null || (object.spec.containers.map(c, c.image) == oldObject.spec.containers.map(c, c.image) &&
+        variables.first.map(c, c.image) == oldObject.spec.?initContainers.orValue([]).map(c, c.image))
+      reason: Forbidden
+      message: A sandbox pod's images cannot be changed. Create a new Sandbox.
+    - expression: >-
+        oldObject == null ||
+        size(object.spec.?ephemeralContainers.orValue([])) == size(oldObject.spec.?ephemeralContainers.orValue([]))
+      reason: Forbidden
+      message: An ephemeral container would start in a sandbox pod without waiting for its guard. Use kubectl exec.
+    - expression: >-
+        oldObject != null || (size(variables.first) > 0 && variables.first[0].name == 'proofbox-guard') ||
+        (request.userInfo.username != '{{ $operator }}' && !variables.first.exists(c, c.name == 'proofbox-guard'))
+      reason: Forbidden
+      message: >-
+        No container may start ahead of a sandbox pod's guard. Exempt pods labelled proofbox.dev/role=sandbox from the
+        mutating webhook that added one.
+{{- range list "proofbox-network-policies" "proofbox-sandbox-pods" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ . }}
+  labels: {{- include "proofbox.labels" $ | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  policyName: {{ . }}
+  validationActions: [Deny]
+{{- end }}

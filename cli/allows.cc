@@ -1,0 +1,74 @@
+#include "cli/allows.h"
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "lib/policy/match/addresses.h"
+#include "lib/policy/match/url.h"
+#include "lib/policy/read/least_privilege.h"
+#include "lib/policy/read/values.h"
+
+namespace proofbox::cli {
+namespace {
+
+using policy::Rule;
+using policy::Ruling;
+
+struct Answer {
+  Ruling ruling;
+  std::string why;
+};
+
+std::string Title(const Rule& rule) {
+  if (rule.field.empty()) return "the lack of any limit on egress";
+  return rule.name == rule.field ? rule.field : Cat("rule ", Quote(rule.name), " (", rule.field, ")");
+}
+
+Answer Explain(const Ruling& ruling, bool inspected) {
+  if (ruling.denied_by != nullptr) return {ruling, "it is denied by " + Title(*ruling.denied_by)};
+  if (!ruling) return {ruling, "rules name the host, and none matches the method and path"};
+  const bool carries = !ruling.credential.empty() && ruling.credential != policy::kAnyCredential;
+  return {ruling, Cat("by ", Title(*ruling.allowed_by), inspected ? ", inspected" : ", as an opaque tunnel",
+                      carries ? ", with credential " + Quote(ruling.credential) : "")};
+}
+
+Answer Decide(const policy::RuleSet& rules, const std::string& method, const policy::Url& url,
+              const std::optional<IpAddress>& address) {
+  policy::Scope scope = rules.For(url.target);
+  if (scope.Connection().denied_by != nullptr) return Explain(scope.Connection(), false);
+  if (scope.allows.empty()) return {{}, "no egress rule names " + url.target.ToString()};
+  if (policy::IsLocal({.base = url.target.host}) || (address && policy::ReachOf(*address) == policy::Reach::kLocal)) {
+    return {{}, "no policy can allow a loopback, link-local or metadata address"};
+  }
+  if (address) scope = scope.At(*address);
+  if (address && scope.allows.empty()) return {{}, address->ToString() + " is private, and in no rule's allowedCIDRs"};
+  if (!scope.inspected) return Explain(scope.Connection(), false);
+  if (Lowercase(method) == "connect") return {{}, "it is no opaque tunnel: each request to this host is checked"};
+  const auto path = policy::Path::Parse(policy::WithoutQuery(url.path_and_query));
+  if (!path) return {{}, "the path is refused, because " + path.error()};
+  Ruling ruling = scope.Request(policy::MethodOf(method), *path);
+  if (!url.tls) ruling.credential.clear();
+  return Explain(ruling, true);
+}
+
+}  // namespace
+
+int Allows(const PolicyFile& file, const Question& question, const Console& console) {
+  if (!policy::IsName(question.method, "-_", 64)) return console.Complain(Quote(question.method) + " is not a method.");
+  const bool bare = Lowercase(question.method) == "connect" && question.url.find("://") == std::string::npos;
+  const auto url = policy::Url::Parse(bare ? "https://" + question.url : question.url);
+  if (!url) return console.Complain(url.error());
+  const auto given = IpAddress::Parse(question.address);
+  if (!question.address.empty() && !given) return console.Complain(Quote(question.address) + " is not an IP address.");
+
+  const auto& literal = url->target.host.address;
+  const auto [ruling, why] = Decide(file.policy.egress, question.method, *url, literal ? literal : given);
+  const Rule* rule = ruling ? ruling.allowed_by : ruling.denied_by;
+  console.out << (console.json ? DumpIndented({{"allowed", static_cast<bool>(ruling)},
+                                               {"rule", rule != nullptr ? Json(rule->name) : Json()},
+                                               {"reason", why}})
+                               : Cat(ruling ? "allowed " : "refused: ", why, "\n"));
+  return ruling ? kExitYes : kExitNo;
+}
+
+}  // namespace proofbox::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/policy_file.h"
+
+namespace proofbox::cli {
+
+struct Question {
+  std::string method;
+  std::string url;      // or host:port, for CONNECT
+  std::string address;  // that the name resolves to; empty for any that a rule permits
+};
+
+// Says whether a request would pass, and by which rule. It resolves no name.
+int Allows(const PolicyFile& file, const Question& question, const Console& console);
+
+}  // namespace proofbox::cli

@@ -1,0 +1,138 @@
+#include "cli/check.h"
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "lib/api/labels.h"
+#include "lib/policy/admission.h"
+#include "lib/policy/advice.h"
+#include "lib/policy/read/values.h"
+#include "lib/policy/shape.h"
+
+namespace proofbox::cli {
+namespace {
+
+constexpr const char* kUnreadable = "unreadable";
+
+class Printer {
+ public:
+  explicit Printer(const Console& console) : console_(console) {}
+
+  void Add(const std::string& file, int line, const policy::Finding& finding, bool is_error) {
+    ++(is_error ? errors_ : warnings_);
+    const char* severity = is_error ? "error" : "warning";
+    if (!console_.json) {
+      console_.out << Position(file, line) << ": " << severity << ": " << finding.ToString() << "\n";
+    }
+    list_.push_back({{"rule", finding.rule},
+                     {"severity", severity},
+                     {"file", file},
+                     {"line", line},
+                     {"path", finding.path},
+                     {"message", finding.message},
+                     {"counterexample", finding.counterexample.empty() ? Json() : Json(finding.counterexample)}});
+  }
+
+  void Add(const Manifest& manifest, policy::Findings findings, bool are_errors) {
+    const auto line = [&manifest](const policy::Finding& finding) { return manifest.document.LineOf(finding.path); };
+    std::ranges::stable_sort(findings, {}, line);
+    for (const policy::Finding& finding : findings) Add(manifest.file, line(finding), finding, are_errors);
+  }
+
+  int Finish(int objects) const {
+    const auto count = [](int number, const char* noun) { return Cat(number, " ", noun, number == 1 ? "" : "s"); };
+    console_.out << (console_.json ? DumpIndented({{"findings", list_}})
+                                   : Cat("Checked ", count(objects, "object"), ": ", count(errors_, "error"), ", ",
+                                         count(warnings_, "warning"), ".\n"));
+    return errors_ > 0 ? kExitNo : kExitYes;
+  }
+
+ private:
+  const Console& console_;
+  Json list_ = Json::array();
+  int errors_ = 0, warnings_ = 0;
+};
+
+// The boundaries and Namespaces among the files.
+class Ceilings {
+ public:
+  Ceilings(const Manifests& manifests, const policy::Waivers& waivers) : all_{waivers} {
+    for (const Manifest& manifest : manifests.read) {
+      const Json& object = manifest.object();
+      if (manifest.kind() == Kind::kSandboxBoundary) {
+        all_.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(object)));
+      } else if (TextAt(object, "apiVersion") == "v1" && TextAt(object, "kind") == "Namespace") {
+        labels_[TextAt(object, "metadata.name")] = StringMapAt(object, "metadata.labels");
+      }
+    }
+  }
+
+  // A boundary applies unless the files show that it does not select the namespace.
+  policy::Bounds For(const std::string& ns) const {
+    if (ns.empty()) return all_;
+    StringMap known = {{kNamespaceNameLabel, ns}};
+    if (const auto found = labels_.find(ns); found != labels_.end()) {
+      known.insert(found->second.begin(), found->second.end());
+      return all_.For(known);
+    }
+    policy::Bounds bounds = all_;
+    std::erase_if(bounds.boundaries, [&known](const auto& each) { return each->namespaces.Excludes(known); });
+    return bounds;
+  }
+
+ private:
+  policy::Bounds all_;
+  std::map<std::string, StringMap> labels_;
+};
+
+void CheckOne(const Manifest& manifest, const policy::Bounds& bounds, Printer& printer) {
+  policy::Findings errors = CheckEnvelope(manifest.object());
+  policy::JudgedPolicy judged;
+  if (manifest.kind() == Kind::kSandboxPolicy) {
+    judged = policy::JudgePolicy(At(manifest.object(), "spec"), bounds);
+  } else if (const auto kind = manifest.kind()) {
+    judged.findings = policy::Review(*kind, manifest.object(), bounds);
+  }
+  errors.insert(errors.end(), judged.findings.begin(), judged.findings.end());
+  printer.Add(manifest, errors, true);
+  if (errors.empty()) printer.Add(manifest, policy::Advise(judged.policy, nullptr), false);
+}
+
+}  // namespace
+
+policy::Findings CheckEnvelope(const Json& object) {
+  policy::Findings findings;
+  Json outside = object;
+  outside.erase("spec");
+  outside.erase("status");
+  if (outside["metadata"].is_object()) {
+    for (const char* large : {"annotations", "managedFields"}) outside["metadata"].erase(large);
+  }
+  const policy::Field root(outside, "", findings);
+  policy::CheckShape(root, "Envelope");
+  const policy::Field name = root["metadata"]["name"];
+  const bool generated = !name.present() && root["metadata"]["generateName"].present();
+  if (!generated && (!policy::IsName(name.Text(), "-.", 253) || Lowercase(name.Text()) != name.Text())) {
+    name.Reject(policy::rule::kInvalidValue,
+                "must be up to 253 lowercase letters and digits, with - and . between them.");
+  }
+  return findings;
+}
+
+int Check(const Manifests& manifests, const policy::Waivers& waivers, const Console& console) {
+  Printer printer(console);
+  for (const auto& [file, problem] : manifests.unreadable) {
+    printer.Add(file, problem.line, {kUnreadable, "", problem.message}, true);
+  }
+  const Ceilings ceilings(manifests, waivers);
+  int objects = 0;
+  for (const Manifest& manifest : manifests.read) {
+    if (!manifest.IsOurs()) continue;
+    ++objects;
+    CheckOne(manifest, ceilings.For(TextAt(manifest.object(), "metadata.namespace")), printer);
+  }
+  const int status = printer.Finish(objects);
+  return manifests.unreadable.empty() ? status : kExitTrouble;
+}
+
+}  // namespace proofbox::cli

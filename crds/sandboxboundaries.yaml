@@ -1,0 +1,117 @@
+# Unknown fields under spec are kept so that the webhook can refuse them. Pruning would drop them in silence.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sandboxboundaries.proofbox.dev
+spec:
+  group: proofbox.dev
+  scope: Cluster
+  names:
+    kind: SandboxBoundary
+    listKind: SandboxBoundaryList
+    singular: sandboxboundary
+    plural: sandboxboundaries
+    shortNames: [sbxboundary]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: A ceiling on policies, pools and Sandboxes. Every one that selects a namespace applies there.
+          type: object
+          properties:
+            spec:
+              description: A field that is left out sets no limit. An empty list allows nothing.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                namespaceSelector:
+                  description: A label selector. The default is every namespace.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                isolation:
+                  description: The runtimes that a policy may allow.
+                  type: array
+                  items: {type: string, enum: [gVisor, Kata, SharedKernel]}
+                allowRoot: {type: boolean, description: Whether a policy may allow root.}
+                egress:
+                  description: All that a policy may allow.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string, description: Names the rule in messages and logs.}
+                      hosts:
+                        description: >-
+                          Required. Names or IP addresses. A leading "*." stands for one label and "**." for one or more.
+                          Neither matches the name that follows it.
+                        type: array
+                        items: {type: string}
+                      ports: {type: array, items: {type: integer}, description: TCP ports. The default is 443.}
+                      http:
+                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            methods: {type: array, items: {type: string}, description: GET includes HEAD. WEBSOCKET names the upgrade.}
+                            paths:
+                              description: '"*" matches within a segment, and a segment "**" any number of them. The default is all.'
+                              type: array
+                              items: {type: string}
+                      allowedCIDRs:
+                        description: Private ranges that the hosts may resolve to. Without it they must be public.
+                        type: array
+                        items: {type: string}
+                      allowCredentials: {type: boolean, description: Whether a policy may send credentials on these requests.}
+                deny:
+                  description: What a policy must not allow. A policy does not inherit these.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string, description: Names the rule in messages and logs.}
+                      hosts:
+                        description: >-
+                          Required. Names or IP addresses. A leading "*." stands for one label and "**." for one or more.
+                          Neither matches the name that follows it.
+                        type: array
+                        items: {type: string}
+                      ports: {type: array, items: {type: integer}, description: TCP ports. The default is all.}
+                      http:
+                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            methods: {type: array, items: {type: string}, description: GET includes HEAD. WEBSOCKET names the upgrade.}
+                            paths:
+                              description: '"*" matches within a segment, and a segment "**" any number of them. The default is all.'
+                              type: array
+                              items: {type: string}
+                ingress:
+                  description: Limits on a policy's ingress.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    ports: {type: array, items: {type: integer}, description: The ports that it may open.}
+                    sameNamespaceOnly: {type: boolean, description: Whether its peers must be pods of its own namespace.}
+                verification:
+                  description: Limits on a policy's verification.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    require: {type: array, items: {type: string}, description: Checks that it must require.}
+                    maxInterval: {type: string, description: "The longest interval, such as 30s."}
+                    onBreach: {type: string, enum: [Stop, Report], description: Stop forbids Report.}
+                maxPoolReplicas: {type: integer, description: The most replicas of one pool.}
+                maxTTL: {type: string, description: "The longest ttl, such as 8h. A Sandbox without one gets this."}
+                waive:
+                  description: Least-privilege rules that are lifted in these namespaces, such as shared-kernel.
+                  type: array
+                  items: {type: string}

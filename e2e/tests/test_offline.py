@@ -1,0 +1,162 @@
+"""`kubectl sandbox check`, `allows` and `diff`, which need no cluster."""
+
+import json
+
+import pytest
+import yaml
+from kubectl import CHECKOUT
+from policy_cases import egress, http
+from proofbox import resource
+
+from cli import check, check_objects, plugin
+
+GITHUB = CHECKOUT / "examples" / "policies" / "github.yaml"
+
+CLEAN = """\
+apiVersion: proofbox.dev/v1alpha1
+kind: SandboxBoundary
+metadata: {name: corp}
+spec:
+  egress:
+    - hosts: [api.example.com]
+      http: [{methods: [GET], paths: ["/v1/**"]}]
+---
+apiVersion: proofbox.dev/v1alpha1
+kind: SandboxPolicy
+metadata: {name: coding}
+spec:
+  egress:
+    - hosts: [api.example.com]
+      http: [{methods: [GET], paths: ["/v1/a"]}]
+    - hosts: [api.example.com]
+      http: [{methods: [PUT], paths: ["/v1/b"]}]
+"""
+OBJECTS = list(yaml.safe_load_all(CLEAN))
+FIRST_RULE, SECOND_RULE = (
+    f'- hosts: [api.example.com]\n      http: [{{methods: [{m}], paths: ["/v1/' for m in ("GET", "PUT")
+)
+
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "comments": "# caf\u00e9\n" + CLEAN.replace("spec:", "spec:  # why\n# more"),
+    "anchors": CLEAN.replace(FIRST_RULE + "a", "- &first\n     " + FIRST_RULE[1:] + "a").replace(
+        SECOND_RULE, SECOND_RULE.replace("hosts: [api.example.com]", "<<: *first")
+    ),
+    "json": "\n".join(json.dumps(each, indent="\t") for each in OBJECTS),
+    "list": json.dumps({"apiVersion": "v1", "kind": "List", "items": OBJECTS}),
+    "empty documents": "---\n---\n# nothing\n---\n" + CLEAN + "---\n",
+    "capitals": CLEAN.replace("api.example", "API.Example", 1).replace("PUT", "put").replace("GET", "Get", 1),
+    "trailing dot": CLEAN.replace(".com", ".com.", 2),
+    "other kinds": CLEAN + "---\napiVersion: agents.x-k8s.io/v1alpha1\nkind: Sandbox\nspec: {odd: 1}\n",
+}
+
+
+def test_a_finding_gives_its_file_and_line(tmp_path):
+    (tmp_path / "deep").mkdir()
+    file = tmp_path / "deep" / "both.yml"
+    file.write_text(CLEAN)
+    (tmp_path / "notes.txt").write_text("{")
+    status, (finding,) = check(tmp_path)
+    assert (status, finding) == (
+        1,
+        {
+            "rule": "exceeds-boundary",
+            "severity": "error",
+            "file": str(file),
+            "line": 16,
+            "path": "spec.egress[1]",
+            "message": finding["message"],
+            "counterexample": "PUT https://api.example.com/v1/b",
+        },
+    )
+    assert plugin("check", file).stdout.startswith(f'{file}:16: error: spec.egress[1]: exceeds SandboxBoundary "corp"')
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_result(form):
+    def result(text):
+        status, findings = check("-", stdin=text)
+        return status, [each | {"line": 0} for each in findings]
+
+    assert SAVED[form] != CLEAN
+    assert result(SAVED[form]) == result(CLEAN)
+
+
+@pytest.mark.parametrize("host", ["https://pypi.org/", "pypi.org:443"])
+def test_a_url_as_a_host_is_shown_the_right_form(host):
+    _, (finding,) = check_objects(resource("SandboxPolicy", "a", egress(host)))
+    assert 'Write the host alone, as "pypi.org"' in finding["message"]
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN + "spec: {}\n", "spec"),
+        (CLEAN + "  - [", "line"),
+        ("[" * 10000, "deep"),
+        (BOMB, "aliases"),
+        ("#" * (9 << 20), "larger"),
+    ],
+    ids=["duplicate", "syntax", "nesting", "aliases", "size"],
+)
+def test_what_cannot_be_read_exits_2(text, cause):
+    status, (finding,) = check("-", stdin=text)
+    assert (status, finding["rule"]) == (2, "unreadable")
+    assert finding["line"] > 0 if cause == "line" else cause in finding["message"]
+
+
+def test_a_misspelt_kind_or_field_is_not_passed_over():
+    assert check("/no/such/file")[0] == 2
+    for mistake in [("kind: SandboxPolicy", "kind: SandboxPolcy"), ("{name: coding}", "{name: coding, lables: {}}")]:
+        assert check("-", stdin=CLEAN.replace("PUT", "GET").replace(*mistake))[0] == 1
+
+
+def test_past_the_work_limit_a_policy_is_refused():
+    # To find a gap between these, a search must remember which of the last 24 segments were "a".
+    tails = ["/**/a" + "/*" * 24, "/**/b" + "/*" * 24]
+    ceiling = resource("SandboxBoundary", "corp", egress("a.test", http=http("GET", *tails)))
+    status, findings = check_objects(
+        ceiling, resource("SandboxPolicy", "a", egress("a.test", http=http("GET", tails[0])))
+    )
+    assert (status, [each["rule"] for each in findings]) == (1, ["too-complex"])
+
+
+@pytest.mark.parametrize(
+    ("request_line", "status", "words"),
+    [
+        (
+            "HEAD https://API.github.com./repos/acme/app?x=1",
+            0,
+            'rule "api" (spec.egress[1]), inspected, with credential "api"',
+        ),
+        ("DELETE https://api.github.com/repos/acme/app", 1, "none matches the method and path"),
+        ("GET https://api.github.com/repos/acme/app/Actions", 1, "denied by spec.deny[0]"),
+        ("GET https://api.github.com/repos/acme/app/%2e%2e/b", 1, "dot segment"),
+        ("GET http://api.github.com/repos/acme/app", 1, "no egress rule names api.github.com:80"),
+        ("GET https://api.github.com/repos/acme/app --address 100.64.0.1", 1, "is private"),
+        ("GET https://api.github.com/repos/acme/app --address 172.32.0.1", 0, "allowed"),
+        ("CONNECT api.github.com:443", 1, "no opaque tunnel"),
+        ("GET api.github.com", 2, "does not start with"),
+    ],
+)
+def test_allows_says_by_which_rule(request_line, status, words):
+    result = plugin("allows", "-f", GITHUB, *request_line.split())
+    assert result.returncode == status
+    assert words in result.stdout + result.stderr
+
+
+def test_diff_shows_both_directions():
+    changed = GITHUB.read_text().replace("[POST], paths: [/repos", "[PATCH], paths: [/repos")
+    result = plugin("diff", GITHUB, "-", "-o", "json", stdin=changed)
+    examples = {side: [each["example"] for each in gains] for side, gains in json.loads(result.stdout).items()}
+    pulls = "https://api.github.com/repos/acme/app/pulls"
+    assert (result.returncode, examples) == (
+        1,
+        {"newlyAllows": [f"PATCH {pulls}"], "noLongerAllows": [f"POST {pulls}"]},
+    )
+    same = plugin("diff", GITHUB, "-", stdin=GITHUB.read_text().replace("[GET]", "[GET, HEAD]"))
+    assert (same.returncode, same.stdout) == (0, "Both allow the same.\n")

@@ -1,0 +1,68 @@
+#include "lib/policy/advice.h"
+
+#include <algorithm>
+
+#include "lib/policy/decide/idle_rules.h"
+#include "lib/policy/difference.h"
+
+namespace proofbox::policy {
+namespace {
+
+Finding Describe(const Rule& idle, Idleness why) {
+  if (why == Idleness::kShadowed) {
+    return {rule::kShadowedRule, idle.field, "a deny covers all that this allows. Remove one, or narrow the deny."};
+  }
+  if (why == Idleness::kRedundant) {
+    return {rule::kRedundantRule, idle.field, "other rules allow all that this does. Remove it, or narrow them."};
+  }
+  return {rule::kUnreachableRule, idle.field, "its hosts are private addresses. List them under allowedCIDRs too."};
+}
+
+void AdviseOnEgress(const Policy& policy, Findings& warnings) {
+  const auto first = std::ssize(warnings);
+  try {
+    Budget budget;
+    FindIdleRules(policy.egress, budget,
+                  [&](const Rule& idle, Idleness why) { warnings.push_back(Describe(idle, why)); });
+  } catch (const TooComplex&) {
+    warnings.push_back(
+        {rule::kTooComplex, "spec.egress", "not every rule was checked for being redundant or shadowed."});
+  }
+  std::reverse(warnings.begin() + first, warnings.end());
+}
+
+void AdviseOnChange(const Policy& policy, const Policy& before, Findings& warnings) try {
+  const std::vector<Gain> gains = GainsOf(policy, before, Examples::kOneARule);
+  if (gains.empty()) return;
+  warnings.push_back(
+      {rule::kNewlyAllows, gains[0].field, Cat("this newly allows ", gains[0].what, "."), gains[0].request});
+} catch (const TooComplex&) {
+  warnings.push_back({rule::kTooComplex, "spec.egress", "this is too complex to compare with what it replaces."});
+}
+
+}  // namespace
+
+Findings Advise(const Policy& policy, const Policy* before) {
+  Findings warnings;
+  if (before != nullptr) AdviseOnChange(policy, *before, warnings);
+  AdviseOnEgress(policy, warnings);
+  for (std::size_t i = 0; i < policy.credentials.size(); ++i) {
+    if (std::ranges::count(policy.egress.allows(), policy.credentials[i].name, &Rule::credential) > 0) continue;
+    warnings.push_back({rule::kUnusedCredential, Cat("spec.credentials[", i, "]"),
+                        "no egress rule names this credential, so it is never sent. Name it or remove it."});
+  }
+  for (std::size_t i = 0; i < policy.tools.size(); ++i) {
+    const ToolLimits& limits = policy.tools[i].limits;
+    if (limits.timeout && limits.memory) continue;
+    const char* missing = limits.timeout ? "memory limit" : limits.memory ? "timeout" : "timeout or memory limit";
+    warnings.push_back(
+        {rule::kUnlimitedTool, Cat("spec.tools[", i, "].limits"), Cat("the tool has no ", missing, ".")});
+  }
+  if (policy.verification.on_breach == OnBreach::kReport) {
+    warnings.push_back({rule::kReportOnly, "spec.verification.onBreach",
+                        "a pod that loses its containment keeps running. Stop would delete it."});
+  }
+  return warnings;
+}
+
+}  // namespace proofbox::policy

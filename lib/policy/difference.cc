@@ -1,0 +1,107 @@
+#include "lib/policy/difference.h"
+
+#include <algorithm>
+
+#include "lib/base/system.h"
+#include "lib/base/units.h"
+#include "lib/policy/decide/subset.h"
+
+namespace proofbox::policy {
+namespace {
+
+using Gains = std::vector<Gain>;
+
+std::string InWords(const Example& example) {
+  if (example.methods == 0) return example.Request() + example.Circumstances();
+  const std::string methods = example.methods == EveryMethod() ? "any method on" : Join(NamesOf(example.methods), ", ");
+  return Cat(methods, " ", example.Url(), example.Circumstances());
+}
+
+void AddRights(const Policy& policy, const Policy& other, Gains& gains) {
+  for (const Isolation each : policy.isolation) {
+    if (!other.isolation.contains(each)) gains.push_back({"spec.isolation", Cat("running under ", NameOf(each))});
+  }
+  if (policy.allow_root && !other.allow_root) gains.push_back({"spec.allowRoot", "running as root"});
+  for (const Credential& credential : policy.credentials) {
+    if (std::ranges::count(other.credentials, credential) > 0) continue;
+    gains.push_back({"spec.credentials", Cat("credential ", Quote(credential.name), " from key ", Quote(credential.key),
+                                             " of Secret ", Quote(credential.secret))});
+  }
+}
+
+void AddIngress(const Policy& policy, const Policy& other, Gains& gains) {
+  for (const IngressRule& ingress : policy.ingress) {
+    for (const std::string& peer : ingress.peers) {
+      for (const PortRange& range : ingress.ports) {
+        const auto covers = [&](const IngressRule& theirs) {
+          return std::ranges::count(theirs.peers, peer) > 0 &&
+                 std::ranges::any_of(theirs.ports, [&](const PortRange& each) { return each.Contains(range); });
+        };
+        if (std::ranges::any_of(other.ingress, covers)) continue;
+        gains.push_back({range.field, Cat("connections to ", range.ToString(), " from ", peer)});
+        break;
+      }
+    }
+  }
+}
+
+void AddToolRights(const std::string& field, const Tool& tool, const Tool& before, Gains& gains) {
+  const auto add = [&](const std::string& what) {
+    gains.push_back({field, Cat("tool ", Quote(tool.name), " ", what)});
+  };
+  const auto within = [](const std::string& path, const std::vector<std::string>& folders) {
+    return std::ranges::any_of(folders, [&path](const std::string& folder) { return IsWithin(path, folder); });
+  };
+  for (const std::string& path : tool.write) {
+    if (!within(path, before.write)) add("to write " + Quote(path));
+  }
+  for (const std::string& path : tool.read) {
+    if (!within(path, before.write) && !within(path, before.read)) add("to read " + Quote(path));
+  }
+  if (tool.system_paths && !before.system_paths) add("to read system folders");
+  if (tool.network > before.network) add("to use the network");
+  const auto compare = [&](const auto& limit, const auto& earlier, const char* name) {
+    if (earlier && (!limit || *limit > *earlier)) add(Cat("more of limits.", name));
+  };
+  compare(tool.limits.memory, before.limits.memory, "memory");
+  compare(tool.limits.cpu_seconds, before.limits.cpu_seconds, "cpuTime");
+  compare(tool.limits.processes, before.limits.processes, "processes");
+  compare(tool.limits.file_size, before.limits.file_size, "fileSize");
+  compare(tool.limits.timeout, before.limits.timeout, "timeout");
+}
+
+void AddTools(const Policy& policy, const Policy& other, Gains& gains) {
+  for (std::size_t i = 0; i < policy.tools.size(); ++i) {
+    const Tool& tool = policy.tools[i];
+    const std::string field = Cat("spec.tools[", i, "]");
+    const auto before = std::ranges::find(other.tools, tool.name, &Tool::name);
+    before == other.tools.end() ? gains.push_back({field, "tool " + Quote(tool.name)})
+                                : AddToolRights(field, tool, *before, gains);
+  }
+}
+
+void AddVerification(const VerificationRules& rules, const VerificationRules& other, Gains& gains) {
+  const auto add = [&gains](const std::string& what) { gains.push_back({"spec.verification", what}); };
+  for (const std::string& name : other.require) {
+    if (!rules.require.contains(name)) add("starting without passing " + name);
+  }
+  if (rules.interval > other.interval) add(Cat(FormatDuration(rules.interval), " between tests"));
+  if (rules.on_breach > other.on_breach) add("running on after a breach");
+}
+
+}  // namespace
+
+std::vector<Gain> GainsOf(const Policy& policy, const Policy& other, Examples examples) {
+  Gains gains;
+  Budget budget;
+  for (const Example& example : FindExcess(policy.egress, other.egress, examples, budget)) {
+    gains.push_back({example.rule->field, InWords(example), example.Request()});
+  }
+  AddRights(policy, other, gains);
+  AddIngress(policy, other, gains);
+  AddTools(policy, other, gains);
+  AddVerification(policy.verification, other.verification, gains);
+  return gains;
+}
+
+}  // namespace proofbox::policy

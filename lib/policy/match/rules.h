@@ -1,0 +1,75 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "lib/policy/match/host.h"
+#include "lib/policy/match/methods.h"
+#include "lib/policy/match/path.h"
+
+// The one matcher, for policies and boundaries alike.
+namespace proofbox::policy {
+
+struct HttpMatch {
+  Methods methods = 0;
+  PathPattern path;
+};
+
+// In a boundary's rule: whatever credential a policy sends.
+inline constexpr const char* kAnyCredential = "*";
+
+// An allow or a deny. Where a list is empty, the rule covers everything.
+struct Rule {
+  std::string name;   // its field path, if it has none
+  std::string field;  // as in spec.egress[0]
+  std::vector<HostPattern> hosts;
+  std::vector<std::uint16_t> ports;
+  std::vector<HttpMatch> http;
+  std::vector<IpRange> allowed_cidrs;  // besides public addresses
+  std::string credential;
+
+  const std::vector<HttpMatch>& Requests() const;
+  bool Carries(const std::string& wanted) const { return credential == wanted || credential == kAnyCredential; }
+};
+using RuleList = std::vector<const Rule*>;
+
+struct Ruling {
+  const Rule* allowed_by = nullptr;  // null if it is not allowed
+  const Rule* denied_by = nullptr;
+  std::string credential;  // which the request carries
+
+  explicit operator bool() const { return allowed_by != nullptr; }
+};
+
+// The rules that cover a host, narrowed step by step. It points into its RuleSet.
+struct Scope {
+  RuleList allows, denies;
+  bool inspected = false;  // known once the port is
+
+  Scope OnPort(std::uint16_t port) const;
+  Scope At(const IpAddress& address) const;
+
+  // Whether a connection may be opened. It is an opaque tunnel unless `inspected`.
+  Ruling Connection() const;
+  Ruling Request(Methods method, const Path& path) const;
+};
+
+class RuleSet {
+ public:
+  RuleSet() = default;
+  RuleSet(std::vector<Rule> allows, std::vector<Rule> denies);
+
+  Scope For(const Host& host) const;
+  Scope For(const Target& target) const { return For(target.host).OnPort(target.port); }
+
+  const std::vector<Rule>& allows() const { return allows_; }
+  const std::vector<Rule>& denies() const { return denies_; }
+
+ private:
+  std::vector<Rule> allows_, denies_;
+  // By host pattern, or the empty string for every host. Denies are numbered after allows.
+  std::unordered_map<std::string, std::vector<std::size_t>> numbers_;
+};
+
+}  // namespace proofbox::policy

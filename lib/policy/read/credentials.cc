@@ -1,0 +1,143 @@
+#include "lib/policy/read/credentials.h"
+
+#include <algorithm>
+
+#include "lib/api/labels.h"
+#include "lib/policy/decide/subset.h"
+#include "lib/policy/hardening.h"
+#include "lib/policy/read/values.h"
+
+namespace proofbox::policy {
+namespace {
+
+// These frame or route a request, or are dropped on the way.
+constexpr std::array kStructuralHeaders = {"host",    "content-length", "transfer-encoding", "connection",
+                                           "upgrade", "expect",         "keep-alive",        "te",
+                                           "trailer", "accept-encoding"};
+
+bool IsPrintable(const std::string& text) {
+  return text.size() <= 256 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+bool IsVariableName(const std::string& name) {
+  return IsName(Cat("x", name, "x"), "_", 255) && !name.empty() && std::isdigit(name[0]) == 0;
+}
+
+void CheckInjection(const Field& inject, const Credential& read) {
+  if (!inject.present()) return;
+  if (read.header.empty() == read.basic_auth_user.empty() || (read.header.empty() && inject["prefix"].present())) {
+    return inject.Reject(rule::kInvalidValue, "needs either header, with or without prefix, or basicAuthUser.");
+  }
+  const std::string header = Lowercase(read.header);
+  if (!header.empty() && (!IsName(header, "-_", 128) || header.starts_with("proxy-") ||
+                          std::ranges::count(kStructuralHeaders, header) > 0)) {
+    inject["header"].Reject(rule::kInvalidValue, Quote(read.header), " is not a header that can carry a credential.");
+  }
+  if (!IsPrintable(read.prefix))
+    inject["prefix"].Reject(rule::kInvalidValue, "must be up to 256 printable characters.");
+  if (!IsPrintable(read.basic_auth_user) || read.basic_auth_user.find(':') != std::string::npos) {
+    inject["basicAuthUser"].Reject(rule::kInvalidValue, "must be up to 256 printable characters, with no colon.");
+  }
+}
+
+void CheckVariable(const Field& field, const Credential& read) {
+  const Field env = field["env"];
+  if (!env.present()) {
+    if (!field["inject"].present()) field.Reject(rule::kInvalidValue, "needs env, inject, or both.");
+  } else if (!IsVariableName(read.env)) {
+    env.Reject(rule::kInvalidValue, R"(must be a variable's name, such as "GITHUB_TOKEN".)");
+  } else if (IsSetByProofbox(read.env)) {
+    env.Reject(rule::kReservedName, Quote(read.env), " is set by Proofbox. Use another.");
+  }
+}
+
+void CheckSource(const Field& reference, const Credential& read) {
+  if (read.secret.starts_with(kReservedPrefix)) {
+    reference["name"].Reject(rule::kReservedName, "Secrets that start with ", Quote(kReservedPrefix),
+                             " are Proofbox's own. Use another.");
+  } else if (!IsName(read.secret, "-.", 253) || Lowercase(read.secret) != read.secret) {
+    reference["name"].Reject(rule::kInvalidValue, Quote(read.secret), " is not a Secret's name.");
+  }
+  if (read.key == kHostsKey) {
+    reference["key"].Reject(rule::kInvalidValue,
+                            "this key lists where the value may go. Keep the value under another.");
+  } else if (!IsName(Cat("x", read.key, "x"), "-_.", 255) || read.key == "." || read.key.starts_with("..")) {
+    reference["key"].Reject(rule::kInvalidValue, Quote(read.key), " is not a Secret's key.");
+  }
+}
+
+void CheckUse(const Field& spec, const Policy& policy, const Rule& user, Budget& budget) {
+  const auto reject = [&](const char* id, const std::string& why) {
+    spec.Report({id, user.field + ".credential", why});
+  };
+  if (policy.FindCredential(user.credential) == nullptr) {
+    reject(rule::kInvalidValue,
+           Cat("there is no credential called ", Quote(user.credential), ". Add it under credentials."));
+  }
+  if (user.http.empty()) {
+    reject(rule::kUninspectedCredential, "the rule does not say which requests may carry it. Add http rules.");
+  }
+  if (std::ranges::count(user.ports, 80) > 0) {
+    reject(rule::kUninspectedCredential, "port 80 is not encrypted. Remove the port from this rule.");
+  }
+  if (std::ranges::any_of(user.http, [](const HttpMatch& match) { return (match.methods & MethodOf("TRACE")) != 0; })) {
+    reject(rule::kUninspectedCredential, "TRACE would echo it into the sandbox. Remove the method from this rule.");
+  }
+  for (const HostPattern& host : user.hosts) {
+    if (host.wildcard == HostPattern::Wildcard::kNone) continue;
+    reject(rule::kBroadCredential,
+           Cat("it would go to every host under ", Quote(host.ToString()), ". Name each host."));
+  }
+  if (!user.http.empty() && WritesEverywhere(user, budget)) {
+    reject(rule::kBroadCredential, "it could write to every path. Name the paths that the sandbox changes.");
+  }
+}
+
+}  // namespace
+
+std::vector<Credential> ReadCredentials(const Field& list) {
+  std::vector<Credential> credentials;
+  std::set<std::string> names;
+  std::set<std::string> variables;
+  for (const Field& field : list.Items()) {
+    const Credential& read =
+        credentials.emplace_back(Credential{.name = field["name"].Text(),
+                                            .env = field["env"].Text(),
+                                            .secret = field["secretKeyRef"]["name"].Text(),
+                                            .key = field["secretKeyRef"]["key"].Text(),
+                                            .header = field["inject"]["header"].Text(),
+                                            .prefix = field["inject"]["prefix"].Text(),
+                                            .basic_auth_user = field["inject"]["basicAuthUser"].Text()});
+    if (!IsName(read.name, "-_.", 63)) {
+      field["name"].Reject(rule::kInvalidValue, "must be up to 63 letters and digits, with -_. between them.");
+    } else if (!names.insert(read.name).second) {
+      field["name"].Reject(rule::kInvalidValue, Quote(read.name), " is used twice. Rename one.");
+    }
+    if (!read.env.empty() && !variables.insert(read.env).second) {
+      field["env"].Reject(rule::kInvalidValue, Quote(read.env), " is used twice. Rename one.");
+    }
+    CheckVariable(field, read);
+    CheckSource(field["secretKeyRef"], read);
+    CheckInjection(field["inject"], read);
+  }
+  return credentials;
+}
+
+void CheckCredentialUse(const Field& spec, const Policy& policy) try {
+  Budget budget;
+  for (const Rule& user : policy.egress.allows()) {
+    if (!user.credential.empty()) CheckUse(spec, policy, user, budget);
+  }
+  if (policy.credentials.size() < 2) return;
+  for (const Example& clash : FindCredentialClashes(policy.egress, budget)) {
+    spec.Report({rule::kUninspectedCredential, clash.rule->field + ".credential",
+                 Cat(clash.Request(), " would carry both ", Quote(clash.credential), " and ",
+                     Quote(clash.rule->credential), ". Give the rules different paths or methods."),
+                 clash.Request()});
+  }
+} catch (const TooComplex&) {
+  spec["egress"].Reject(rule::kTooComplex, "finding where each credential goes takes more than ", kWorkLimit,
+                        " steps. Use fewer rules, or fewer wildcards in paths.");
+}
+
+}  // namespace proofbox::policy

@@ -1,0 +1,48 @@
+#include "operator/model/policy_judge.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/policy/admission.h"
+#include "lib/policy/read/tools.h"
+
+namespace proofbox {
+namespace {
+
+StoredPolicy JudgeAfresh(const SandboxPolicy& stored, const policy::Bounds& bounds) {
+  const auto [read, findings] = policy::JudgePolicy(Json::parse(stored.spec), bounds);
+  StoredPolicy judged{stored};
+  judged.refusal = policy::Describe(findings);
+  judged.only_exceeds_boundary =
+      std::ranges::count(findings, policy::rule::kExceedsBoundary, &policy::Finding::rule) == std::ssize(findings);
+  judged.terms = {.isolation = read.isolation,
+                  .requirements = policy::RequirementsOf(read.tools, read.verification),
+                  .verification = read.verification,
+                  .allow_root = read.allow_root};
+  return judged;
+}
+
+}  // namespace
+
+std::shared_ptr<const StoredPolicy> PolicyJudge::Judge(const std::shared_ptr<const SandboxPolicy>& stored,
+                                                       const policy::Bounds& bounds) {
+  std::unique_lock lock(mutex_);
+  const Memory earlier = memories_[stored->meta.key];
+  lock.unlock();
+  const bool same_bounds = earlier.judged && earlier.boundaries == bounds.boundaries;
+  if (same_bounds && earlier.stored == stored) return earlier.judged;
+  StoredPolicy judged =
+      same_bounds && earlier.stored->spec == stored->spec ? *earlier.judged : JudgeAfresh(*stored, bounds);
+  judged.meta = stored->meta;
+  judged.conditions = stored->conditions;
+  const auto shared = std::make_shared<const StoredPolicy>(std::move(judged));
+  lock.lock();
+  memories_[stored->meta.key] = {stored, bounds.boundaries, shared};
+  return shared;
+}
+
+void PolicyJudge::Forget(const ObjectKey& key) {
+  const std::scoped_lock lock(mutex_);
+  memories_.erase(key);
+}
+
+}  // namespace proofbox

@@ -1,0 +1,25 @@
+#include "operator/plan/expiry.h"
+
+namespace proofbox {
+namespace {
+
+template <class T>
+std::optional<T> Least(const std::optional<T>& a, const std::optional<T>& b) {
+  return a && b ? std::min(a, b) : std::max(a, b);
+}
+
+}  // namespace
+
+std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const std::optional<TimePoint>& ready_at,
+                                  const std::optional<Duration>& max_ttl) {
+  // A boundary that comes later does not cut short what is running. Only an edit of the spec moves the time.
+  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
+  if (sandbox.status.ready_at && ready != nullptr && ready->observed_generation == sandbox.meta.generation) {
+    return sandbox.status.expires_at;
+  }
+  const auto ttl = Least(sandbox.ttl, max_ttl);
+  if (!ready_at || !ttl) return sandbox.shutdown_time;
+  return Least<TimePoint>(sandbox.shutdown_time, std::chrono::ceil<std::chrono::seconds>(*ready_at + *ttl));
+}
+
+}  // namespace proofbox

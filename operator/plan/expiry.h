@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/api/resources.h"
+
+namespace proofbox {
+
+// When a Sandbox ends, given when it was first Ready. A boundary's limit stands in for a ttl that is longer or
+// missing.
+std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const std::optional<TimePoint>& ready_at,
+                                  const std::optional<Duration>& max_ttl);
+
+}  // namespace proofbox

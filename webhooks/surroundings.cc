@@ -1,0 +1,85 @@
+#include "webhooks/surroundings.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/api/labels.h"
+#include "lib/kube/resources.h"
+#include "lib/policy/admission.h"
+
+namespace proofbox::webhooks {
+namespace {
+
+constexpr kube::Resource kBoundaries{kApiVersion, "SandboxBoundary", "sandboxboundaries"};
+constexpr kube::Resource kPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
+constexpr kube::Resource kPools{kApiVersion, "SandboxPool", "sandboxpools"};
+constexpr Duration kTimeForWarnings = 5s;  // half of what the API server gives a review
+
+// Visits objects until `visit` returns false.
+Result<> ForEach(const kube::Client& client, const kube::Resource& resource,
+                 const std::function<bool(const Json&)>& visit) {
+  std::string next;
+  do {
+    const auto page = client.List(resource, "", next);
+    if (!page) return Fail("cannot list ", resource.plural, ": ", page.error().ToString());
+    if (!std::ranges::all_of(ListAt(*page, "items"), visit)) break;
+    next = TextAt(*page, "metadata.continue");
+  } while (!next.empty());
+  return {};
+}
+
+}  // namespace
+
+Result<policy::Bounds> Surroundings::AllBounds() const {
+  policy::Bounds bounds{waivers_};
+  const auto add = [&bounds](const Json& object) {
+    bounds.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(object)));
+    return true;
+  };
+  return ForEach(client_, kBoundaries, add).map([&bounds] { return bounds; });
+}
+
+Result<policy::Bounds> Surroundings::BoundsOf(const std::string& ns) const {
+  auto all = AllBounds();
+  if (!all || all->boundaries.empty()) return all;
+  const auto found = client_.Get(kube::kNamespaces, {"", ns});
+  if (!found) return Fail("cannot get namespace ", Quote(ns), ": ", found.error().ToString());
+  return all->For(StringMapAt(*found, "metadata.labels"));
+}
+
+Result<std::vector<std::string>> Surroundings::WouldBreak(const std::string& name,
+                                                          const policy::BoundaryPtr& changed) const {
+  const Instant deadline = SteadyTime() + kTimeForWarnings;
+  const auto before = AllBounds();
+  if (!before) return Fail(before.error());
+  policy::Bounds after = *before;
+  std::erase_if(after.boundaries, [&name](const policy::BoundaryPtr& each) { return each->name == name; });
+  if (changed) after.boundaries.push_back(changed);
+
+  std::map<std::string, StringMap> labels;
+  std::vector<std::string> lines;
+  const auto note_labels = [&labels](const Json& object) {
+    labels[TextAt(object, "metadata.name")] = StringMapAt(object, "metadata.labels");
+    return true;
+  };
+  const auto judge = [&](Kind kind, const char* outcome) {
+    return [&, kind, outcome](const Json& object) {
+      const ObjectKey key = ReadMeta(object).key;
+      const policy::Bounds was = before->For(labels[key.ns]);
+      const policy::Bounds will_be = after.For(labels[key.ns]);
+      const auto findings = was.boundaries == will_be.boundaries ? policy::Findings() : Review(kind, object, will_be);
+      if (!findings.empty() && Review(kind, object, was).empty()) {
+        lines.push_back(Cat(NameOf(kind), " ", key.ToString(), outcome, findings[0].ToString()));
+      }
+      return SteadyTime() < deadline;
+    };
+  };
+  const auto listed =
+      ForEach(client_, kube::kNamespaces, note_labels)
+          .and_then([&] { return ForEach(client_, kPolicies, judge(Kind::kSandboxPolicy, " would allow nothing: ")); })
+          .and_then([&] { return ForEach(client_, kPools, judge(Kind::kSandboxPool, " would shrink: ")); });
+  if (!listed) return Fail(listed.error());
+  if (SteadyTime() >= deadline) lines.insert(lines.begin(), "There was no time to check every stored policy and pool.");
+  return lines;
+}
+
+}  // namespace proofbox::webhooks

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "lib/kube/client.h"
+#include "lib/policy/boundary.h"
+
+namespace proofbox::webhooks {
+
+// What a review needs to know besides its object. It asks the API server each time, so that a boundary applies to
+// the very next object of the same `kubectl apply`. Calls block, and are safe from any thread.
+class Surroundings {
+ public:
+  Surroundings(const kube::Client& client, policy::Waivers waivers) : client_(client), waivers_(std::move(waivers)) {}
+
+  Result<policy::Bounds> BoundsOf(const std::string& ns) const;
+
+  // A line for each stored policy or pool that passes now, and would not with this boundary, or without it if null.
+  Result<std::vector<std::string>> WouldBreak(const std::string& name, const policy::BoundaryPtr& changed) const;
+
+ private:
+  Result<policy::Bounds> AllBounds() const;
+
+  const kube::Client& client_;
+  const policy::Waivers waivers_;
+};
+
+}  // namespace proofbox::webhooks
