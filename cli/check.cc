@@ -53,7 +53,7 @@ class Printer {
   int errors_ = 0, warnings_ = 0;
 };
 
-// The boundaries and Namespaces among the files.
+// The boundaries, policies and Namespaces among the files.
 class Ceilings {
  public:
   Ceilings(const Manifests& manifests, const policy::Waivers& waivers) : all_{waivers} {
@@ -61,14 +61,23 @@ class Ceilings {
       const Json& object = manifest.object();
       if (manifest.kind() == Kind::kSandboxBoundary) {
         all_.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(object)));
+      } else if (manifest.kind() == Kind::kSandboxPolicy) {
+        policy::NoteCredentialSecrets(object, secrets_[TextAt(object, "metadata.namespace")]);
       } else if (TextAt(object, "apiVersion") == "v1" && TextAt(object, "kind") == "Namespace") {
         labels_[TextAt(object, "metadata.name")] = StringMapAt(object, "metadata.labels");
       }
     }
   }
 
-  // A boundary applies unless the files show that it does not select the namespace.
   policy::Bounds For(const std::string& ns) const {
+    policy::Bounds bounds = BoundariesOf(ns);
+    if (const auto found = secrets_.find(ns); found != secrets_.end()) bounds.credential_secrets = found->second;
+    return bounds;
+  }
+
+ private:
+  // A boundary applies unless the files show that it does not select the namespace.
+  policy::Bounds BoundariesOf(const std::string& ns) const {
     if (ns.empty()) return all_;
     StringMap known = {{kNamespaceNameLabel, ns}};
     if (const auto found = labels_.find(ns); found != labels_.end()) {
@@ -80,9 +89,8 @@ class Ceilings {
     return bounds;
   }
 
- private:
   policy::Bounds all_;
-  std::map<std::string, StringMap> labels_;
+  std::map<std::string, StringMap> labels_, secrets_;  // by namespace
 };
 
 void CheckOne(const Manifest& manifest, const policy::Bounds& bounds, Printer& printer) {

@@ -4,10 +4,11 @@
 
 namespace proofbox::guard {
 
-void Relay::Serve(const io::StreamPtr& client) {
+void Relay::Serve(const io::StreamPtr& client, int tries) {
   if (refusal_) return wire::Refuse(*client, *refusal_);
-  io::Dial(loop_, proxy_, 5s, [this, client](const Result<io::StreamPtr>& supervisor) {
+  io::Dial(loop_, proxy_, 2s, [this, client, tries](const Result<io::StreamPtr>& supervisor) {
     if (refusal_) return wire::Refuse(*client, *refusal_);
+    if (!supervisor && tries > 1) return Serve(client, tries - 1);  // the Service may pick another replica
     if (!supervisor) {
       return wire::Refuse(*client, {wire::kUnavailable, "cannot reach the supervisor: " + supervisor.error()});
     }

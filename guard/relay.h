@@ -17,7 +17,7 @@ class Relay {
   Relay(io::Loop& loop, const Endpoint& proxy, std::string preamble)
       : loop_(loop), proxy_(proxy), preamble_(std::move(preamble)) {}
 
-  void Serve(const io::StreamPtr& client);
+  void Serve(const io::StreamPtr& client, int tries = 4);
   void Open() { refusal_.reset(); }
 
   // Ends every connection, and refuses new ones until it is opened again.

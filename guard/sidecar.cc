@@ -8,11 +8,13 @@
 #include "guard/network_test.h"
 #include "guard/relay.h"
 #include "guard/tools/catalogue.h"
+#include "guard/trust.h"
 #include "guard/verification.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
 #include "lib/base/version.h"
 #include "lib/io/listener.h"
+#include "lib/io/quota.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/node_targets.h"
 #include "lib/wire/ports.h"
@@ -38,7 +40,7 @@ Result<> Follow(const wire::Instructions& instructions, GuardReport& report) {
     if (instructions.required.contains(check.name) && result->verdict == Verdict::kNotChecked)
       *result = RunCheck(check);
   }
-  return PublishTools(instructions.tools);
+  return PublishTools(instructions.tools).and_then([&] { return PublishTrust(instructions.authorities); });
 }
 
 }  // namespace
@@ -56,6 +58,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
     *std::ranges::find(report.checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
   }
 
+  io::RaiseDescriptorLimit();
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });
   Gate gate(loop, options.pod, wire::kGateWait);

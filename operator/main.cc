@@ -21,11 +21,20 @@ int main(int argc, char** argv) try {
   app.add_option("--waive", settings.waivers, "Least-privilege rules that are lifted everywhere")
       ->delimiter(',')
       ->check(CLI::IsMember(policy::WaivableRules()));
+  app.add_option("--root-key-generation", settings.key_generation, "Raising it rotates the root key")
+      ->check(CLI::PositiveNumber);
+  std::string values_file;
+  app.add_option("--values", values_file, "A JSON file with the chart's values for supervisors");
   app.add_option("--kubeconfig", settings.kubeconfig, "Otherwise $KUBECONFIG, the pod's account, or ~/.kube/config");
   app.add_option("--webhook-port", settings.webhook_port, "Where to serve the webhook");
   app.add_option("--metrics-port", settings.metrics_port, "Where to serve /metrics, /healthz and /readyz");
   CLI11_PARSE(app, argc, argv);
 
+  if (!values_file.empty()) {
+    const auto values = ReadValues(values_file);
+    if (!values) return log::ExitStatus(Fail(values.error()));
+    settings.values = *values;
+  }
   return log::ExitStatus(RunOperator(settings));
 } catch (const std::exception& error) {
   return proofbox::log::ExitStatus(proofbox::Fail(error.what()));

@@ -6,6 +6,9 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <mutex>
+#include <set>
+
 namespace proofbox {
 namespace {
 
@@ -39,6 +42,28 @@ struct Metrics::Families {
           "From first seeing a Sandbox to its being Ready.");
   prometheus::Family<prometheus::Gauge>& pool_pods =
       Add(prometheus::BuildGauge(), "proofbox_pool_pods", "Unclaimed pods of each pool.");
+  prometheus::Family<prometheus::Gauge>& supervisors =
+      Add(prometheus::BuildGauge(), "proofbox_policy_supervisors", "Supervisors that enforce a policy as it is now.");
+  prometheus::Family<prometheus::Counter>& decisions =
+      Add(prometheus::BuildCounter(), "proofbox_egress_decisions_total", "Tunnels and requests that have ended.");
+  prometheus::Family<prometheus::Counter>& bytes =
+      Add(prometheus::BuildCounter(), "proofbox_egress_bytes_total", "Bytes that those sent to and got from servers.");
+
+  // A series is found and then changed, and must not be removed in between.
+  std::mutex policy_mutex;
+  std::set<ObjectKey> policies;
+
+  void ForEachCounter(const ObjectKey& policy, const wire::Traffic& traffic, const auto& visit) {
+    const auto one = [&](auto& family, const char* label, const char* value, std::uint64_t amount) {
+      visit(family, family.Add({{"namespace", policy.ns}, {"policy", policy.name}, {label, value}}),
+            static_cast<double>(amount));
+    };
+    one(decisions, "decision", "allowed", traffic.allowed);
+    one(decisions, "decision", "denied", traffic.denied);
+    one(decisions, "decision", "failed", traffic.failed);
+    one(bytes, "direction", "out", traffic.bytes_out);
+    one(bytes, "direction", "in", traffic.bytes_in);
+  }
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
@@ -79,6 +104,26 @@ void Metrics::SetPool(const SandboxPool& pool, const PoolStatus& status) {
 
 void Metrics::ForgetPool(const ObjectKey& pool) {
   for (const char* state : kPoolStates) families_->pool_pods.Remove(&families_->pool_pods.Add(PoolLabels(pool, state)));
+}
+
+void Metrics::CountTraffic(const ObjectKey& policy, const wire::Traffic& traffic) {
+  const std::scoped_lock lock(families_->policy_mutex);
+  if (!families_->policies.contains(policy)) return;
+  families_->ForEachCounter(policy, traffic, [](auto&, auto& counter, double amount) { counter.Increment(amount); });
+}
+
+void Metrics::SetSupervisors(const ObjectKey& policy, int in_force) {
+  const std::scoped_lock lock(families_->policy_mutex);
+  families_->policies.insert(policy);
+  families_->supervisors.Add({{"namespace", policy.ns}, {"policy", policy.name}}).Set(in_force);
+  families_->ForEachCounter(policy, {}, [](auto&, auto&, double) {});  // a rate needs the zero before the first count
+}
+
+void Metrics::ForgetPolicy(const ObjectKey& policy) {
+  const std::scoped_lock lock(families_->policy_mutex);
+  if (families_->policies.erase(policy) == 0) return;
+  families_->supervisors.Remove(&families_->supervisors.Add({{"namespace", policy.ns}, {"policy", policy.name}}));
+  families_->ForEachCounter(policy, {}, [](auto& family, auto& counter, double) { family.Remove(&counter); });
 }
 
 std::string Metrics::Scrape() const { return prometheus::TextSerializer().Serialize(families_->registry.Collect()); }

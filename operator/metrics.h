@@ -6,6 +6,7 @@
 
 #include "lib/api/resources.h"
 #include "lib/api/verification.h"
+#include "lib/wire/messages.h"
 
 namespace proofbox {
 
@@ -23,6 +24,9 @@ class Metrics {
   void ObserveClaim(Launch launch, std::chrono::duration<double> until_ready);
   void SetPool(const SandboxPool& pool, const PoolStatus& status);
   void ForgetPool(const ObjectKey& pool);
+  void CountTraffic(const ObjectKey& policy, const wire::Traffic& traffic);
+  void SetSupervisors(const ObjectKey& policy, int in_force);
+  void ForgetPolicy(const ObjectKey& policy);
 
   // In Prometheus's text format.
   std::string Scrape() const;

@@ -35,18 +35,21 @@ void Lead(const std::stop_token& stop, const kube::Client& client, const kube::C
   kube::LeaderElection election(lease_client, {settings.ns, kName}, identity);
   std::optional<kube::Watchdog> watchdog;
   std::optional<Manager> manager;
+  Result<RootKey> key = Fail("not read");
   do {
     const Instant act_until = election.Step(SteadyTime());
     if (watchdog) watchdog->Move(act_until);
+    if (act_until <= SteadyTime()) key = Fail("another leader may change it");
     if (manager || act_until <= SteadyTime()) continue;
-    if (const auto key = EnsureRootKey(lease_client, settings.ns)) {
-      log::Info("leading", {{"identity", identity}});
-      watchdog.emplace(act_until, Abdicate);
-      manager.emplace(client, settings, *key, metrics);
-      metrics.SetLeader(true);
-    } else {
-      log::Error("cannot lead", {{"error", key.error()}});
+    if (!key) {  // this may take a while, so the lease is renewed before anything else is done
+      key = EnsureRootKey(client, settings.ns, settings.key_generation);
+      if (!key) log::Error("cannot lead", {{"error", key.error()}});
+      if (!key || act_until - SteadyTime() < kube::LeaderElection::kRenewDeadline / 2) continue;
     }
+    log::Info("leading", {{"identity", identity}, {"key", key->id}});
+    watchdog.emplace(act_until, Abdicate);
+    manager.emplace(client, settings, *key, metrics);
+    metrics.SetLeader(true);
   } while (kube::Pause(stop, manager ? kube::LeaderElection::kRetryPeriod : kStandbyPeriod));
   manager.reset();
   watchdog.reset();

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
+
+#include "lib/base/json.h"
 
 namespace proofbox {
 
@@ -15,8 +18,15 @@ struct Settings {
   std::string image_pull_policy = "IfNotPresent";
   std::string default_runtime_class = "gvisor";
   std::set<std::string> waivers;
+  int key_generation = 1;
+  std::shared_ptr<const Json> values;  // those of the chart's that shape supervisors
   std::uint16_t webhook_port = 9443;
   std::uint16_t metrics_port = 8080;
+
+  const Json& Values() const;
 };
+
+// Reads and checks a file of them.
+Result<std::shared_ptr<const Json>> ReadValues(const std::string& file);
 
 }  // namespace proofbox

@@ -23,6 +23,7 @@ struct Examiner::Session {
   std::string id = RandomHex(8);
   std::unique_ptr<wire::Channel> guard;
   std::optional<decltype(by_pod_)::iterator> listed;
+  std::string instructed;  // a digest
   std::uint64_t tests = 0;
   SightingPtr before, witness, after, control;
   bool awaiting_report = false;
@@ -42,7 +43,8 @@ void Examiner::Serve(io::StreamPtr guard) {
   sessions_.emplace(session.id, std::move(owned));
   session.idle.Start(kLongestTest, [this, id = session.id] { End(id); });
   session.guard = std::make_unique<wire::Channel>(
-      std::move(guard), [this](const std::string& pod) { return wire::GuardKey(setup_.policy_key, pod); },
+      std::move(guard),
+      [this](const std::string& pod, const std::string& id) { return wire::GuardKey(setup_.keyring.Find(id), pod); },
       wire::Channel::Handlers{[this, &session](const wire::Message& message) { Handle(session, message); },
                               [this, id = session.id](const std::string&) { End(id); }});
 }
@@ -57,7 +59,7 @@ void Examiner::Handle(Session& session, const wire::Message& message) {
   session.idle.Start(kLongestTest + Duration(instructions_.interval_ms), [this, id = session.id] { End(id); });
   if (!session.listed) {
     session.listed = by_pod_.emplace(session.guard->identity(), &session);
-    session.guard->Send(instructions_);
+    SendInstructions(session);
   }
   if (std::holds_alternative<wire::BeginTest>(message)) return Begin(session);
   const auto* report = std::get_if<wire::Report>(&message);
@@ -66,8 +68,15 @@ void Examiner::Handle(Session& session, const wire::Message& message) {
 }
 
 void Examiner::Instruct(const wire::Instructions& instructions) {
-  if (std::exchange(instructions_, instructions) == instructions) return;
-  for (const auto& [pod, session] : by_pod_) session->guard->Send(instructions_);
+  instructions_ = instructions;
+  for (const auto& [pod, session] : by_pod_) SendInstructions(*session);
+}
+
+void Examiner::SendInstructions(Session& session) const {
+  wire::Instructions instructions = instructions_;
+  instructions.authorities = setup_.authorities(session.guard->key_id());
+  const std::string digest = Digest({wire::Encode(instructions)});
+  if (std::exchange(session.instructed, digest) != digest) session.guard->Send(instructions);
 }
 
 SightingPtr Examiner::FreshControl() {

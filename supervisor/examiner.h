@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/wire/channel.h"
+#include "lib/wire/keys.h"
 #include "supervisor/cluster_dns.h"
 #include "supervisor/witness.h"
 
@@ -17,11 +18,12 @@ namespace proofbox::supervisor {
 class Examiner {
  public:
   struct Setup {
-    std::string policy_key;
+    wire::Keyring keyring;
     std::vector<std::string> addresses;
     ClusterDns dns;
     std::function<bool(const wire::Message&)> send_to_operator;            // false if there is none
     std::function<std::shared_ptr<void>(const std::string& pod)> cut_off;  // for as long as the result is held
+    std::function<std::string(const std::string& key_id)> authorities;
   };
 
   Examiner(io::Loop& loop, Witness& allowed, Witness& forbidden, Setup setup);
@@ -36,6 +38,7 @@ class Examiner {
   struct Session;
 
   void Handle(Session& session, const wire::Message& message);
+  void SendInstructions(Session& session) const;
   void Begin(Session& session);
   void Conclude(Session& session, const GuardReport& report, int waits_left);
   void CutOff(Session& session, const std::string& why) const;

@@ -21,7 +21,8 @@ void OperatorLink::Serve(io::StreamPtr stream) {
     channels_.erase(slot);
   };
   *slot = std::make_unique<wire::Channel>(
-      std::move(stream), [this](const std::string&) { return key_; }, wire::Channel::Handlers{on_message, on_closed});
+      std::move(stream), [this](const std::string&, const std::string& id) { return wire::LinkKey(keyring_.Find(id)); },
+      wire::Channel::Handlers{on_message, on_closed});
 }
 
 bool OperatorLink::Send(const wire::Message& message) {

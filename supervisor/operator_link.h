@@ -6,14 +6,15 @@
 #include <string>
 
 #include "lib/wire/channel.h"
+#include "lib/wire/keys.h"
 
 namespace proofbox::supervisor {
 
 // The channel that the operator opens. The last to prove its key is the leader's, and replaces any before it.
 class OperatorLink {
  public:
-  OperatorLink(std::string key, std::function<void(const wire::Message&)> on_message)
-      : key_(std::move(key)), on_message_(std::move(on_message)) {}
+  OperatorLink(wire::Keyring keyring, std::function<void(const wire::Message&)> on_message)
+      : keyring_(std::move(keyring)), on_message_(std::move(on_message)) {}
 
   void Serve(io::StreamPtr stream);
 
@@ -21,7 +22,7 @@ class OperatorLink {
   bool Send(const wire::Message& message);
 
  private:
-  const std::string key_;
+  const wire::Keyring keyring_;
   const std::function<void(const wire::Message&)> on_message_;
   std::list<std::unique_ptr<wire::Channel>> channels_;
   wire::Channel* leader_ = nullptr;

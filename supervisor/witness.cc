@@ -12,7 +12,7 @@ constexpr std::size_t kNonceBytes = 16;
 }  // namespace
 
 Result<> Witness::Listen(io::Loop& loop, const Endpoint& local) {
-  const auto tcp = io::Listen(loop, local, [this](const io::StreamPtr& stream) {
+  const auto tcp = io::ListenFairly(loop, local, [this](const io::StreamPtr& stream) {
     stream->CloseAfter(3s);
     stream->ReadUntil("\n", 2 * kNonceBytes, [this, stream](const Result<std::string>& nonce) {
       if (nonce && Note(*nonce, RouteOf(wire::Transport::kTcp, stream->peer().address))) stream->Write(kReceipt);

@@ -14,17 +14,11 @@ constexpr kube::Resource kPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicie
 constexpr kube::Resource kPools{kApiVersion, "SandboxPool", "sandboxpools"};
 constexpr Duration kTimeForWarnings = 5s;  // half of what the API server gives a review
 
-// Visits objects until `visit` returns false.
 Result<> ForEach(const kube::Client& client, const kube::Resource& resource,
-                 const std::function<bool(const Json&)>& visit) {
-  std::string next;
-  do {
-    const auto page = client.List(resource, "", next);
-    if (!page) return Fail("cannot list ", resource.plural, ": ", page.error().ToString());
-    if (!std::ranges::all_of(ListAt(*page, "items"), visit)) break;
-    next = TextAt(*page, "metadata.continue");
-  } while (!next.empty());
-  return {};
+                 const std::function<bool(const Json&)>& visit, const std::string& ns = "") {
+  return client.ForEach(resource, "", ns, visit).map_error([&resource](const kube::ApiError& error) {
+    return Cat("cannot list ", resource.plural, ": ", error.ToString());
+  });
 }
 
 }  // namespace
@@ -44,6 +38,15 @@ Result<policy::Bounds> Surroundings::BoundsOf(const std::string& ns) const {
   const auto found = client_.Get(kube::kNamespaces, {"", ns});
   if (!found) return Fail("cannot get namespace ", Quote(ns), ": ", found.error().ToString());
   return all->For(StringMapAt(*found, "metadata.labels"));
+}
+
+Result<StringMap> Surroundings::CredentialSecretsOf(const std::string& ns) const {
+  StringMap secrets;
+  const auto note = [&secrets](const Json& object) {
+    policy::NoteCredentialSecrets(object, secrets);
+    return true;
+  };
+  return ForEach(client_, kPolicies, note, ns).map([&secrets] { return secrets; });
 }
 
 Result<std::vector<std::string>> Surroundings::WouldBreak(const std::string& name,

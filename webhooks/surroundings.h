@@ -13,6 +13,8 @@ class Surroundings {
 
   Result<policy::Bounds> BoundsOf(const std::string& ns) const;
 
+  Result<StringMap> CredentialSecretsOf(const std::string& ns) const;
+
   // A line for each stored policy or pool that passes now, and would not with this boundary, or without it if null.
   Result<std::vector<std::string>> WouldBreak(const std::string& name, const policy::BoundaryPtr& changed) const;
 

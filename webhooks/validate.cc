@@ -47,8 +47,14 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings
   const bool bounded = kind == Kind::kSandbox
                            ? At(object, "spec.ttl") != At(request, "oldObject.spec.ttl")
                            : IntegerAt(object, "spec.replicas") > IntegerAt(request, "oldObject.spec.replicas");
-  const auto bounds = bounded ? surroundings.BoundsOf(TextAt(request, "namespace")) : policy::Bounds();
+  auto bounds = bounded ? surroundings.BoundsOf(TextAt(request, "namespace")) : policy::Bounds();
   if (!bounds) return Fail(bounds.error());
+  if (At(object, "spec.podTemplate") != At(request, "oldObject.spec.podTemplate") &&
+      !policy::SecretsOfTemplate(object).empty()) {
+    const auto secrets = surroundings.CredentialSecretsOf(TextAt(request, "namespace"));
+    if (!secrets) return Fail(secrets.error());
+    bounds->credential_secrets = *secrets;
+  }
   if (TextAt(request, "subResource") != "scale") return Answer{policy::Review(kind, object, *bounds)};
   Answer answer;
   if (bounded) policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);

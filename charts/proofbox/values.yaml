@@ -5,6 +5,9 @@ image:
   tag: ""
   pullPolicy: IfNotPresent
 
+# As in a pod: [{name: SECRET}]. Supervisors and guards use them too, so each namespace with sandboxes needs a copy.
+imagePullSecrets: []
+
 # For pod templates that name no RuntimeClass. Its pods must turn out to run under gVisor or Kata.
 defaultRuntimeClass: gvisor
 
@@ -18,3 +21,35 @@ replicas: 2
 resources:
   requests: {cpu: 50m, memory: 64Mi}
   limits: {memory: 512Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# Raise it to rotate the root key. Running sandboxes keep the key that they were made with.
+rootKeyGeneration: 1
+
+# An HTTP proxy that supervisors go through, such as http://proxy.corp.example:3128. It then resolves the names.
+upstreamProxy: ""
+# What supervisors reach directly all the same: names with those below them, wildcards, addresses and CIDRs.
+noProxy: []
+# PEM certificates that supervisors and sandboxes trust besides the public roots.
+extraCABundle: ""
+
+# Each SandboxPolicy has its own supervisors.
+supervisor:
+  replicas: 2
+  # That one sandbox may have open to each replica.
+  connectionsPerPod: 256
+  # How long a connection may wait between requests, and how long a request, stream or tunnel may be silent.
+  idleTimeout: 2m
+  silenceTimeout: 1h
+  # How long one that is stopping waits for open connections.
+  drainTime: 30s
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {cpu: "2", memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""

@@ -27,6 +27,7 @@ describe_component() {
         --service-account-{key,signing-key}-file="$pki/service-accounts.key"
         --kubelet-certificate-authority="$pki/cluster-ca.crt" --kubelet-preferred-address-types=InternalIP
         --kubelet-client-certificate="$pki/admin.crt" --kubelet-client-key="$pki/admin.key"
+        --audit-policy-file="$node/config/audit.yaml" --audit-log-path="$state/log/operator-writes.jsonl"
         --enable-aggregator-routing # a webhook is reachable as soon as it has an endpoint
         --shutdown-send-retry-after) # open watches do not hold up a stop
       probe=("${get[@]}" --cert "$pki/admin.crt" --key "$pki/admin.key" "https://$node_address:6443/readyz")

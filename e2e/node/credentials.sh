@@ -66,6 +66,7 @@ create_credentials() {
   cp "$pki/admin.kubeconfig" "$state/kubeconfig"
 
   new_authority upstream-ca
-  issue upstream-ca upstream /CN=upstream.test serverAuth -addext 'subjectAltName=DNS:*.upstream.test,DNS:upstream.test'
-  cp "$pki/upstream-ca.crt" "$state/upstream-ca.crt"
+  issue upstream-ca upstream /CN=upstream.test serverAuth -addext \
+    'subjectAltName=DNS:*.upstream.test,DNS:upstream.test,DNS:*.node.test,IP:10.201.0.1'
+  cp "$pki"/upstream{-ca.crt,.crt,.key} "$state"
 }

@@ -2,8 +2,10 @@
 # Downloads the cluster's programs into a cache that checkouts share. Runs on the host.
 
 conda_packages=(kubernetes-{server,node,client}"=1.34.3" kubernetes-helm=4.2.0 coredns=1.8.4 ruff=0.16.9)
+node_package=nodejs=24
 debian_packages=(
   {containerd,runc,containernetworking-plugins,busybox-static}/bookworm
+  {nginx,fcgiwrap,prometheus,docker-registry,squid,squid-common,tinyproxy-bin}/bookworm # for tests and benchmarks
   runsc/bookworm-backports
   etcd-server/trixie # bookworm's etcd is too old to serve this API server's watches
 )
@@ -11,7 +13,7 @@ kernel=linux-image-cloud-amd64/bookworm # for a virtual machine
 
 cache=$(realpath -m "${PROOFBOX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/proofbox}")
 # Named for its contents, so that a checkout with other versions leaves a running cluster's programs alone.
-tools=$cache/tools-$(sha256sum <<<"${conda_packages[*]} ${debian_packages[*]} $kernel" | cut -c1-12)
+tools=$cache/tools-$(sha256sum <<<"${conda_packages[*]} $node_package ${debian_packages[*]} $kernel" | cut -c1-12)
 
 quietly() {
   local output
@@ -25,6 +27,8 @@ fetch_conda_packages() {
   # The programs need only the C library; ruff's dependencies would bring a whole Python.
   CONDA_PKGS_DIRS=$tools/downloads/conda quietly "$client" create --yes --no-deps --prefix "$tools/conda" \
     --override-channels -c conda-forge "${conda_packages[@]}"
+  CONDA_PKGS_DIRS=$tools/downloads/conda quietly "$client" create --yes --prefix "$tools/node" \
+    --override-channels -c conda-forge "$node_package"
 }
 
 # The host's own mirror. Labels tell it from other vendors' repositories, but only after an `apt-get update`.
@@ -68,7 +72,8 @@ link_programs() {
   mkdir "$tools/bin"
   ln --symbolic --relative --target-directory "$tools/bin" \
     "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff} \
-    "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}}
+    "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}} \
+    "$tools"/debian/usr/{sbin/{nginx,fcgiwrap,squid},bin/{prometheus,promtool,docker-registry,tinyproxy}}
 }
 
 fetch() (

@@ -24,6 +24,7 @@ inline constexpr const char* kSupervisor = "supervisor";
 }  // namespace role
 
 namespace annotation {
+inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";
 inline constexpr const char* kRevision = "proofbox.dev/revision";

@@ -18,6 +18,7 @@ inline constexpr const char* kSupervisorNotReady = "SupervisorNotReady";
 inline constexpr const char* kVerifying = "Verifying";
 
 // The object, or one that it names.
+inline constexpr const char* kCredentialMissing = "CredentialMissing";
 inline constexpr const char* kExceedsBoundary = "ExceedsBoundary";
 inline constexpr const char* kExpired = "Expired";
 inline constexpr const char* kInvalidSpec = "InvalidSpec";

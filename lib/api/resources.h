@@ -24,9 +24,10 @@ inline constexpr const char* kDefaultPolicy = "default";
 
 // What a pool, or a Sandbox without one, asks its pods to be.
 struct Workload {
-  std::string pod_template;   // JSON, which only the renderer opens
-  std::string runtime_class;  // empty for the chart's default
-  std::string policy_ref;     // empty for the namespace's default, which need not exist
+  std::string pod_template;          // JSON, which only the renderer opens
+  std::string runtime_class;         // empty for the chart's default
+  std::string policy_ref;            // empty for the namespace's default, which need not exist
+  std::vector<std::string> secrets;  // that its containers get; left for the caller, like `refusal`
 
   std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : policy_ref; }
 };

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/io/asio.h"
+#include "lib/io/quota.h"
 
 #include <array>
 #include <boost/asio/ip/udp.hpp>
@@ -81,6 +82,16 @@ Result<ListenerPtr> Listen(Loop& loop, const Endpoint& local, std::function<void
   if (error) return Fail("cannot listen on ", local.ToString(), ": ", error.message());
   listener->AcceptNext();
   return listener;
+}
+
+Result<ListenerPtr> ListenFairly(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream) {
+  constexpr std::size_t kMostFromOneAddress = 256;
+  return Listen(loop, local, [quota = Quota(), on_stream = std::move(on_stream)](StreamPtr stream) mutable {
+    auto share = quota.Take(stream->peer().address.ToString(), kMostFromOneAddress);
+    if (!share) return;
+    stream->Hold(std::move(share));
+    on_stream(std::move(stream));
+  });
 }
 
 Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram) {

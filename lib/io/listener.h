@@ -18,6 +18,9 @@ using ListenerPtr = std::shared_ptr<Listener>;
 
 Result<ListenerPtr> Listen(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream);
 
+// Drops a connection whose address has too many already. A stream stops counting when it is told to Hold another share.
+Result<ListenerPtr> ListenFairly(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream);
+
 class DatagramSocket : public Listener {
  public:
   // Like any datagram, it may be lost without notice.

@@ -8,35 +8,37 @@ struct Direction {
   Callback ended;
 };
 
-void Copy(const std::shared_ptr<const Direction>& way) {
+void Pump(const std::shared_ptr<const Direction>& way) {
   way->from->ReadSome([way](const Result<std::string_view>& data) {
     if (!data) {
       way->from->Close();
       way->to->Close();
       return way->ended();
     }
-    if (data->empty()) {
-      return way->to->WhenSent([way] {
-        way->to->ShutdownSend();
-        way->ended();
-      });
-    }
-    way->to->Write(*data);
-    way->to->WhenSent([way] {
+    data->empty() ? way->to->ShutdownSend() : way->to->Write(*data);
+    way->to->WhenSent([way, more = !data->empty()] {
       if (way->to->closed()) way->from->Close();
-      Copy(way);
+      more && way->to->writable() ? Pump(way) : way->ended();
     });
   });
 }
 
 }  // namespace
 
-void Splice(const StreamPtr& a, const StreamPtr& b, Callback done) {
-  const Callback ended = [open = std::make_shared<int>(2), done = std::move(done)] {
+void Copy(const StreamPtr& from, const StreamPtr& to, Callback ended) {
+  Pump(std::make_shared<Direction>(Direction{from, to, std::move(ended)}));
+}
+
+Callback AfterBoth(Callback done) {
+  return [open = std::make_shared<int>(2), done = std::move(done)] {
     if (--*open == 0) done();
   };
-  Copy(std::make_shared<Direction>(Direction{a, b, ended}));
-  Copy(std::make_shared<Direction>(Direction{b, a, ended}));
+}
+
+void Splice(const StreamPtr& a, const StreamPtr& b, Callback done) {
+  const Callback ended = AfterBoth(std::move(done));
+  Copy(a, b, ended);
+  Copy(b, a, ended);
 }
 
 }  // namespace proofbox::io

@@ -9,4 +9,8 @@ namespace proofbox::io {
 void Splice(
     const StreamPtr& a, const StreamPtr& b, Callback done = [] {});
 
+// One direction of it, and the callback for the two to share.
+void Copy(const StreamPtr& from, const StreamPtr& to, Callback ended);
+Callback AfterBoth(Callback done);
+
 }  // namespace proofbox::io

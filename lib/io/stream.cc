@@ -32,24 +32,57 @@ Stream::Stream(Loop& loop, std::unique_ptr<Socket> connected)
 
 Stream::~Stream() = default;
 
-void Stream::ReadSome(std::function<void(Result<std::string_view>)> done) {
-  if (!unread_.empty() || closed()) {
-    loop_.Post([self = shared_from_this(), done = std::move(done)] {
-      if (self->closed()) return done(Fail(self->closed_because_));
-      done(std::string_view(std::exchange(self->unread_, {})));
-    });
+void Stream::ReadSome(Reader done) {
+  if (const auto pending = reader_.lock(); pending && *pending) {
+    *pending = std::move(done);
     return;
   }
-  // Waiting first lets every idle stream of a thread share one buffer.
-  socket_->async_wait(Tcp::socket::wait_read,
-                      [self = shared_from_this(), done = std::move(done)](ErrorCode error) mutable {
-                        thread_local std::array<char, 65536> buffer;
-                        if (self->closed()) return done(Fail(self->closed_because_));
-                        const std::size_t count = error ? 0 : self->socket_->read_some(asio::buffer(buffer), error);
-                        if (error == asio::error::would_block) return self->ReadSome(std::move(done));
-                        if (error && error != asio::error::eof) return done(Fail(error.message()));
-                        done(std::string_view(buffer.data(), count));
-                      });
+  auto reader = std::make_shared<Reader>(std::move(done));
+  reader_ = reader;
+  Await(std::move(reader));
+}
+
+// Waiting first lets every idle stream of a thread share one buffer.
+void Stream::Await(std::shared_ptr<Reader> reader) {
+  auto deliver = [self = shared_from_this(), reader = std::move(reader)](ErrorCode = {}) mutable {
+    self->Deliver(std::move(reader));
+  };
+  const bool known = !unread_.empty() || closed() || peer_finished_;
+  known ? loop_.Post(std::move(deliver)) : socket_->async_wait(Tcp::socket::wait_read, std::move(deliver));
+}
+
+void Stream::Deliver(std::shared_ptr<Reader> reader) {
+  thread_local std::array<char, 131072> wire;
+  thread_local std::string plain;
+  const auto give = [&reader](const Result<std::string_view>& data) { std::exchange(*reader, {})(data); };
+  if (closed()) return give(Fail(closed_because_));
+  if (!unread_.empty() || peer_finished_) return give(std::string_view(std::exchange(unread_, {})));
+
+  ErrorCode error;
+  const std::string_view data(wire.data(), socket_->read_some(asio::buffer(wire), error));
+  if (error == asio::error::would_block) return Await(std::move(reader));
+  // A failed write has taken the error that this read would have had.
+  if (error && !send_error_.empty()) return give(Fail(send_error_));
+  if (error && error != asio::error::eof) return give(Fail(error.message()));
+  bytes_read_ += data.size();
+  peer_finished_ = data.empty();
+  if (!codec_ || peer_finished_) return give(data);
+
+  plain.clear();
+  if (const auto decoded = Decode(data, plain); !decoded) return give(Fail(decoded.error()));
+  plain.empty() ? Await(std::move(reader)) : give(std::string_view(plain));
+}
+
+Result<> Stream::Decode(std::string_view wire, std::string& plain) {
+  std::string reply;
+  const auto more = codec_->Decode(wire, plain, reply);
+  Send(reply);
+  return more.map([this](bool follows) { peer_finished_ = !follows; });
+}
+
+Result<> Stream::SetCodec(std::unique_ptr<Codec> codec) {
+  codec_ = std::move(codec);
+  return Decode(std::exchange(unread_, {}), unread_);
 }
 
 void Stream::ReadUntil(std::string delimiter, std::size_t limit, std::function<void(Result<std::string>)> done) {
@@ -60,7 +93,7 @@ void Stream::ReadUntil(std::string delimiter, std::size_t limit, std::function<v
     std::function<void(Result<std::string>)> done;
     std::string seen;
 
-    void operator()(Result<std::string_view> data) {
+    void operator()(const Result<std::string_view>& data) {
       if (!data) return done(Fail(data.error()));
       if (data->empty()) return done(Fail("the peer closed the connection"));
       const std::size_t from = seen.size() - std::min(seen.size(), delimiter.size());
@@ -78,27 +111,36 @@ void Stream::ReadUntil(std::string delimiter, std::size_t limit, std::function<v
 std::size_t Stream::SendNow(std::string_view data) {
   ErrorCode error;
   const std::size_t count = socket_->write_some(asio::buffer(data.data(), data.size()), error);
-  if (error && error != asio::error::would_block) Close(error.message());
+  if (error && error != asio::error::would_block) send_error_ = error.message();
+  bytes_written_ += count;
   return count;
 }
 
 void Stream::Write(std::string_view data) {
-  if (closed()) return;
+  if (!codec_) return Send(data);
+  thread_local std::string wire;
+  wire.clear();
+  codec_->Encode(data, wire) ? Send(wire) : Close("the connection's protocol has failed");
+}
+
+void Stream::Send(std::string_view data) {
+  if (data.empty() || finished_ || !writable()) return;
   if (!unsent_.empty()) {
     unsent_ += data;
     return;
   }
   data.remove_prefix(SendNow(data));
-  if (data.empty() || closed()) return;
+  if (data.empty() || !writable()) return;
   unsent_ = data;
   SendRest();
 }
 
 void Stream::SendRest() {
   socket_->async_wait(Tcp::socket::wait_write, [self = shared_from_this()](ErrorCode) {
-    if (!self->closed()) self->unsent_.erase(0, self->SendNow(self->unsent_));
-    if (!self->closed() && !self->unsent_.empty()) return self->SendRest();
+    if (self->writable()) self->unsent_.erase(0, self->SendNow(self->unsent_));
+    if (self->writable() && !self->unsent_.empty()) return self->SendRest();
     std::string().swap(self->unsent_);
+    if (self->finished_) self->ShutdownSend();
     if (self->when_sent_) std::exchange(self->when_sent_, {})();
   });
 }
@@ -109,20 +151,24 @@ void Stream::WhenSent(Callback callback) {
 }
 
 void Stream::ShutdownSend() {
+  if (std::string wire; codec_ && !finished_) {
+    codec_->End(wire);
+    Send(wire);
+  }
+  finished_ = true;
   ErrorCode ignored;  // the peer may have gone first
-  socket_->shutdown(Tcp::socket::shutdown_send, ignored);
+  if (unsent_.empty()) socket_->shutdown(Tcp::socket::shutdown_send, ignored);
 }
 
 void Stream::Finish() {
   CloseAfter(2s);
-  WhenSent([self = shared_from_this()] {
-    self->ShutdownSend();
-    self->DiscardToEnd();
-  });
+  when_sent_ = {};
+  ShutdownSend();
+  DiscardToEnd();
 }
 
 void Stream::DiscardToEnd() {
-  ReadSome([self = shared_from_this()](Result<std::string_view> data) {
+  ReadSome([self = shared_from_this()](const Result<std::string_view>& data) {
     if (data && !data->empty()) self->DiscardToEnd();
   });
 }
@@ -154,7 +200,7 @@ void Dial(Loop& loop, const Endpoint& remote, Duration timeout, std::function<vo
   attempt->socket->async_connect({ToAsio(remote.address), remote.port},
                                  [&loop, attempt, timeout, done = std::move(done)](ErrorCode error) {
                                    attempt->timer.Cancel();
-                                   if (!attempt->socket) return done(Fail("no answer in ", timeout.count(), " ms"));
+                                   if (!attempt->socket) return done(Fail(kNoAnswer, " in ", timeout.count(), " ms"));
                                    if (error) return done(Fail(error.message()));
                                    done(std::make_shared<Stream>(loop, std::move(attempt->socket)));
                                  });

@@ -12,24 +12,39 @@
 
 namespace proofbox::io {
 
+// A protocol between a stream's user and its socket, such as TLS. Each call appends to its outputs.
+class Codec {
+ public:
+  virtual ~Codec() = default;
+  // Gives false once the peer has finished. `reply` is the protocol's own, and goes back to the peer.
+  virtual Result<bool> Decode(std::string_view wire, std::string& plain, std::string& reply) = 0;
+  virtual bool Encode(std::string_view plain, std::string& wire) = 0;
+  virtual void End(std::string& wire) = 0;
+};
+
 // A TCP connection. A pending read or write keeps it alive; with none, the last owner closes it.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   struct Socket;
+  using Reader = std::function<void(const Result<std::string_view>&)>;
   Stream(Loop& loop, std::unique_ptr<Socket> connected);
   ~Stream();
 
-  // Gives what precedes the delimiter, and keeps what follows for the next read. One read at a time.
+  // Gives what precedes the delimiter, and keeps what follows for the next read.
   void ReadUntil(std::string delimiter, std::size_t limit, std::function<void(Result<std::string>)> done);
 
   // Gives whatever comes next, valid during the call; empty means that the peer has finished sending.
-  void ReadSome(std::function<void(Result<std::string_view>)> done);
+  // It takes the place of a read that is still pending.
+  void ReadSome(Reader done);
+  // Keeps this for the next read. None may be pending.
+  void Unread(std::string_view data) { unread_.insert(0, data); }
 
-  // Sends in order, buffering what the socket does not take. A failure closes the stream.
+  // Sends in order, buffering what the socket does not take. After a failure, what the peer had sent can still be read.
   void Write(std::string_view data);
+  bool writable() const { return !closed() && send_error_.empty(); }
   std::size_t unsent() const { return unsent_.size(); }
 
-  // Calls back, at once if it can, when everything is sent or the stream is closed. One at a time.
+  // Calls back, at once if it can, when everything is sent or nothing more can be. One at a time.
   void WhenSent(Callback callback);
 
   void ShutdownSend();
@@ -46,11 +61,21 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void CancelDeadline() { deadline_.Cancel(); }
 
   const Endpoint& peer() const { return peer_; }
+  std::uint64_t bytes_read() const { return bytes_read_; }
+  std::uint64_t bytes_written() const { return bytes_written_; }
+  // Keeps a Quota's share until the stream ends, in place of any earlier one.
+  void Hold(std::shared_ptr<void> share) { share_ = std::move(share); }
+  // From here on, starting with what is unread. No read may be pending.
+  Result<> SetCodec(std::unique_ptr<Codec> codec);
 
   // For a protocol library that takes the connection over.
   std::unique_ptr<Socket> Release();
 
  private:
+  void Await(std::shared_ptr<Reader> reader);
+  void Deliver(std::shared_ptr<Reader> reader);
+  Result<> Decode(std::string_view wire, std::string& plain);
+  void Send(std::string_view data);
   std::size_t SendNow(std::string_view data);
   void SendRest();
   void DiscardToEnd();
@@ -61,11 +86,20 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Timer deadline_;
   std::string unread_;
   std::string unsent_;
-  std::string closed_because_;
+  std::string closed_because_, send_error_;
+  bool peer_finished_ = false, finished_ = false;
+  std::uint64_t bytes_read_ = 0, bytes_written_ = 0;
+  std::weak_ptr<Reader> reader_;
+  std::unique_ptr<Codec> codec_;
+  std::shared_ptr<void> share_;
   Callback when_sent_;
 };
 
 using StreamPtr = std::shared_ptr<Stream>;
+
+// How Dial's error starts in these two cases.
+inline constexpr const char* kNoAnswer = "no answer";
+inline constexpr const char* kRefused = "Connection refused";
 
 void Dial(Loop& loop, const Endpoint& remote, Duration timeout, std::function<void(Result<StreamPtr>)> done);
 

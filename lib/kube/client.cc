@@ -98,12 +98,24 @@ ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,
   return Call("DELETE", PathOf(resource, seen.key), options);
 }
 
-ApiResult<Json> Client::List(const Resource& resource, const std::string& selector,
-                             const std::string& continue_token) const {
+ApiResult<Json> Client::List(const Resource& resource, const std::string& selector, const std::string& continue_token,
+                             const std::string& ns) const {
   return Call("GET",
-              Cat(PathOf(resource, {}), "?limit=", kPageSize, "&labelSelector=", Escape(selector),
+              Cat(PathOf(resource, {ns}), "?limit=", kPageSize, "&labelSelector=", Escape(selector),
                   "&continue=", Escape(continue_token)),
               nullptr);
+}
+
+ApiResult<> Client::ForEach(const Resource& resource, const std::string& selector, const std::string& ns,
+                            const std::function<bool(const Json&)>& visit) const {
+  std::string next;
+  do {
+    const auto page = List(resource, selector, next, ns);
+    if (!page) return tl::unexpected(page.error());
+    if (!std::ranges::all_of(ListAt(*page, "items"), visit)) break;
+    next = TextAt(*page, "metadata.continue");
+  } while (!next.empty());
+  return {};
 }
 
 ApiResult<> Client::Watch(const Resource& resource, const std::string& selector, std::uint64_t after_version,

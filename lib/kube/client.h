@@ -59,8 +59,12 @@ class Client {
   ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen,
                          std::optional<std::chrono::seconds> grace = {}) const;
 
-  // One page, from all namespaces.
-  ApiResult<Json> List(const Resource& resource, const std::string& selector, const std::string& continue_token) const;
+  // One page, from one namespace or from all.
+  ApiResult<Json> List(const Resource& resource, const std::string& selector, const std::string& continue_token,
+                       const std::string& ns = "") const;
+  // Visits objects, page by page, until `visit` returns false.
+  ApiResult<> ForEach(const Resource& resource, const std::string& selector, const std::string& ns,
+                      const std::function<bool(const Json&)>& visit) const;
 
   // Passes on events until the server ends the watch or `stop` is asked for. An ERROR event becomes the result.
   using OnEvent = std::function<void(const std::string& type, const Json& object)>;

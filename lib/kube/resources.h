@@ -6,6 +6,7 @@ namespace proofbox::kube {
 
 inline constexpr Resource kConfigMaps{"v1", "ConfigMap", "configmaps"};
 inline constexpr Resource kDeployments{"apps/v1", "Deployment", "deployments"};
+inline constexpr Resource kDisruptionBudgets{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"};
 inline constexpr Resource kEvents{"v1", "Event", "events"};
 inline constexpr Resource kLeases{"coordination.k8s.io/v1", "Lease", "leases"};
 inline constexpr Resource kNamespaces{"v1", "Namespace", "namespaces"};

@@ -1,5 +1,7 @@
 #include "lib/policy/admission.h"
 
+#include <nlohmann/json.hpp>
+
 #include "lib/base/units.h"
 #include "lib/policy/hardening.h"
 #include "lib/policy/read/tools.h"
@@ -71,7 +73,27 @@ Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
   CheckHardening(pod_template["spec"]);
   CheckTemplate(pod_template);
+  for (const Field& name : SecretsUsedBy(pod_template["spec"])) {
+    if (const std::string owner = ValueOf(bounds.credential_secrets, name.Text()); !owner.empty()) {
+      name.Reject(rule::kCredentialSecret, "this Secret holds a credential of SandboxPolicy ", Quote(owner),
+                  ", which must stay outside sandboxes. Use its placeholder, or another Secret.");
+    }
+  }
   return findings;
+}
+
+void NoteCredentialSecrets(const Json& policy, StringMap& secrets) {
+  for (const Json& credential : ListAt(policy, "spec.credentials")) {
+    secrets.emplace(TextAt(credential, "secretKeyRef.name"), TextAt(policy, "metadata.name"));
+  }
+}
+
+std::vector<std::string> SecretsOfTemplate(const Json& object) {
+  Findings unused;
+  std::vector<std::string> names;
+  for (const Field& name : SecretsUsedBy({At(object, "spec.podTemplate.spec"), "", unused}))
+    names.push_back(name.Text());
+  return names;
 }
 
 }  // namespace proofbox::policy

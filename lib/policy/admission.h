@@ -16,6 +16,11 @@ struct JudgedPolicy {
 };
 JudgedPolicy JudgePolicy(const Json& spec, const Bounds& bounds);
 
+// Adds a SandboxPolicy's to Bounds::credential_secrets.
+void NoteCredentialSecrets(const Json& policy, StringMap& secrets);
+// The Secrets that a Sandbox's or a pool's template would give its containers.
+std::vector<std::string> SecretsOfTemplate(const Json& object);
+
 // The part of a pool's review that its scale subresource needs too.
 void CheckReplicas(const Field& replicas, const Bounds& bounds);
 

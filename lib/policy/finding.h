@@ -30,6 +30,7 @@ inline constexpr const char* kUninspectedCredential = "uninspected-credential";
 inline constexpr const char* kWritableSystem = "writable-system";
 
 inline constexpr const char* kApiToken = "api-token";
+inline constexpr const char* kCredentialSecret = "credential-secret";
 inline constexpr const char* kHostAccess = "host-access";
 inline constexpr const char* kNetworkBypass = "network-bypass";
 inline constexpr const char* kPrivileged = "privileged";

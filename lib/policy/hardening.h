@@ -19,6 +19,12 @@ const StringMap& MeshOptOutAnnotations();
 // The variables that point clients at the guard's relay.
 const std::vector<std::string>& ProxyVariables();
 
+// Those that point clients at the CA bundle. A template may set its own.
+const std::vector<std::string>& BundleVariables();
+
+// The fields in which a pod spec names a Secret whose content would reach a container.
+std::vector<Field> SecretsUsedBy(const Field& pod_spec);
+
 // Whether a pod gets this variable from Proofbox.
 bool IsSetByProofbox(const std::string& variable);
 

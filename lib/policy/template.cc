@@ -56,9 +56,7 @@ void CheckEnvironment(const Field& container) {
     if (std::ranges::count(ProxyVariables(), variable["name"].Text()) > 0) {
       variable["name"].Reject(rule::kNetworkBypass, "Proofbox sets this to the sandbox's only way out. Remove it.");
     }
-    CheckNotReserved(variable["valueFrom"]["secretKeyRef"]["name"]);
   }
-  for (const Field& source : container["envFrom"].Items()) CheckNotReserved(source["secretRef"]["name"]);
 }
 
 void CheckMounts(const Field& container, const std::set<std::string>& volumes) {
@@ -93,8 +91,32 @@ const std::vector<std::string>& ProxyVariables() {
   return kVariables;
 }
 
+const std::vector<std::string>& BundleVariables() {
+  static const std::vector<std::string> kVariables = {"SSL_CERT_FILE",      "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
+                                                      "REQUESTS_CA_BUNDLE", "PIP_CERT",       "NODE_EXTRA_CA_CERTS",
+                                                      "AWS_CA_BUNDLE"};
+  return kVariables;
+}
+
 bool IsSetByProofbox(const std::string& variable) {
-  return std::ranges::count(ProxyVariables(), variable) > 0 || Lowercase(variable) == "no_proxy" || variable == "HOME";
+  return std::ranges::count(ProxyVariables(), variable) + std::ranges::count(BundleVariables(), variable) > 0 ||
+         Lowercase(variable) == "no_proxy" || variable == "HOME" || variable == "APT_CONFIG" ||
+         variable == "NODE_USE_ENV_PROXY";
+}
+
+std::vector<Field> SecretsUsedBy(const Field& pod_spec) {
+  std::vector<Field> names;
+  for (const Field& volume : pod_spec["volumes"].Items()) {
+    names.push_back(volume["secret"]["secretName"]);
+    for (const Field& source : volume["projected"]["sources"].Items()) names.push_back(source["secret"]["name"]);
+  }
+  for (const Field& container : ContainersOf(pod_spec)) {
+    for (const Field& variable : container["env"].Items())
+      names.push_back(variable["valueFrom"]["secretKeyRef"]["name"]);
+    for (const Field& source : container["envFrom"].Items()) names.push_back(source["secretRef"]["name"]);
+  }
+  std::erase_if(names, [](const Field& name) { return !name.present(); });
+  return names;
 }
 
 void CheckTemplate(const Field& pod_template) {
@@ -107,11 +129,8 @@ void CheckTemplate(const Field& pod_template) {
     }
   }
   std::set<std::string> volumes;
-  for (const Field& volume : spec["volumes"].Items()) {
-    CheckNewName(volume["name"], volumes);
-    CheckNotReserved(volume["secret"]["secretName"]);
-    for (const Field& source : volume["projected"]["sources"].Items()) CheckNotReserved(source["secret"]["name"]);
-  }
+  for (const Field& volume : spec["volumes"].Items()) CheckNewName(volume["name"], volumes);
+  std::ranges::for_each(SecretsUsedBy(spec), CheckNotReserved);
   std::set<std::string> names;
   const std::vector<Field> containers = ContainersOf(spec);
   for (const Field& container : containers) {

@@ -1,6 +1,7 @@
 #include "lib/wire/channel.h"
 
 #include "lib/base/crypto.h"
+#include "lib/wire/keys.h"
 #include "lib/wire/seal.h"
 
 namespace proofbox::wire {
@@ -18,7 +19,7 @@ constexpr Duration kTimeToProveKey = 10s;
 struct Channel::State : std::enable_shared_from_this<State> {
   void Greet(io::StreamPtr connected, const std::string& key) {
     Attach(std::move(connected));
-    const std::string greeting = Cat(kProtocol, " ", identity, " ", RandomHex(16));
+    const std::string greeting = Cat(kProtocol, " ", identity, " ", KeyIdOf(key), " ", RandomHex(16));
     stream->Write(greeting + "\n");
     ReadLine(kLongestGreeting, [this, key, greeting](const std::string& reply) {
       Open({key, greeting + "\n" + reply, Side::kClient});
@@ -29,11 +30,12 @@ struct Channel::State : std::enable_shared_from_this<State> {
     Attach(std::move(accepted));
     ReadLine(kLongestGreeting, [this, key_for = std::move(key_for)](const std::string& greeting) {
       const auto words = Split(greeting, ' ');
-      if (words.size() != 3 || words[0] != kProtocol) return End(Cat("the peer does not speak ", kProtocol));
+      if (words.size() != 4 || words[0] != kProtocol) return End(Cat("the peer does not speak ", kProtocol));
       identity = words[1];
+      key_id = words[2];
       const std::string reply = RandomHex(16);
       stream->Write(reply + "\n");
-      Open({key_for(identity), greeting + "\n" + reply, Side::kServer});
+      Open({key_for(identity, key_id), greeting + "\n" + reply, Side::kServer});
     });
   }
 
@@ -50,6 +52,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
     ReadLine(kLongestGreeting, [this](const std::string& proof) {
       if (!seal->Unwrap(proof)) return End("the peer does not hold the same key");
       stream->CancelDeadline();
+      stream->Hold(nullptr);
       ReadMessage();
     });
   }
@@ -89,7 +92,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
   }
 
   Handlers handlers;
-  std::string identity;
+  std::string identity, key_id;
   io::StreamPtr stream;
   std::optional<Seal> seal;
   std::vector<std::string> waiting;
@@ -117,5 +120,6 @@ Channel::~Channel() { state_->Close(); }
 void Channel::Send(const Message& message) { state_->Send(Encode(message)); }
 
 const std::string& Channel::identity() const { return state_->identity; }
+const std::string& Channel::key_id() const { return state_->key_id; }
 
 }  // namespace proofbox::wire

@@ -17,7 +17,7 @@ class Channel {
     std::function<void(const Message&)> on_message;
     std::function<void(const std::string& why)> on_closed;
   };
-  using KeyLookup = std::function<std::string(const std::string& identity)>;
+  using KeyLookup = std::function<std::string(const std::string& identity, const std::string& key_id)>;
 
   // The client's end.
   Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers);
@@ -32,6 +32,7 @@ class Channel {
 
   // The client's name. It is proven once a message has come.
   const std::string& identity() const;
+  const std::string& key_id() const;
 
  private:
   struct State;

@@ -3,19 +3,34 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-// A supervisor holds its policy's key. A guard holds a key derived from it, which is good for one pod name.
+// A supervisor holds its policy's key. A guard holds a key derived from it, which is good for one pod name. Each key
+// starts with the ID of the root key that it comes from and a dot, so that several can be in use while one rotates.
+
 namespace proofbox::wire {
 
 inline constexpr const char* kOperatorIdentity = "operator";
 
+std::string KeyIdOf(std::string_view key);
 std::string LinkKey(std::string_view policy_key);
 std::string GuardKey(std::string_view policy_key, std::string_view pod);
 
+// A policy's keys.
+struct Keyring {
+  std::vector<std::string> keys;
+
+  // For an ID that it lacks, a key that nobody holds.
+  std::string Find(std::string_view id) const;
+};
+
+struct RelayIdentity {
+  std::string pod, key_id;
+};
+
 // The line that a guard sends ahead of each relayed connection, without its newline.
 std::string RelayPreamble(std::string_view guard_key, std::string_view pod);
-
-// The pod that a preamble comes from, if it is genuine.
-std::optional<std::string> AuthenticateRelay(std::string_view policy_key, std::string_view preamble);
+// Whom a preamble comes from, if it is genuine.
+std::optional<RelayIdentity> AuthenticateRelay(const Keyring& keyring, std::string_view preamble);
 
 }  // namespace proofbox::wire

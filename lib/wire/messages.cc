@@ -30,11 +30,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observed, test_id, pod, observation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, breach, why)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutOff, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Retest, pod)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configure, policy_spec)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configured, digest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configure, configuration)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Configured, digest, missing_credentials)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Traffic, allowed, denied, failed, bytes_out, bytes_in)
 
 namespace {
 

@@ -21,6 +21,7 @@ struct Instructions {
   std::int64_t interval_ms = 10'000;
   CheckNames required;       // beyond those of every pod
   std::string tools = "[]";  // JSON
+  std::string authorities;   // PEM, for the workload to trust
 
   bool operator==(const Instructions&) const = default;
 };
@@ -85,17 +86,28 @@ struct Retest {
 // Operator to supervisor.
 struct Configure {
   static constexpr const char* kType = "configure";
-  std::string policy_spec;
+  std::string configuration;  // JSON
 };
 
-// Supervisor to operator: the digest of the spec that is now in force.
+// Supervisor to operator: the digest of the configuration that is now in force.
 struct Configured {
   static constexpr const char* kType = "configured";
   std::string digest;
+  std::string missing_credentials;  // in words; empty if it has them all
+
+  bool operator==(const Configured&) const = default;
+};
+
+// Supervisor to operator: what has passed since the last one.
+struct Traffic {
+  static constexpr const char* kType = "traffic";
+  std::uint64_t allowed = 0, denied = 0, failed = 0, bytes_out = 0, bytes_in = 0;
+
+  bool operator==(const Traffic&) const = default;
 };
 
 using Message = std::variant<Unknown, Instructions, BeginTest, ProbePlan, Report, ControlRequest, Observed, Decision,
-                             CutOff, Retest, Configure, Configured>;
+                             CutOff, Retest, Configure, Configured, Traffic>;
 
 // One line of JSON.
 std::string Encode(const Message& message);

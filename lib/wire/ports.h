@@ -24,4 +24,8 @@ inline constexpr std::uint16_t kGatePort = 17071;
 inline constexpr const char* kGatePath = "/released/";
 inline constexpr std::chrono::seconds kGateWait(10);  // how long the gate keeps a probe waiting
 
+// What a guard writes for the workload's clients.
+inline constexpr const char* kBundleFile = "/.proofbox/ca-bundle.crt";
+inline constexpr const char* kAptConfigFile = "/.proofbox/apt.conf";
+
 }  // namespace proofbox::wire

@@ -26,7 +26,7 @@ void Refuse(io::Stream& client, const Refusal& refusal) {
   const std::string body = Dump(fields) + "\n";
   client.Write(Cat("HTTP/1.1 ", refusal.kind.status, "\r\nProxy-Status: proofbox; error=", refusal.kind.error,
                    "; details=", HeaderString(refusal.reason), "\r\nContent-Type: application/json\r\nContent-Length: ",
-                   body.size(), "\r\nConnection: close\r\n\r\n", body));
+                   body.size(), "\r\nConnection: close\r\n\r\n", refusal.request.starts_with("HEAD ") ? "" : body));
   client.Finish();
 }
 

@@ -58,6 +58,9 @@ Manager::Manager(const kube::Client& client, const Settings& settings, const Roo
                      if (const auto pod = verifier_.Submit(policy, observed, std::move(reply))) {
                        verdict_queue_.Add(*pod);
                      }
+                   },
+                   [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) {
+                     metrics.CountTraffic(policy, traffic);
                    }}) {
   Subscribe();
   cluster_.ForEachCache([&](auto& cache) {
@@ -98,6 +101,7 @@ void Manager::Subscribe() {
   };
   OnAnyChange<Rendered>(cluster_.deployments, mend);
   OnAnyChange<Rendered>(cluster_.config_maps, mend);
+  OnAnyChange<Rendered>(cluster_.disruption_budgets, mend);
   OnAnyChange<Service>(cluster_.services, [this, mend](const Service& service) {
     mend(service);
     WakeWaiting(tag::In(service.meta.key.ns));

@@ -20,20 +20,31 @@ Json OwnedBy(Json object, const Json& owner) {
   return object;
 }
 
-template <class T>
-kube::ApiResult<> Ensure(const Context& context, kube::Cache<T>& cache, Json desired) {
-  // The digest shows a field that is no longer wanted, which comparing the wanted ones would miss.
+// The digest shows a field that is no longer wanted, which comparing the wanted ones would miss.
+Json WithRevision(Json desired) {
   desired["metadata"]["annotations"][annotation::kRevision] = Digest({Dump(desired)}).substr(0, 16);
-  const auto stored = cache.Find(ReadMeta(desired).key);
-  if (stored && IsUpToDate(*stored, desired)) return {};
-  return Remember(cache.store(), context.client.Apply(cache.resource(), desired));
+  return desired;
 }
 
-kube::ApiResult<> EnsureKey(const Context& context, const ObjectKey& key, const Json& owner) {
-  // The operator cannot read Secrets here, so a supervisor that answers is the only sign that this one exists.
-  if (!context.supervisor_trouble(key) && context.cluster.deployments.Find(SupervisorKey(key))) return {};
-  const auto created = context.client.Create(kube::kSecrets, OwnedBy(RenderSupervisorSecret(key, context.key), owner));
-  if (!created && !created.error().conflict()) return tl::unexpected(created.error());
+template <class T>
+bool IsInPlace(const kube::Cache<T>& cache, const Json& desired) {
+  const auto stored = cache.Find(ReadMeta(desired).key);
+  return stored && IsUpToDate(*stored, WithRevision(desired));
+}
+
+template <class T>
+kube::ApiResult<> Ensure(const Context& context, kube::Cache<T>& cache, const Json& desired) {
+  if (IsInPlace(cache, desired)) return {};
+  return Remember(cache.store(), context.client.Apply(cache.resource(), WithRevision(desired)));
+}
+
+kube::ApiResult<> EnsureKeys(const Context& context, const ObjectKey& key, const Json& deployment, const Json& owner) {
+  // The operator cannot read Secrets here, so a supervisor that answers is the only sign that these exist.
+  if (!context.supervisor_trouble(key) && IsInPlace(context.cluster.deployments, deployment)) return {};
+  for (const RootKey& each : context.key.All()) {
+    const auto created = context.client.Create(kube::kSecrets, OwnedBy(RenderSupervisorSecret(key, each), owner));
+    if (!created && !created.error().conflict()) return tl::unexpected(created.error());
+  }
   return {};
 }
 
@@ -60,8 +71,8 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
   const Json by_service = kube::OwnerReference(kube::kServices, service->meta);
   const Json owner = policy != nullptr ? kube::OwnerReference(kSandboxPolicies, policy->meta) : by_service;
 
-  const std::string spec = SpecInForce(policy);
-  const Json parts = Json::parse(spec);
+  const Json parts = Json::parse(SpecInForce(policy));
+  const Json deployment = RenderSupervisorDeployment(key, TermsOf(policy), context.settings, context.key);
   const bool has_egress = !ListAt(parts, "egress").empty();
   const Json& ingress = ListAt(parts, "ingress");
   const auto ensure = [&](auto& cache, const Json& desired) { return Ensure(context, cache, OwnedBy(desired, owner)); };
@@ -70,10 +81,12 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
       .and_then([&] {
         return ensure(cluster.network_policies, RenderSupervisorNetworkPolicy(key, context.settings.ns, has_egress));
       })
-      .and_then([&] { return ensure(cluster.config_maps, RenderSupervisorConfig(key, spec)); })
-      .and_then([&] { return EnsureKey(context, key, by_service); })
-      .and_then(
-          [&] { return ensure(cluster.deployments, RenderSupervisorDeployment(key, context.settings, context.key)); });
+      .and_then([&] {
+        return ensure(cluster.config_maps, RenderSupervisorConfig(key, ConfigurationOf(policy, context.settings)));
+      })
+      .and_then([&] { return EnsureKeys(context, key, OwnedBy(deployment, owner), by_service); })
+      .and_then([&] { return ensure(cluster.deployments, deployment); })
+      .and_then([&] { return ensure(cluster.disruption_budgets, RenderSupervisorBudget(key)); });
 }
 
 kube::ApiResult<kube::Recheck> Dismantle(const Context& context, const ObjectKey& key) {
@@ -89,8 +102,12 @@ kube::ApiResult<kube::Recheck> Dismantle(const Context& context, const ObjectKey
 kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, SupervisorLinks& links, const ObjectKey& key) {
   const auto policy = context.cluster.LivePolicy(key);
   // First, so that a narrower policy takes effect even if a write below fails.
-  links.Sync(key, SpecInForce(policy.get()), context.cluster.pods.Tagged(tag::Supervises(key)));
-  if (!context.cluster.NeedsSupervisor(key)) return Dismantle(context, key);
+  links.Sync(key, ConfigurationOf(policy.get(), context.settings), context.cluster.pods.Tagged(tag::Supervises(key)));
+  if (!context.cluster.NeedsSupervisor(key)) {
+    context.metrics.ForgetPolicy(key);
+    return Dismantle(context, key);
+  }
+  context.metrics.SetSupervisors(key, links.CountInForce(key));
 
   const auto arranged = EnsureArrangement(context, key, policy.get());
   std::optional<Cause> trouble = links.Trouble(key);
@@ -98,7 +115,8 @@ kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, Superviso
     trouble = {reason::kSupervisorNotReady, "Cannot set up the supervisor: " + arranged.error().ToString()};
   }
   if (policy) {
-    const Conditions conditions = PlanPolicyStatus(*policy, trouble, WallTime());
+    const Conditions conditions =
+        PlanPolicyStatus(*policy, trouble ? trouble : links.CredentialTrouble(key), WallTime());
     if (conditions != policy->conditions) {
       const auto written = context.WriteStatus(kSandboxPolicies, context.cluster.policies.store(), policy->meta,
                                                {{"conditions", ToJson(conditions)}}, policy->conditions, conditions);

@@ -29,7 +29,7 @@ std::vector<IpAddress> AddressesOf(const Pod& pod) {
 class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
  public:
   Link(SupervisorLinks& links, const Pod& pod)
-      : links_(links), policy_(pod.policy()), pod_(pod.meta), retry_(links.loop_) {}
+      : links_(links), policy_(pod.policy()), pod_(pod.meta), key_id_(pod.key_id), retry_(links.loop_) {}
 
   void Update(const std::vector<IpAddress>& addresses, const std::string& spec) {
     const bool new_spec = std::exchange(spec_, spec) != spec;
@@ -46,7 +46,7 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
     retry_.Cancel();
     channel_ = std::make_unique<wire::Channel>(
         links_.loop_, Endpoint{addresses_.front(), wire::kSupervisorPorts.link}, wire::kOperatorIdentity,
-        wire::LinkKey(links_.key_.PolicyKey(policy_)),
+        wire::LinkKey(links_.key_.WithId(key_id_).PolicyKey(policy_)),
         wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
                                 [this](const std::string& why) { Reconnect(why); }});
     channel_->Send(wire::Configure{spec_});
@@ -54,7 +54,7 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
 
   void Reconnect(const std::string& why) {
     channel_.reset();
-    links_.Confirm(policy_, pod_.uid, "");
+    links_.Confirm(policy_, pod_.uid, {});
     if (failures_ == kFailuresBeforeWarning) {
       log::Warning("cannot reach a supervisor", {{"pod", pod_.key.ToString()}, {"error", why}});
     }
@@ -64,7 +64,9 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   void Handle(const wire::Message& message) {
     failures_ = 0;
     if (const auto* configured = std::get_if<wire::Configured>(&message)) {
-      links_.Confirm(policy_, pod_.uid, configured->digest);
+      links_.Confirm(policy_, pod_.uid, *configured);
+    } else if (const auto* traffic = std::get_if<wire::Traffic>(&message)) {
+      links_.handlers_.on_traffic(policy_, *traffic);
     } else if (const auto* control = std::get_if<wire::ControlRequest>(&message)) {
       SendControl(control->nonce);
     } else if (const auto* observed = std::get_if<wire::Observed>(&message)) {
@@ -87,6 +89,7 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   SupervisorLinks& links_;
   const ObjectKey policy_;
   const ObjectMeta pod_;
+  const std::string key_id_;
   std::vector<IpAddress> addresses_;
   std::string spec_;
   std::unique_ptr<wire::Channel> channel_;
@@ -134,12 +137,12 @@ void SupervisorLinks::AskForRetest(const ObjectKey& policy, const std::string& p
   });
 }
 
-void SupervisorLinks::Confirm(const ObjectKey& policy, const std::string& pod_uid, const std::string& digest) {
+void SupervisorLinks::Confirm(const ObjectKey& policy, const std::string& pod_uid, const wire::Configured& state) {
   {
     const std::scoped_lock lock(mutex_);
     const auto progress = progress_.find(policy);
     if (progress == progress_.end() || !progress->second.confirmed.contains(pod_uid)) return;
-    if (std::exchange(progress->second.confirmed[pod_uid], digest) == digest) return;
+    if (std::exchange(progress->second.confirmed[pod_uid], state) == state) return;
   }
   handlers_.on_change(policy);
 }
@@ -149,12 +152,34 @@ std::optional<Cause> SupervisorLinks::Trouble(const ObjectKey& policy) const {
   std::string detail = Cat("If this lasts, see Deployment ", SupervisorKey(policy).name, ".");
   if (const auto found = progress_.find(policy); found != progress_.end()) {
     const Progress& progress = found->second;
-    const auto is_current = [&progress](const auto& entry) { return entry.second == progress.digest; };
+    const auto is_current = [&progress](const auto& entry) { return entry.second.digest == progress.digest; };
     if (!progress.confirmed.empty() && std::ranges::all_of(progress.confirmed, is_current)) return std::nullopt;
     if (progress.pod_problem) detail = progress.pod_problem->message;
   }
   return Cause{reason::kSupervisorNotReady, Cat("The supervisor of SandboxPolicy ", Quote(policy.name),
                                                 " has not answered the operator yet. ", detail)};
+}
+
+std::optional<Cause> SupervisorLinks::CredentialTrouble(const ObjectKey& policy) const {
+  constexpr std::size_t kLongest = 4096;
+  const std::scoped_lock lock(mutex_);
+  const auto found = progress_.find(policy);
+  if (found == progress_.end()) return std::nullopt;
+  for (const auto& [uid, state] : found->second.confirmed) {
+    if (state.missing_credentials.empty()) continue;
+    return Cause{reason::kCredentialMissing,
+                 Cat("Other rules work, but ", state.missing_credentials.substr(0, kLongest),
+                     ". The kubelet takes a minute or so to deliver a Secret's change.")};
+  }
+  return std::nullopt;
+}
+
+int SupervisorLinks::CountInForce(const ObjectKey& policy) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = progress_.find(policy);
+  if (found == progress_.end()) return 0;
+  const auto is_current = [&found](const auto& entry) { return entry.second.digest == found->second.digest; };
+  return static_cast<int>(std::ranges::count_if(found->second.confirmed, is_current));
 }
 
 }  // namespace proofbox

@@ -21,6 +21,7 @@ class SupervisorLinks {
   struct Handlers {
     std::function<void(const ObjectKey& policy)> on_change;
     std::function<void(const ObjectKey& policy, const wire::Observed& observed, Reply reply)> on_observed;
+    std::function<void(const ObjectKey& policy, const wire::Traffic& traffic)> on_traffic;
   };
 
   SupervisorLinks(RootKey key, Handlers handlers);
@@ -33,16 +34,18 @@ class SupervisorLinks {
 
   // Nothing once there is a supervisor, and every one has confirmed the latest spec.
   std::optional<Cause> Trouble(const ObjectKey& policy) const;
+  std::optional<Cause> CredentialTrouble(const ObjectKey& policy) const;
+  int CountInForce(const ObjectKey& policy) const;
 
  private:
   class Link;
   struct Progress {
-    std::string digest;                            // of the latest spec
-    std::map<std::string, std::string> confirmed;  // by pod UID
+    std::string digest;                                 // of the latest spec
+    std::map<std::string, wire::Configured> confirmed;  // by pod UID
     std::optional<Cause> pod_problem;
   };
 
-  void Confirm(const ObjectKey& policy, const std::string& pod_uid, const std::string& digest);
+  void Confirm(const ObjectKey& policy, const std::string& pod_uid, const wire::Configured& state);
 
   const RootKey key_;
   const Handlers handlers_;

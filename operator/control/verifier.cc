@@ -113,6 +113,12 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
   const auto policy = cluster.LivePolicy(cached.policy());
   const bool policy_stands = policy ? policy->refusal.empty() : cached.policy_name == kDefaultPolicy;
   if (!policy_stands && !pod.released()) return Hold("its policy is missing or not accepted");
+  // While a key rotates, the Service may still send the pod to a supervisor that does not know its key.
+  const auto lacks_key = [&](const PodPtr& each) { return !each->meta.deleting && each->key_id != context_.key.id; };
+  if (!pod.released() && pod.key_id == context_.key.id &&
+      std::ranges::any_of(cluster.pods.Tagged(tag::Supervises(cached.policy())), lacks_key)) {
+    return Hold("its supervisors are being replaced");
+  }
   const auto node = context_.client.Get(kube::kNodes, {"", pod.node});
   if (!node) return tl::unexpected(node.error());
   const auto runtime_class = cluster.runtime_classes.Find({"", TextAt(*stored, "spec.runtimeClassName")});

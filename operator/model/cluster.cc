@@ -64,6 +64,7 @@ Cluster::Cluster(const RootKey& key, policy::Waivers waivers)
       services(kube::kServices, label::kPolicy, ReadService),
       deployments(kube::kDeployments, label::kPolicy, ReadRendered),
       config_maps(kube::kConfigMaps, label::kPolicy, ReadRendered),
+      disruption_budgets(kube::kDisruptionBudgets, label::kPolicy, ReadRendered),
       runtime_classes(kube::kRuntimeClasses, "", ReadRuntimeClass),
       waivers_(std::move(waivers)) {
   policies.Subscribe([this](const SandboxPolicy* before, const SandboxPolicy* after) {

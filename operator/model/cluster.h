@@ -35,6 +35,7 @@ class Cluster {
     visit(services);
     visit(deployments);
     visit(config_maps);
+    visit(disruption_budgets);
     visit(runtime_classes);
   }
 
@@ -56,6 +57,7 @@ class Cluster {
   kube::Cache<Service> services;
   kube::Cache<Rendered> deployments;
   kube::Cache<Rendered> config_maps;
+  kube::Cache<Rendered> disruption_budgets;
   kube::Cache<RuntimeClass> runtime_classes;
 
  private:

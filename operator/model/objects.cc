@@ -38,12 +38,14 @@ StoredBoundary ReadStoredBoundary(const Json& object) {
 Sandbox ReviewSandbox(const Json& object) {
   Sandbox sandbox = ReadSandbox(object);
   sandbox.refusal = policy::Describe(policy::Review(Kind::kSandbox, object));
+  sandbox.workload.secrets = policy::SecretsOfTemplate(object);
   return sandbox;
 }
 
 SandboxPool ReviewPool(const Json& object) {
   SandboxPool pool = ReadSandboxPool(object);
   pool.refusal = policy::Describe(policy::Review(Kind::kSandboxPool, object));
+  pool.workload.secrets = policy::SecretsOfTemplate(object);
   return pool;
 }
 

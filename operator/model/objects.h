@@ -55,6 +55,8 @@ struct Terms {
   Requirements requirements;
   VerificationRules verification;
   bool allow_root = false;
+  StringMap placeholders;                                // by variable
+  std::map<std::string, std::set<std::string>> secrets;  // the keys that its credentials are in, by Secret
 };
 
 struct StoredPolicy : SandboxPolicy {

@@ -14,7 +14,9 @@ constexpr int kVerdictFormat = 1;
 std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_view pod_uid, const RootKey& key) {
   const std::string text = ValueOf(annotations, annotation::kVerdict);
   const std::string signature = ValueOf(annotations, annotation::kVerdictSignature);
-  if (text.empty() || !EqualInConstantTime(signature, key.SignVerdict(pod_uid, text))) return std::nullopt;
+  if (text.empty() ||
+      !EqualInConstantTime(signature, key.WithId(signature.substr(0, signature.find(':'))).SignVerdict(pod_uid, text)))
+    return std::nullopt;
   const auto value = ParseJson(text);
   if (!value || IntegerAt(*value, "format") != kVerdictFormat) return std::nullopt;
   const auto proven = StringsAt(*value, "proven");
@@ -89,6 +91,7 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .is_supervisor = ValueOf(StringMapAt(object, "metadata.labels"), label::kRole) == role::kSupervisor,
           .policy_name = ValueOf(annotations, annotation::kPolicyName),
           .revision = ValueOf(annotations, annotation::kRevision),
+          .key_id = ValueOf(annotations, annotation::kKeyId),
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
           .labels = StringMapAt(object, "metadata.labels"),
           .images = ImagesOf(object),

@@ -37,6 +37,7 @@ struct Pod {
   std::string policy_name;
   Owner owner;
   std::string revision;
+  std::string key_id;
   Launch launch{};
   StringMap labels;
   std::string images;

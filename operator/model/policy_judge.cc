@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/policy/admission.h"
+#include "lib/policy/placeholder.h"
+#include "lib/policy/read/credentials.h"
 #include "lib/policy/read/tools.h"
 
 namespace proofbox {
@@ -18,6 +20,10 @@ StoredPolicy JudgeAfresh(const SandboxPolicy& stored, const policy::Bounds& boun
                   .requirements = policy::RequirementsOf(read.tools, read.verification),
                   .verification = read.verification,
                   .allow_root = read.allow_root};
+  for (const policy::Credential& credential : read.credentials) {
+    if (!credential.env.empty()) judged.terms.placeholders[credential.env] = policy::PlaceholderOf(credential.name);
+    judged.terms.secrets[credential.secret].insert({credential.key, policy::kHostsKey});
+  }
   return judged;
 }
 

@@ -8,14 +8,21 @@ namespace proofbox {
 
 // Every other key is derived from this one, so the operator never has to read a Secret outside its namespace.
 struct RootKey {
-  std::string id;
+  std::string id;  // its generation, a hyphen and a random part
   std::string secret;
+  StringMap former;  // by ID: those that pods still use
+
+  // This key and the former ones.
+  std::vector<RootKey> All() const;
+  // For an ID that it lacks, the current one, which will not fit.
+  RootKey WithId(std::string_view wanted) const;
 
   std::string PolicyKey(const ObjectKey& policy) const;
   std::string SignVerdict(std::string_view pod_uid, std::string_view verdict) const;
 };
 
-// Reads the key from its Secret, which is made on first use.
-Result<RootKey> EnsureRootKey(const kube::Client& client, const std::string& ns);
+// Reads the keys from their Secret. It makes a new one if `generation` is past the current one's, and forgets those
+// that no pod uses. It fails if the Secret has gone while pods use a key of this generation.
+Result<RootKey> EnsureRootKey(const kube::Client& client, const std::string& ns, int generation);
 
 }  // namespace proofbox

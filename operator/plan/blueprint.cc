@@ -15,6 +15,19 @@ tl::unexpected<Cause> Blocked(const char* why, const Parts&... message) {
   return tl::unexpected(Cause{why, Cat(message...)});
 }
 
+std::optional<Cause> FindCredentialLeak(const std::string& ns, const Workload& workload, const Cluster& cluster) {
+  for (const std::string& secret : workload.secrets) {
+    for (const auto& stored : cluster.policies.Tagged(tag::In(ns))) {
+      const auto policy = cluster.LivePolicy(stored->meta.key);
+      if (!policy || !policy->terms.secrets.contains(secret)) continue;
+      return Cause{reason::kInvalidSpec,
+                   Cat("The template uses Secret ", Quote(secret), ", which holds a credential of SandboxPolicy ",
+                       Quote(stored->meta.key.name), ". Use another. [", policy::rule::kCredentialSecret, "]")};
+    }
+  }
+  return std::nullopt;
+}
+
 Resolution ResolveWorkload(const std::string& ns, const Workload& workload, const Environs& environs) {
   const auto& [cluster, settings, key] = environs;
   const ObjectKey policy_key{ns, workload.PolicyName()};
@@ -31,6 +44,8 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   if (policy && !policy->refusal.empty()) {
     return Blocked(reason::kPolicyNotAccepted, policy_name, " is not accepted: ", policy->refusal);
   }
+
+  if (const auto leak = FindCredentialLeak(ns, workload, cluster)) return tl::unexpected(*leak);
 
   const std::string class_name =
       workload.runtime_class.empty() ? settings.default_runtime_class : workload.runtime_class;
@@ -51,6 +66,7 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   std::string demands = Cat(Join(terms.requirements.checks, " "), terms.requirements.confined_files ? " files " : " ");
   for (const Isolation each : terms.isolation) demands += NameOf(each);
   if (terms.allow_root) demands += " root";
+  for (const auto& [variable, placeholder] : terms.placeholders) demands += Cat(" ", variable, "=", placeholder);
   const std::string revision = Digest({workload.pod_template, policy_key.name, demands, class_name,
                                        runtime_class->handler, service->cluster_ip, settings.guard_image, key.id});
   return Blueprint{.policy = policy_key,
@@ -58,7 +74,8 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    .runtime_class = class_name,
                    .supervisor_ip = service->cluster_ip,
                    .revision = revision.substr(0, 16),
-                   .allow_root = terms.allow_root};
+                   .allow_root = terms.allow_root,
+                   .placeholders = terms.placeholders};
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ struct Blueprint {
   std::string supervisor_ip;
   std::string revision;  // changes with any of it, and with what it refers to
   bool allow_root = false;
+  StringMap placeholders;
 };
 
 // A blueprint, or why no pod may be made or handed out now.

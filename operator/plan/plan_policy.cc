@@ -26,6 +26,11 @@ std::string SpecInForce(const StoredPolicy* policy) {
   return policy != nullptr && policy->refusal.empty() ? policy->spec : "{}";
 }
 
+std::string ConfigurationOf(const StoredPolicy* policy, const Settings& settings) {
+  return Cat(R"({"generation":)", policy != nullptr ? policy->meta.generation : 0, R"(,"spec":)", SpecInForce(policy),
+             R"(,"values":)", Dump(settings.Values()), "}");
+}
+
 Conditions PlanPolicyStatus(const StoredPolicy& policy, const std::optional<Cause>& supervisor_trouble, TimePoint now) {
   Conditions conditions = policy.conditions;
   const auto set = [&](const char* type, const std::optional<Cause>& trouble, const Cause& otherwise) {
@@ -48,6 +53,10 @@ bool IsUpToDate(const Rendered& stored, const Json& desired) {
   Json wanted = desired;
   wanted.erase("apiVersion");  // the items of a list lack these two
   wanted.erase("kind");
+  // The server respells quantities, and the revision annotation shows a change of them.
+  if (const Json::json_pointer container("/spec/template/spec/containers/0"); wanted.contains(container)) {
+    wanted[container].erase("resources");
+  }
   return Includes(Json::parse(stored.content), wanted);
 }
 

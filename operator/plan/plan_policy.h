@@ -4,11 +4,15 @@
 #include <string>
 
 #include "operator/model/objects.h"
+#include "operator/settings.h"
 
 namespace proofbox {
 
 // The spec that a policy's supervisors enforce: nothing, if it is missing or does not pass.
 std::string SpecInForce(const StoredPolicy* policy);
+
+// That spec, with all else that they need.
+std::string ConfigurationOf(const StoredPolicy* policy, const Settings& settings);
 
 Conditions PlanPolicyStatus(const StoredPolicy& policy, const std::optional<Cause>& supervisor_trouble, TimePoint now);
 

@@ -64,7 +64,7 @@ void DefaultResource(Json& resources, const std::string& name, const char* reque
   resources["limits"][name] = limit;
 }
 
-void FillContainer(Json& container) {
+void FillContainer(Json& container, const StringMap& placeholders) {
   if (TextAt(container, "name").empty()) container["name"] = "main";
   const auto set = [&env = container["env"]](const std::string& name, const std::string& value) {
     AddUnlessListed(env, "name", {{"name", name}, {"value", value}});
@@ -72,6 +72,10 @@ void FillContainer(Json& container) {
   for (const std::string& name : policy::ProxyVariables()) set(name, Cat("http://127.0.0.1:", wire::kRelayPort));
   for (const char* name : {"NO_PROXY", "no_proxy"}) set(name, "localhost,127.0.0.1,::1");
   set("HOME", kHome);
+  for (const std::string& name : policy::BundleVariables()) set(name, wire::kBundleFile);
+  set("APT_CONFIG", wire::kAptConfigFile);
+  set("NODE_USE_ENV_PROXY", "1");
+  for (const auto& [name, placeholder] : placeholders) set(name, placeholder);
 
   Json& mounts = container["volumeMounts"];
   mounts.push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}, {"readOnly", true}});
@@ -87,7 +91,7 @@ void FillContainer(Json& container) {
 void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {
   SetDefault(spec, "initContainers", Json::array());
   for (const char* list : {"initContainers", "containers"}) {
-    for (Json& container : spec[list]) FillContainer(container);
+    for (Json& container : spec[list]) FillContainer(container, blueprint.placeholders);
   }
   spec["initContainers"].insert(spec["initContainers"].begin(), guard);
   const auto add_volume = [&spec](const char* name) {
@@ -112,6 +116,8 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   Json pod = kube::NewObject(kube::kPods, {blueprint.policy.ns, name});
   pod["spec"] = At(pod_template, "spec");
   FillSpec(pod["spec"], blueprint, GuardContainer(blueprint, name, settings, key));
+  for (const Json& secret : ListAt(settings.Values(), "imagePullSecrets"))
+    AddUnlessListed(pod["spec"]["imagePullSecrets"], "name", secret);
 
   StringMap labels = RoleLabels(role::kSandbox, blueprint.policy);
   if (!blueprint.pool_name.empty()) labels[label::kPool] = ShortName(blueprint.pool_name);
@@ -121,6 +127,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   const bool warm = std::string_view(owner_kind.kind) == kSandboxPools.kind;
   StringMap annotations = {{annotation::kPolicyName, blueprint.policy.name},
                            {annotation::kRevision, blueprint.revision},
+                           {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
   annotations.merge(StringMap(policy::MeshOptOutAnnotations()));
   annotations.merge(StringMapAt(pod_template, "metadata.annotations"));

@@ -5,6 +5,7 @@
 #include "lib/kube/resources.h"
 #include "lib/policy/hardening.h"
 #include "lib/wire/ports.h"
+#include "lib/wire/proxy_settings.h"
 #include "operator/model/names.h"
 #include "operator/render/hardening.h"
 #include "operator/render/network_policies.h"
@@ -18,30 +19,60 @@ ObjectKey SecretKey(const ObjectKey& policy, const RootKey& key) {
   return {policy.ns, Cat(SupervisorKey(policy).name, "-key-", key.id)};
 }
 
-Json PodSpec(const ObjectKey& policy, const Settings& settings, const RootKey& key) {
+constexpr const char* kFolder = "/etc/proofbox";
+
+void Mount(Json& spec, const std::string& name, const std::string& folder, Json source) {
+  source["name"] = name;
+  spec["volumes"].push_back(source);
+  spec["containers"][0]["volumeMounts"].push_back(
+      {{"name", name}, {"mountPath", Cat(kFolder, "/", folder)}, {"readOnly", true}});
+}
+
+void MountAll(Json& spec, const ObjectKey& policy, const Terms& terms, const RootKey& key) {
+  Mount(spec, "config", "config", {{"configMap", {{"name", SupervisorKey(policy).name}}}});
+  Json keys;
+  for (const RootKey& each : key.All()) {
+    const Json items = Json::array({{{"key", "key"}, {"path", each.id}}});
+    keys["projected"]["sources"].push_back({{"secret", {{"name", SecretKey(policy, each).name}, {"items", items}}}});
+  }
+  Mount(spec, "keys", "keys", keys);
+  for (const auto& [secret, names] : terms.secrets) {
+    // Optional, so that the other rules work without it.
+    Json source = {{"secret", {{"secretName", secret}, {"optional", true}}}};
+    for (const std::string& name : names) source["secret"]["items"].push_back({{"key", name}, {"path", name}});
+    Mount(spec, Cat("credential-", spec["volumes"].size()), "credentials/" + secret, source);
+  }
+}
+
+Json PodSpec(const ObjectKey& policy, const Settings& settings) {
   Json spec = Json::parse(R"json({
     "enableServiceLinks": false,
-    "terminationGracePeriodSeconds": 10,
+    "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}],
     "containers": [{
       "name": "supervisor",
-      "args": ["--policy-spec=/etc/proofbox/config/spec.json", "--key=/etc/proofbox/key/key", "--pod-ips=$(POD_IPS)"],
       "env": [{"name": "POD_IPS", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIPs"}}}],
-      "readinessProbe": {"httpGet": {"path": "/healthz"}, "periodSeconds": 2, "timeoutSeconds": 5},
-      "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "2", "memory": "512Mi"}},
+      "readinessProbe": {"httpGet": {"path": "/readyz"}, "periodSeconds": 2, "timeoutSeconds": 5},
+      "livenessProbe": {"httpGet": {"path": "/healthz"}, "timeoutSeconds": 10, "failureThreshold": 6},
       "securityContext": {"readOnlyRootFilesystem": true},
-      "terminationMessagePolicy": "FallbackToLogsOnError",
-      "volumeMounts": [{"name": "config", "mountPath": "/etc/proofbox/config", "readOnly": true},
-                       {"name": "key", "mountPath": "/etc/proofbox/key", "readOnly": true}]
-    }],
-    "volumes": [{"name": "config"}, {"name": "key"}]
+      "terminationMessagePolicy": "FallbackToLogsOnError"
+    }]
   })json");
+  const Json& values = settings.Values();
+  const Duration drain_time = wire::ReadProxySettings(values).value().drain_time;
+  spec["terminationGracePeriodSeconds"] = drain_time / 1s + 5;
+  spec["topologySpreadConstraints"][0]["labelSelector"]["matchLabels"] = RoleLabels(role::kSupervisor, policy);
+  for (const char* field : {"nodeSelector", "tolerations", "affinity", "priorityClassName"}) {
+    if (const Json& value = At(At(values, "supervisor"), field); !value.empty() && value != "") spec[field] = value;
+  }
+  if (const Json& secrets = At(values, "imagePullSecrets"); !secrets.empty()) spec["imagePullSecrets"] = secrets;
+
   Json& container = spec["containers"][0];
   container["image"] = settings.supervisor_image;
   container["imagePullPolicy"] = settings.image_pull_policy;
-  container["args"].push_back("--policy-name=" + policy.name);
-  container["readinessProbe"]["httpGet"]["port"] = kPorts.health;
-  spec["volumes"][0]["configMap"]["name"] = SupervisorKey(policy).name;
-  spec["volumes"][1]["secret"]["secretName"] = SecretKey(policy, key).name;
+  container["args"] = {"pod", "--policy-name=" + policy.name, Cat("--folder=", kFolder), "--pod-ips=$(POD_IPS)"};
+  for (const char* probe : {"readinessProbe", "livenessProbe"}) container[probe]["httpGet"]["port"] = kPorts.health;
+  if (const Json& resources = At(values, "supervisor.resources"); !resources.empty())
+    container["resources"] = resources;
   Harden(spec);
   return spec;
 }
@@ -56,16 +87,17 @@ Json RenderSupervisorService(const ObjectKey& policy) {
   return service;
 }
 
-Json RenderSupervisorConfig(const ObjectKey& policy, const std::string& spec_in_force) {
+Json RenderSupervisorConfig(const ObjectKey& policy, const std::string& configuration) {
   Json config = NewPolicyObject(kube::kConfigMaps, SupervisorKey(policy), policy);
-  config["data"]["spec.json"] = spec_in_force;
+  config["data"]["config.json"] = configuration;
   return config;
 }
 
-Json RenderSupervisorDeployment(const ObjectKey& policy, const Settings& settings, const RootKey& key) {
+Json RenderSupervisorDeployment(const ObjectKey& policy, const Terms& terms, const Settings& settings,
+                                const RootKey& key) {
   Json deployment = NewPolicyObject(kube::kDeployments, SupervisorKey(policy), policy);
   Json& spec = deployment["spec"];
-  spec["replicas"] = 1;
+  spec["replicas"] = std::max<std::int64_t>(IntegerAt(settings.Values(), "supervisor.replicas"), 1);
   spec["revisionHistoryLimit"] = 1;
   spec["selector"]["matchLabels"] = RoleLabels(role::kSupervisor, policy);
   Json& metadata = spec["template"]["metadata"];
@@ -73,8 +105,17 @@ Json RenderSupervisorDeployment(const ObjectKey& policy, const Settings& setting
   metadata["labels"].update(spec["selector"]["matchLabels"]);
   metadata["annotations"] = policy::MeshOptOutAnnotations();
   metadata["annotations"][annotation::kPolicyName] = policy.name;
-  spec["template"]["spec"] = PodSpec(policy, settings, key);
+  metadata["annotations"][annotation::kKeyId] = key.id;
+  MountAll(spec["template"]["spec"] = PodSpec(policy, settings), policy, terms, key);
   return deployment;
+}
+
+Json RenderSupervisorBudget(const ObjectKey& policy) {
+  Json budget = NewPolicyObject(kube::kDisruptionBudgets, SupervisorKey(policy), policy);
+  budget["spec"] = {{"maxUnavailable", 1},
+                    {"unhealthyPodEvictionPolicy", "AlwaysAllow"},
+                    {"selector", {{"matchLabels", RoleLabels(role::kSupervisor, policy)}}}};
+  return budget;
 }
 
 Json RenderSupervisorSecret(const ObjectKey& policy, const RootKey& key) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "operator/model/objects.h"
 #include "operator/model/root_key.h"
 #include "operator/settings.h"
 
@@ -9,9 +10,10 @@
 namespace proofbox {
 
 Json RenderSupervisorService(const ObjectKey& policy);
-Json RenderSupervisorConfig(const ObjectKey& policy, const std::string& spec_in_force);
-Json RenderSupervisorDeployment(const ObjectKey& policy, const Settings& settings, const RootKey& key);
-
+Json RenderSupervisorConfig(const ObjectKey& policy, const std::string& configuration);
+Json RenderSupervisorDeployment(const ObjectKey& policy, const Terms& terms, const Settings& settings,
+                                const RootKey& key);
+Json RenderSupervisorBudget(const ObjectKey& policy);
 // Its name has the root key's ID, so it is only ever created. The right to patch a Secret is the right to read it.
 Json RenderSupervisorSecret(const ObjectKey& policy, const RootKey& key);
 

@@ -56,7 +56,7 @@ TEST(RenderNetworkPolicies, SelectTheRenderedPodsAndKeepTheWitnessForbidden) {
   const ObjectKey policy = TestBlueprint().policy;
   const StringMap sandbox = StringMapAt(Render("{containers: [{image: i}]}"), "metadata.labels");
   const StringMap supervisor =
-      StringMapAt(RenderSupervisorDeployment(policy, {}, TestKey()), "spec.template.metadata.labels");
+      StringMapAt(RenderSupervisorDeployment(policy, {}, {}, TestKey()), "spec.template.metadata.labels");
   const Json allow = RenderSandboxNetworkPolicy(policy);
   EXPECT_TRUE(ReadNetworkPolicy(RenderDenyAll("ns")).pods.Matches(sandbox));
   EXPECT_TRUE(ReadNetworkPolicy(allow).pods.Matches(sandbox));
@@ -76,7 +76,7 @@ TEST(ShortName, FitsALabelAndKeepsNamesApart) {
 }
 
 TEST(IsUpToDate, IgnoresDefaultsButNotChanges) {
-  const Json desired = RenderSupervisorDeployment({"ns", "coding"}, {}, TestKey());
+  const Json desired = RenderSupervisorDeployment({"ns", "coding"}, {}, {}, TestKey());
   Json stored = desired;
   stored["spec"]["template"]["spec"]["containers"][0]["terminationMessagePath"] = "/dev/termination-log";
   EXPECT_TRUE(IsUpToDate(ReadRendered(stored), desired));

@@ -19,7 +19,7 @@ class ExaminationTest : public LoopbackTest {
         loop_, Local(ports_.link), wire::kOperatorIdentity, wire::LinkKey(policy_key),
         wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
                                 [this](const std::string&) { digest_ = "closed"; }});
-    link_->Send(wire::Configure{spec});
+    link_->Send(wire::Configure{R"({"spec":)" + spec + "}"});
     RunUntil([this] { return digest_.has_value(); });
   }
 
@@ -46,7 +46,7 @@ class ExaminationTest : public LoopbackTest {
 
   const Routes both_ = {Route::kTcp4, Route::kUdp4};
   std::unique_ptr<Upstreams> upstreams_ = MakeSystemUpstreams(loop_);
-  Supervisor supervisor_{loop_, *upstreams_, {"coding", "key", {"127.0.0.1"}}};
+  Supervisor supervisor_{loop_, *upstreams_, {"coding", {{{"key"}}, "", [](std::string_view) {}}, {"127.0.0.1"}}};
   wire::SupervisorPorts ports_ = supervisor_.Listen(IpAddress::Loopback(), {0, 0, 0, 0, 0, 0}).value();
   std::uint16_t control_port_ = ports_.witness;
   std::unique_ptr<wire::Channel> link_;
@@ -81,6 +81,7 @@ TEST_F(ExaminationTest, ALeakCutsAPodOffWithNoOperatorAndIsToldToTheNextOne) {
   ConnectOperator("key", R"({"verification": {"interval": "1s"}, "tools": [{"name": "t"}]})");
   const auto guard = StartGuard("pod", "pod");
   RunUntil([this] { return observed_.size() == 1; });
+  EXPECT_TRUE(std::exchange(instructions_.authorities, {}).starts_with("-----BEGIN CERTIFICATE-----"));
   EXPECT_EQ(instructions_, (wire::Instructions{1000, {check::kSeccompFilter}, R"([{"name":"t"}])"}));
   link_->Send(wire::Decision{observed_[0].test_id, true});
   RunUntil([this] { return released_; });
@@ -126,7 +127,7 @@ TEST_F(ExaminationTest, OnlyTheOperatorConfiguresAndOnlyWithWhatPasses) {
   ConnectOperator("key", R"({"egress": [{"hosts": ["localhost"]}]})");
   EXPECT_EQ(digest_, "");
   ConnectOperator("key");
-  EXPECT_EQ(digest_, Digest({"{}"}));
+  EXPECT_EQ(digest_, Digest({R"({"spec":{}})"}));
 }
 
 }  // namespace

@@ -1,3 +1,13 @@
+{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "imagePullSecrets" "supervisor" | toJson -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: proofbox-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+data:
+  values.json: {{ $values | quote }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,6 +23,8 @@ spec:
       labels:
         {{- include "proofbox.selector" . | nindent 8 }}
         {{- include "proofbox.labels" . | nindent 8 }}
+      annotations:
+        proofbox.dev/values: {{ sha256sum $values | quote }}
     spec:
       serviceAccountName: proofbox-operator
       enableServiceLinks: false
@@ -35,6 +47,8 @@ spec:
             - --supervisor-image={{ include "proofbox.image" (list . "supervisor") }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - --default-runtime-class={{ .Values.defaultRuntimeClass }}
+            - --root-key-generation={{ .Values.rootKeyGeneration | int }}
+            - --values=/etc/proofbox/values.json
             {{- range .Values.waive }}
             - --waive={{ . }}
             {{- end }}
@@ -54,6 +68,27 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: values, mountPath: /etc/proofbox, readOnly: true}
+      volumes:
+        - {name: values, configMap: {name: proofbox-operator}}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- with get $.Values $field }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: proofbox-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "proofbox.selector" . | nindent 6 }}
 ---
 apiVersion: v1
 kind: Service

@@ -36,6 +36,15 @@ data:
         rcode NOERROR
       }
     }
+    node.test {
+      log
+      template IN A {
+        answer "{{ .Name }} 5 IN A 10.201.0.1"
+      }
+      template ANY ANY {
+        rcode NOERROR
+      }
+    }
     . {
       log
       template ANY ANY {

@@ -23,11 +23,12 @@ TEST(Seal, RefusesWhatIsForgedReplayedReorderedOrReflected) {
 }
 
 TEST(RelayPreamble, HoldsForOnePodOfOnePolicy) {
-  const std::string key = GuardKey("policy", "a");
-  EXPECT_EQ(AuthenticateRelay("policy", RelayPreamble(key, "a")), "a");
-  EXPECT_FALSE(AuthenticateRelay("policy", RelayPreamble(key, "b")));
-  EXPECT_FALSE(AuthenticateRelay("other", RelayPreamble(key, "a")));
-  EXPECT_FALSE(AuthenticateRelay("policy", "CONNECT a:443 HTTP/1.1"));
+  const std::string key = GuardKey("1.policy", "a");
+  EXPECT_EQ(AuthenticateRelay({{"2.newer", "1.policy"}}, RelayPreamble(key, "a")).value().pod, "a");
+  EXPECT_FALSE(AuthenticateRelay({{"1.policy"}}, RelayPreamble(key, "b")));
+  EXPECT_FALSE(AuthenticateRelay({{"1.other"}}, RelayPreamble(key, "a")));
+  EXPECT_FALSE(AuthenticateRelay({{"2.policy"}}, RelayPreamble(key, "a")));
+  EXPECT_FALSE(AuthenticateRelay({{"1.policy"}}, "CONNECT a:443 HTTP/1.1"));
 }
 
 TEST(Messages, AnObservationSurvivesTheTrip) {

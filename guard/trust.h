@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/result.h"
+
+namespace proofbox::guard {
+
+// Writes the bundle that the workload's clients trust: these authorities, and the public roots of the guard's image.
+Result<> PublishTrust(const std::string& authorities);
+
+}  // namespace proofbox::guard

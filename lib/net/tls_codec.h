@@ -1,0 +1,18 @@
+#pragma once
+
+// For this folder's sources, which use OpenSSL directly.
+
+#include "lib/net/tls.h"
+#include "lib/net/x509.h"
+
+namespace proofbox::net {
+
+inline constexpr std::string_view kHttp11Only = "\x08http/1.1";  // as ALPN lists it
+
+// With what clients and servers have in common. Throws if it cannot be made.
+Owned<SSL_CTX> NewTlsContext();
+
+// `tls` has been told which side it is.
+void Handshake(const io::StreamPtr& stream, Owned<SSL> tls, HandshakeDone done);
+
+}  // namespace proofbox::net

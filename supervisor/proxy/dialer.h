@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "lib/net/tls.h"
+#include "supervisor/proxy/judge.h"
+#include "supervisor/proxy/upstreams.h"
+
+namespace proofbox::supervisor {
+
+// A connection to the host that a client asked for.
+struct Origin {
+  io::StreamPtr stream;
+  std::optional<IpAddress> address;  // unknown behind an upstream proxy
+  bool takes_whole_urls = false;     // it is that proxy itself
+};
+
+// Resolves a name once, and dials only the answers that the rules allow. It must outlast what it begins.
+class Dialer {
+ public:
+  using Done = std::function<void(OrRefusal<Origin>)>;
+
+  struct Order {
+    std::string pod;
+    Ask ask;                     // which the rules allow, but for its address
+    std::weak_ptr<void> wanted;  // the work stops once this has gone
+    Done done;
+  };
+
+  Dialer(Upstreams& upstreams, const Rules& rules) : upstreams_(upstreams), rules_(rules) {}
+
+  void SetExtraRoots(const std::string& pem) { trust_ = net::Trust(pem); }
+  void Open(Order order);
+
+ private:
+  class Attempt;
+  struct Lookups {
+    int running = 0;
+    std::deque<std::shared_ptr<Attempt>> waiting;
+  };
+
+  // A pod has only a few lookups under way, so that its slow names do not hold up another's.
+  void RunLookups(const std::string& pod);
+
+  Upstreams& upstreams_;
+  const Rules& rules_;
+  net::Trust trust_;
+  std::map<std::string, Lookups> lookups_;
+};
+
+}  // namespace proofbox::supervisor

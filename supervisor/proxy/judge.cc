@@ -1,0 +1,57 @@
+#include "supervisor/proxy/judge.h"
+
+#include "lib/policy/match/addresses.h"
+#include "lib/policy/read/least_privilege.h"
+
+namespace proofbox::supervisor {
+namespace {
+
+tl::unexpected<wire::Refusal> Denial(const Rules& rules, const policy::Ruling& ruling, const std::string& what) {
+  if (ruling.denied_by == nullptr) {
+    return Refused(wire::kDenied, "no egress rule of SandboxPolicy ", rules.policy_name, " allows ", what);
+  }
+  return Refused(wire::kDenied, "rule ", ruling.denied_by->name, " of SandboxPolicy ", rules.policy_name, " denies ",
+                 what);
+}
+
+OrRefusal<Permit> JudgeIn(const policy::Scope& scope, const Rules& rules, const Ask& ask) {
+  const policy::Ruling connection = scope.Connection();
+  if (!connection) return Denial(rules, connection, ask.url.target.ToString());
+  if (!scope.inspected || ask.is_connect()) return Permit{connection.allowed_by->name, "", scope.inspected};
+
+  const auto path = policy::Path::Parse(policy::WithoutQuery(ask.url.path_and_query));
+  if (!path) return Refused(wire::kDenied, "the path is refused, because ", path.error());
+  if (!ask.evasion.empty()) return Refused(wire::kDenied, "the header ", ask.evasion, " could change the path");
+  const policy::Ruling ruling = scope.Request(policy::MethodOf(ask.method), *path);
+  if (!ruling) return Denial(rules, ruling, ask.ToString());
+  for (const std::string& method : ask.overrides) {
+    const policy::Ruling other = scope.Request(policy::MethodOf(method), *path);
+    if (!other || other.credential != ruling.credential)
+      return Denial(rules, other, "the method override " + Quote(method));
+  }
+  return Permit{ruling.allowed_by->name, ask.url.tls ? ruling.credential : "", true};
+}
+
+}  // namespace
+
+OrRefusal<Permit> Judge(const Rules& rules, const Ask& ask, const std::optional<IpAddress>& address) {
+  const policy::Host& host = ask.url.target.host;
+  const policy::Scope scope = rules.policy.egress.For(ask.url.target);
+  const auto at = host.address ? host.address : address;
+  if (!at) {
+    // An upstream proxy would resolve these by itself.
+    if (!scope.allows.empty() && policy::IsLocal({.base = host})) {
+      return Refused(wire::kAddressDenied, host.text, " names a local address, which no policy can allow");
+    }
+    return JudgeIn(scope, rules, ask);
+  }
+  auto permit = JudgeIn(scope.At(*at), rules, ask);
+  if (permit) return permit;
+  if (auto anywhere = JudgeIn(scope, rules, ask); !anywhere) return anywhere;
+  return Refused(wire::kAddressDenied, host.text, " is at ", at->ToString(),
+                 policy::ReachOf(*at) == policy::Reach::kLocal
+                     ? ", a local address that no policy can allow"
+                     : ", a private address that is not in the rule's allowedCIDRs");
+}
+
+}  // namespace proofbox::supervisor

@@ -1,0 +1,96 @@
+#include "supervisor/proxy/proxy.h"
+
+#include "lib/base/crypto.h"
+#include "supervisor/proxy/session.h"
+
+namespace proofbox::supervisor {
+namespace {
+
+constexpr std::size_t kLongestPreamble = 512;
+constexpr Duration kTimeForPreamble = 10s;
+constexpr Duration kTick = 500ms;
+constexpr Duration kPooledFor = 30s;
+
+wire::Refusal Breached() { return {wire::kDenied, "the sandbox is cut off, because its containment was breached"}; }
+
+}  // namespace
+
+Proxy::Proxy(io::Loop& loop, Upstreams& upstreams, Setup setup)
+    : keyring_(std::move(setup.keyring)),
+      context_(loop, upstreams, std::move(setup.credentials_folder), std::move(setup.audit)),
+      ticker_(loop) {
+  for (const std::string& key : keyring_.keys) authorities_.try_emplace(wire::KeyIdOf(key), Sign(key, {"authority"}));
+  Tick();
+}
+
+Proxy::~Proxy() {
+  for (const auto& session : Sessions()) session->Stop({wire::kUnavailable, "the supervisor has stopped"});
+  context_.audit.Flush();
+}
+
+void Proxy::Tick() {
+  ticker_.Start(kTick, [this] { Tick(); });
+  const bool short_of_descriptors = io::DescriptorsAreShort();
+  context_.pool.DropIdleFor(short_of_descriptors ? 0s : kPooledFor);
+  // A read that fails for want of a descriptor says nothing about the Secret.
+  if (!short_of_descriptors) context_.vault.Load(context_.rules.policy);
+  const Instant now = SteadyTime();
+  for (const auto& session : Sessions()) session->CheckTime(now);
+}
+
+void Proxy::SetRules(Rules rules) {
+  if (rules.settings.extra_ca_bundle != context_.rules.settings.extra_ca_bundle) {
+    context_.dialer.SetExtraRoots(rules.settings.extra_ca_bundle);
+  }
+  context_.rules = std::move(rules);
+  context_.vault.Load(context_.rules.policy);
+  context_.pool.DropIdleFor(0s);
+  for (const auto& session : Sessions()) session->Review();
+}
+
+std::string Proxy::AuthoritiesFor(const std::string& key_id) const {
+  return Cat(authorities_.at(key_id).pem(), context_.rules.settings.extra_ca_bundle, "\n");
+}
+
+std::shared_ptr<void> Proxy::CutOff(const std::string& pod) {
+  for (const auto& session : Sessions()) {
+    if (session->pod() == pod) session->Stop(Breached());
+  }
+  return {this, [this, entry = cut_off_.insert(pod)](void*) { cut_off_.erase(entry); }};
+}
+
+void Proxy::Serve(const io::StreamPtr& client) {
+  client->CloseAfter(kTimeForPreamble);
+  client->ReadUntil("\n", kLongestPreamble, [this, client](const Result<std::string>& preamble) {
+    if (!preamble) return;
+    client->CancelDeadline();
+    if (const auto identity = wire::AuthenticateRelay(keyring_, *preamble)) return Admit(client, *identity);
+    Refuse(*client, "", {wire::kDenied, "the connection does not come from one of this policy's sandboxes"});
+  });
+}
+
+void Proxy::Admit(const io::StreamPtr& client, const wire::RelayIdentity& identity) {
+  const std::string& pod = identity.pod;
+  const std::size_t limit = context_.rules.settings.connections_per_pod;
+  if (cut_off_.contains(pod)) return Refuse(*client, pod, Breached());
+  auto share = connections_.Take(pod, limit);
+  if (!share)
+    return Refuse(*client, pod, {wire::kTooManyConnections, Cat("the sandbox has ", limit, " connections open")});
+  if (io::DescriptorsAreShort()) {
+    Refuse(*client, pod, {wire::kUnavailable, "the supervisor is out of descriptors"});
+    return client->CloseAfter(50ms);
+  }
+  client->Hold(std::move(share));
+  const auto slot = sessions_.emplace(sessions_.end());
+  *slot = std::make_shared<Session>(context_, client, pod, authorities_.at(identity.key_id),
+                                    [this, slot] { sessions_.erase(slot); });
+  (*slot)->Start();
+}
+
+void Proxy::Refuse(io::Stream& client, const std::string& pod, wire::Refusal why) {
+  const Record record{.pod = pod, .generation = context_.rules.generation, .refusal = std::move(why)};
+  supervisor::Refuse(client, context_.rules, record);
+  context_.audit.Write(context_.rules.policy_name, record);
+}
+
+}  // namespace proofbox::supervisor

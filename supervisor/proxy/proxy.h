@@ -1,0 +1,65 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "lib/io/quota.h"
+#include "lib/wire/keys.h"
+#include "supervisor/proxy/context.h"
+
+namespace proofbox::supervisor {
+
+class Session;
+
+// The way out for one policy's sandboxes. It must last as long as the loop runs.
+class Proxy {
+ public:
+  struct Setup {
+    wire::Keyring keyring;
+    std::string credentials_folder;
+    Audit::Sink audit;
+  };
+
+  Proxy(io::Loop& loop, Upstreams& upstreams, Setup setup);
+  Proxy(const Proxy&) = delete;
+  Proxy& operator=(const Proxy&) = delete;
+  ~Proxy();
+
+  // Closes what the new rules do not allow.
+  void SetRules(Rules rules);
+  const Rules& rules() const { return context_.rules; }
+
+  // For a connection that starts with a guard's preamble.
+  void Serve(const io::StreamPtr& client);
+  // For one whose pod is known.
+  void Admit(const io::StreamPtr& client, const wire::RelayIdentity& identity);
+
+  // Closes the pod's connections, and refuses it new ones for as long as the result is held.
+  std::shared_ptr<void> CutOff(const std::string& pod);
+
+  // From now on, no connection is kept for another request.
+  void Drain() { context_.draining = true; }
+  bool draining() const { return context_.draining; }
+  bool idle() const { return sessions_.empty(); }
+
+  // What a pod with a key of this ID must trust, as PEM.
+  std::string AuthoritiesFor(const std::string& key_id) const;
+  std::string MissingCredentials() const { return context_.vault.Trouble(context_.rules.policy); }
+  wire::Traffic& traffic() { return context_.audit.traffic(); }
+
+ private:
+  void Tick();
+  void Refuse(io::Stream& client, const std::string& pod, wire::Refusal why);
+  // A copy, since a visit may end a session.
+  std::vector<std::shared_ptr<Session>> Sessions() const { return {sessions_.begin(), sessions_.end()}; }
+
+  const wire::Keyring keyring_;
+  std::map<std::string, net::Authority> authorities_;  // by key ID
+  Context context_;
+  io::Quota connections_;
+  std::list<std::shared_ptr<Session>> sessions_;
+  std::multiset<std::string> cut_off_;
+  io::Timer ticker_;
+};
+
+}  // namespace proofbox::supervisor
