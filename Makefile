@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build unit images e2e lint fuzz packages
+.PHONY: demo test build unit images e2e lint fuzz sanitize packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -27,6 +27,12 @@ e2e: images
 
 lint: build/build.ninja
 	scripts/lint
+
+sanitize:
+	for preset in asan tsan; do \
+	  cmake --preset $$preset && cmake --build build/$$preset --target proofbox-tests --parallel $(JOBS) && \
+	  build/$$preset/bin/proofbox-tests --gtest_brief=1 || exit; \
+	done
 
 fuzz:
 	fuzz/run

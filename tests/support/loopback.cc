@@ -1,7 +1,6 @@
 #include "tests/support/loopback.h"
 
 namespace proofbox {
-namespace {
 
 void Collect(const std::shared_ptr<Peer>& peer) {
   peer->stream->ReadSome([peer](const Result<std::string_view>& data) {
@@ -11,6 +10,8 @@ void Collect(const std::shared_ptr<Peer>& peer) {
     Collect(peer);
   });
 }
+
+namespace {
 
 void Echo(const io::StreamPtr& stream) {
   stream->ReadSome([stream](const Result<std::string_view>& data) {

@@ -17,6 +17,9 @@ struct Peer {
   bool ended = false;
 };
 
+// Keeps reading into `received`.
+void Collect(const std::shared_ptr<Peer>& peer);
+
 // For tests with real sockets on loopback.
 class LoopbackTest : public testing::Test {
  protected:

@@ -1,0 +1,154 @@
+#include "supervisor/cluster_dns.h"
+#include "tests/supervisor/proxy_fixture.h"
+
+namespace proofbox::supervisor {
+namespace {
+
+std::string Connecting(const std::string& target) { return Cat("CONNECT ", target, " HTTP/1.1\r\n\r\nping"); }
+
+class TunnelTest : public ProxyTest {
+ protected:
+  static constexpr const char* kPolicy =
+      "egress: [{hosts: ['*.test', 8.8.4.4]}, {hosts: [mirror.corp], allowedCIDRs: [10.20.0.0/24]}]";
+
+  TunnelTest() { Allow(kPolicy); }
+
+  std::pair<PeerPtr, PeerPtr> Open(const std::string& target, const std::string& pod = "pod") {
+    const PeerPtr client = Send(Connecting(target), pod);
+    return {client, Served("ping")};
+  }
+};
+
+TEST_F(TunnelTest, ResolvesOnceAndDialsWhatItChecked) {
+  Open("A.test.:443");
+  Open("8.8.4.4:443");
+  EXPECT_EQ(resolved_, Strings{"a.test"});
+  EXPECT_EQ(dialled_, (Strings{"8.8.8.8:443", "8.8.4.4:443"}));
+}
+
+TEST_F(TunnelTest, TheServerMaySpeakFirstAndEitherSideMayFinishFirst) {
+  const PeerPtr client = Send("CONNECT a.test:443 HTTP/1.1\r\n\r\n");
+  const PeerPtr server = Served("");
+  server->stream->Write("hello");
+  Await(client, "established\r\n\r\nhello");
+  client->stream->Write("question");
+  client->stream->ShutdownSend();
+  EXPECT_EQ(Rest(server), "question");
+  server->stream->Write(", answer");
+  server->stream->ShutdownSend();
+  EXPECT_TRUE(Rest(client).ends_with("hello, answer"));
+  const Json line = LastAudit();
+  EXPECT_EQ(Dump(Json::array(
+                {line["decision"], line["pod"], line["rule"], line["generation"], line["bytesOut"], line["bytesIn"]})),
+            R"(["allowed","pod","spec.egress[0]",1,8,13])");
+}
+
+TEST_F(TunnelTest, ADeniedTargetIsNeitherResolvedNorDialled) {
+  EXPECT_TRUE(
+      Contains(ReplyTo(Connecting("secret.evil:443")),
+               R"("policy":"coding","reason":"no egress rule of SandboxPolicy coding allows secret.evil:443")"));
+  EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test:22")), "HTTP/1.1 403 "));
+  EXPECT_TRUE(Contains(Rest(Send(Connecting("a.test:443"), "pod", "another policy's key")), "HTTP/1.1 403 "));
+  EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test")), "HTTP/1.1 400 "));
+  EXPECT_TRUE(Contains(ReplyTo(Get("http://a.test/")), "HTTP/1.1 403 "));
+  EXPECT_EQ(resolved_, Strings{});
+  EXPECT_EQ(dialled_, Strings{});
+}
+
+TEST_F(TunnelTest, AnAllowedNameCannotLeadToALocalOrPrivateAddress) {
+  for (const char* address : {"169.254.169.254", "127.0.0.1", "::1", "64:ff9b::a9fe:a9fe", "10.20.0.1"}) {
+    answers_ = {address};
+    EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test:443")), "error=destination_ip_prohibited")) << address;
+  }
+  EXPECT_EQ(dialled_, Strings{});
+  Open("mirror.corp:443");
+}
+
+TEST_F(TunnelTest, FallsBackOnlyToAddressesThatPassed) {
+  answers_ = {"9.9.9.9", "127.0.0.1", "8.8.8.8"};
+  Open("a.test:443");
+  EXPECT_EQ(dialled_, (Strings{"9.9.9.9:443", "8.8.8.8:443"}));
+}
+
+TEST_F(TunnelTest, FailuresAreToldApart) {
+  for (const auto& [answers, error] : std::vector<std::pair<Strings, std::string>>{
+           {{}, "dns_error"}, {{"9.9.9.9"}, "connection_refused"}, {{"9.9.9.10"}, "connection_timeout"}}) {
+    answers_ = answers;
+    EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test:443")), "Proxy-Status: proofbox; error=" + error));
+  }
+}
+
+TEST_F(TunnelTest, AClientHelloForAnotherHostGoesNoFurther) {
+  serve_as_ = "a.test";
+  SendInspected("through");
+  Served("through");
+  serve_as_.clear();
+  EXPECT_TRUE(Contains(Rest(SendInspected("", "a.test", "b.test")), "access denied"));
+  EXPECT_EQ(Rest(Served("")), "");
+}
+
+TEST_F(TunnelTest, ANewPolicyClosesOnlyTheTunnelsThatItDoesNotAllow) {
+  const auto kept = Open("a.test:443");
+  const auto cut = Open("b.test:443");
+  const auto now_inspected = Open("c.test:443");
+  Allow("egress: [{hosts: [a.test]}, {hosts: [c.test], http: [{methods: [GET]}]}]");
+  Rest(cut.first);
+  Rest(now_inspected.second);
+  kept.first->stream->Write("pong");
+  Await(kept.second, "pong");
+
+  while_dialling_ = [this] { Allow("{}"); };
+  EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test:443")), "HTTP/1.1 403 "));
+}
+
+TEST_F(TunnelTest, OnePodCannotUseUpAnothersConnectionsOrLookups) {
+  Allow(kPolicy, "supervisor: {connectionsPerPod: 6}");
+  std::vector<PeerPtr> greedy(6);
+  for (PeerPtr& client : greedy) client = Send(Connecting("slow.test:443"));
+  EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test:443")), "HTTP/1.1 429 "));
+  EXPECT_EQ(stalled_.size(), 4);
+  Open("a.test:443", "other");
+
+  while (!stalled_.empty()) {
+    for (const Resolved& done : std::exchange(stalled_, {})) done(Fail("timed out"));
+  }
+  for (const PeerPtr& client : greedy) EXPECT_TRUE(Contains(Rest(client), "dns_error"));
+}
+
+TEST_F(TunnelTest, WhatIsIdleOrSilentTooLongIsClosed) {
+  Allow(kPolicy, "supervisor: {idleTimeout: 1ms}");
+  const auto silent = Open("a.test:443");
+  EXPECT_EQ(ReplyTo("CONNECT a."), "");
+  EXPECT_FALSE(silent.first->ended);
+  Allow(kPolicy, "supervisor: {silenceTimeout: 1ms}");
+  Rest(silent.first);
+  EXPECT_EQ(LastAudit()["error"], "http_response_timeout");
+}
+
+TEST_F(TunnelTest, AnUpstreamProxyIsGivenTheNameUnlessNoProxyListsIt) {
+  Allow("egress: [{hosts: ['**'], ports: [80, 443]}]",
+        "{upstreamProxy: 'http://proxy.corp:3128', noProxy: [.direct.test]}");
+  const PeerPtr client = Send(Connecting("a.test:443"));
+  const PeerPtr corporate = Served("CONNECT a.test:443 HTTP/1.1\r\n");
+  corporate->stream->Write("HTTP/1.0 200 OK\r\n\r\n");
+  Await(corporate, "ping");
+  Send(Get("http://a.test/x"));
+  Served("GET http://a.test/x HTTP/1.1\r\n");
+  Open("b.direct.test:443");
+  EXPECT_TRUE(Contains(ReplyTo(Connecting("metadata.google.internal:80")), "destination_ip_prohibited"));
+  EXPECT_EQ(resolved_, (Strings{"proxy.corp", "proxy.corp", "b.direct.test"}));
+
+  const PeerPtr unlucky = Send(Connecting("a.test:443"));
+  Served()->stream->Write("HTTP/1.1 407 Who?\r\n\r\n");
+  EXPECT_TRUE(Contains(Rest(unlucky), "HTTP/1.1 502 "));
+}
+
+TEST(FindClusterDns, NeverOffersAMetadataOrOutsideServer) {
+  const std::string search = "search ns.svc.cluster.local svc.cluster.local\n";
+  EXPECT_EQ(FindClusterDns(search + "nameserver 10.96.0.10\nnameserver 8.8.8.8\n").server, "10.96.0.10");
+  EXPECT_EQ(FindClusterDns(search + "nameserver 169.254.169.254\n").server, "");
+  EXPECT_EQ(FindClusterDns("search corp.example\nnameserver 8.8.8.8\n").server, "");
+}
+
+}  // namespace
+}  // namespace proofbox::supervisor
