@@ -1,6 +1,7 @@
 """One long-lived Sandbox on each runtime, with Python, git and a C compiler, under a policy with many tools."""
 
 import dataclasses
+import functools
 import json
 
 from kubectl import CHECKOUT, apply, cluster, exec_in, kubectl, run
@@ -56,6 +57,7 @@ class Bench:
         return result.returncode, json.loads(result.stdout)
 
 
+@functools.cache
 def load_workbench():
     cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "workbench")], timeout=600).stdout.strip()))
 

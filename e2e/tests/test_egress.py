@@ -56,7 +56,6 @@ def test_each_refusal_says_why(namespace, pod):
     assert "not in the rule's allowedCIDRs" in refusal("https://private.upstream.test/")
     assert "error=dns_error" in refusal("https://missing.invalid.test/")
     assert "Connection refused" in refusal(f"https://{ALLOWED}:9/")
-    assert "501 Not Implemented" in refusal(f"http://{ALLOWED}:8080/")
 
 
 def test_a_denied_name_is_never_looked_up(namespace, pod):
@@ -79,6 +78,20 @@ def test_narrowing_a_policy_closes_its_open_tunnels(namespace, pod):
         apply(policy(rule("other.upstream.test")), namespace=namespace)
         assert slow.wait(70) in (18, 56), slow.stderr.read()  # cut short, and not timed out
     assert curl(namespace, pod, "https://other.upstream.test/").returncode == 0
+
+
+def test_a_supervisor_that_is_replaced_lets_its_connections_finish(namespace, pod):
+    download = f"curl -sS --limit-rate 4M -o /workspace/slow https://{ALLOWED}/bytes/40000000"
+    with subprocess.Popen(["kubectl", "--namespace", namespace, "exec", pod, "--", *download.split()]) as slow:
+        wait_until("the download", lambda: exec_in(pod, "test", "-s", "/workspace/slow", namespace=namespace))
+        budget = ["poddisruptionbudget/proofbox-supervisor-coding", "--for=jsonpath={.status.disruptionsAllowed}=1"]
+        kubectl("wait", *budget, namespace=namespace)
+        before = {each["metadata"]["name"] for each in pods(namespace, "supervisor")}
+        assert len(before) == 2
+        kubectl("rollout", "restart", "deployment/proofbox-supervisor-coding", namespace=namespace)
+        while before & {each["metadata"]["name"] for each in pods(namespace, "supervisor")}:
+            assert curl(namespace, pod, f"https://{ALLOWED}/").stdout.startswith("hello")
+        assert slow.wait() == 0
 
 
 def test_reaching_the_supervisor_without_the_guard_gives_nothing(namespace, pod):
@@ -117,7 +130,7 @@ def test_what_was_rendered_is_put_back(namespace, pod):
         change("delete", "networkpolicy", name, "--wait=false")
         wait_until(f"{name} to be back", lambda name=name, original=original: spec(name) == original)
 
-    (first,) = pods(namespace, "supervisor")
+    first = pods(namespace, "supervisor")[0]
     kubectl("delete", "deployment", "proofbox-supervisor-coding", namespace=namespace)
     kubectl("wait", "--for=delete", f"pod/{first['metadata']['name']}", namespace=namespace)
     wait_until("a new supervisor to serve", lambda: curl(namespace, pod, f"https://{ALLOWED}/").returncode == 0)

@@ -1,0 +1,178 @@
+"""Real servers on the node, at every name under node.test: nginx, git's HTTP back end, package indexes and streams."""
+
+import asyncio
+import base64
+import contextlib
+import io
+import json
+import socket
+import socketserver
+import ssl
+import subprocess
+import tarfile
+import threading
+import time
+import zipfile
+
+from kubectl import STATE, run, wait_until
+from websockets.server import serve
+
+ADDRESS = "10.201.0.1"
+TOKEN = "t0ken-4f1c9d27e8b35a60"
+SILENCE = 40
+STREAM_PORT, SOCKET_PORT, UNTRUSTED_PORT, SILENT_PORT = 7001, 7002, 7003, 7004
+
+NGINX = """
+daemon off; user root; worker_processes 1; pid {folder}/nginx.pid; error_log {folder}/error.log;
+events {{ worker_connections 4096; }}
+http {{
+  log_format seen escape=json
+    '{{"request": "$request", "auth": "$http_authorization", "coding": "$http_transfer_encoding"}}';
+  access_log {folder}/access.log seen;
+  client_body_temp_path {folder}/body; fastcgi_temp_path {folder}/fastcgi; proxy_temp_path {folder}/proxy;
+  uwsgi_temp_path {folder}/uwsgi; scgi_temp_path {folder}/scgi;
+  client_max_body_size 0; root {folder}/www; types {{ text/html html; }}
+  server {{
+    listen {address}:80; listen {address}:443 ssl http2;
+    ssl_certificate {state}/upstream.crt; ssl_certificate_key {state}/upstream.key;
+    location /api/ {{ add_header X-Seen $http_authorization; return 200 "seen: $http_authorization"; }}
+    location ~ ^/git(/.*) {{
+      set $repository $1;
+      if ($http_authorization != "Basic {basic}") {{ add_header WWW-Authenticate Basic always; return 401; }}
+      fastcgi_pass unix:{folder}/cgi;
+      fastcgi_param SCRIPT_FILENAME /usr/lib/git-core/git-http-backend;
+      fastcgi_param GIT_PROJECT_ROOT {folder}; fastcgi_param GIT_HTTP_EXPORT_ALL 1; fastcgi_param REMOTE_USER agent;
+      fastcgi_param PATH_INFO $repository; fastcgi_param QUERY_STRING $query_string;
+      fastcgi_param REQUEST_METHOD $request_method; fastcgi_param CONTENT_TYPE $content_type;
+      fastcgi_param CONTENT_LENGTH $content_length;
+    }}
+  }}
+  server {{ listen {address}:{untrusted} ssl; ssl_certificate {folder}/own.crt; ssl_certificate_key {folder}/own.key; }}
+}}
+"""
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def publish_wheel(www):
+    wheel = www / "files" / "greeting-1.0-py3-none-any.whl"
+    put(www / "simple" / "greeting" / "index.html", f'<!DOCTYPE html><a href="/files/{wheel.name}">{wheel.name}</a>')
+    put(wheel, b"")
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("greeting.py", "print('from pip')")
+        archive.writestr("greeting-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeting\nVersion: 1.0\n")
+        archive.writestr(
+            "greeting-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        archive.writestr("greeting-1.0.dist-info/RECORD", "")
+
+
+def publish_npm_package(www):
+    manifest = {"name": "@scope/name", "version": "1.0.0"}
+    with tarfile.open(www / "files" / "name.tgz", "w:gz") as archive:
+        for name, text in {"package.json": json.dumps(manifest), "index.js": "console.log('from npm')"}.items():
+            entry = tarfile.TarInfo(f"package/{name}")
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    versions = {"1.0.0": manifest | {"dist": {"tarball": "https://packages.node.test/files/name.tgz"}}}
+    put(
+        www / "@scope" / "name",
+        json.dumps({"name": "@scope/name", "dist-tags": {"latest": "1.0.0"}, "versions": versions}),
+    )
+
+
+def publish_deb(folder):
+    control = "Package: greeting\nVersion: 1.0\nArchitecture: all\nMaintainer: Proofbox\nDescription: a test\n"
+    put(folder / "deb" / "DEBIAN" / "control", control)
+    put(folder / "deb" / "usr" / "share" / "greeting", "from apt\n")
+    package = folder / "www" / "debian" / "greeting.deb"
+    package.parent.mkdir()
+    run(["dpkg-deb", "--build", "--root-owner-group", str(folder / "deb"), str(package)])
+    digest = run(["sha256sum", str(package)]).stdout.split()[0]
+    put(
+        package.with_name("Packages"),
+        f"{control}Filename: greeting.deb\nSize: {package.stat().st_size}\nSHA256: {digest}\n",
+    )
+
+
+def server_tls():
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(STATE / "upstream.crt", STATE / "upstream.key")
+    return tls
+
+
+class Streams(socketserver.BaseRequestHandler):
+    """Its bodies end with their connection."""
+
+    def handle(self):
+        with contextlib.suppress(OSError), server_tls().wrap_socket(self.request, server_side=True) as client:
+            path = client.recv(65536).split()[1].decode()
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
+            if path == "/large":
+                client.sendall(b"x" * 30_000_000)
+                return
+            client.sendall(b"data: first\n\n")
+            time.sleep(SILENCE)
+            client.sendall(b"data: last\n\n")
+
+
+@contextlib.contextmanager
+def stream_servers():
+    async def echo_late(client):
+        message = await client.recv()
+        await asyncio.sleep(SILENCE)
+        await client.send(message)
+
+    async def start():
+        return await serve(echo_late, ADDRESS, SOCKET_PORT, ssl=server_tls(), ping_interval=None)
+
+    socketserver.ThreadingTCPServer.allow_reuse_address = socketserver.ThreadingTCPServer.daemon_threads = True
+    loop = asyncio.new_event_loop()
+    sockets = loop.run_until_complete(start())
+    with socketserver.ThreadingTCPServer((ADDRESS, STREAM_PORT), Streams) as streams:
+        for work in (streams.serve_forever, loop.run_forever):
+            threading.Thread(target=work, daemon=True).start()
+        try:
+            yield
+        finally:
+            streams.shutdown()
+            loop.call_soon_threadsafe(sockets.close)
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def await_port(port, address=ADDRESS):
+    def is_open():
+        with socket.socket() as probe:
+            return probe.connect_ex((address, port)) == 0
+
+    wait_until(f"port {port}", is_open, interval=0.05)
+
+
+@contextlib.contextmanager
+def web_servers(folder):
+    """Gives a function that returns what nginx has been asked."""
+    publish_wheel(folder / "www")
+    publish_npm_package(folder / "www")
+    publish_deb(folder)
+    run(["git", "init", "--bare", "--initial-branch=main", str(folder / "app.git")])
+    own = ["-keyout", str(folder / "own.key"), "-out", str(folder / "own.crt")]
+    run([*["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=api.node.test"], *own])
+    basic = base64.b64encode(f"agent:{TOKEN}".encode()).decode()
+    put(
+        folder / "nginx.conf",
+        NGINX.format(folder=folder, state=STATE, address=ADDRESS, basic=basic, untrusted=UNTRUSTED_PORT),
+    )
+    with running("fcgiwrap", "-s", f"unix:{folder}/cgi"), running("nginx", "-e", "stderr", "-c", folder / "nginx.conf"):
+        await_port(443)
+        yield lambda: [json.loads(line) for line in (folder / "access.log").read_text().splitlines()]
