@@ -56,7 +56,7 @@ class Printer {
 // The boundaries, policies and Namespaces among the files.
 class Ceilings {
  public:
-  Ceilings(const Manifests& manifests, const policy::Waivers& waivers) : all_{waivers} {
+  Ceilings(const Manifests& manifests, policy::Bounds of_chart) : all_(std::move(of_chart)) {
     for (const Manifest& manifest : manifests.read) {
       const Json& object = manifest.object();
       if (manifest.kind() == Kind::kSandboxBoundary) {
@@ -127,12 +127,12 @@ policy::Findings CheckEnvelope(const Json& object) {
   return findings;
 }
 
-int Check(const Manifests& manifests, const policy::Waivers& waivers, const Console& console) {
+int Check(const Manifests& manifests, const policy::Bounds& of_chart, const Console& console) {
   Printer printer(console);
   for (const auto& [file, problem] : manifests.unreadable) {
     printer.Add(file, problem.line, {kUnreadable, "", problem.message}, true);
   }
-  const Ceilings ceilings(manifests, waivers);
+  const Ceilings ceilings(manifests, of_chart);
   int objects = 0;
   for (const Manifest& manifest : manifests.read) {
     if (!manifest.IsOurs()) continue;

@@ -49,7 +49,7 @@ class Commands {
     CLI::App& command = Add("check", "Run admission on files, with no cluster",
                             "Example: kubectl sandbox check boundary.yaml policies/\n"
                             "Exits 0 if all pass, 1 if one is rejected, and 2 if a file cannot be read.",
-                            [this] { return Check(ReadManifests(files_), waivers_, console()); });
+                            [this] { return Check(ReadManifests(files_), {waivers_}, console()); });
     command.add_option("FILE", files_, "Files, folders, or - for standard input")->required();
     command.add_option("--waive", waivers_, "Rules that the chart's `waive` lifts")
         ->delimiter(',')

@@ -45,8 +45,10 @@ spec:
                 - rule: "!(has(self.poolRef) && has(self.policyRef))"
                   fieldPath: .policyRef
                   message: a Sandbox from a pool has the pool's policy. Remove it.
-                - rule: has(self.poolRef) == has(oldSelf.poolRef) && has(self.policyRef) == has(oldSelf.policyRef)
-                  message: poolRef, podTemplate and policyRef are immutable. Create a new Sandbox.
+                - rule: >-
+                    has(self.poolRef) == has(oldSelf.poolRef) && has(self.policyRef) == has(oldSelf.policyRef) &&
+                    has(self.volumeClaimTemplates) == has(oldSelf.volumeClaimTemplates)
+                  message: poolRef, podTemplate, policyRef and volumeClaimTemplates are immutable. Create a new Sandbox.
               properties:
                 poolRef:
                   description: >-
@@ -86,6 +88,27 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - {rule: self == oldSelf, message: podTemplate is immutable. Create a new Sandbox.}
+                volumeClaimTemplates:
+                  description: >-
+                    PersistentVolumeClaims to make for each pod, each with metadata.name and spec. A container mounts
+                    one by that name. They last as long as the Sandbox.
+                  type: array
+                  maxItems: 16
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: volumeClaimTemplates is immutable. Create a new Sandbox.}
+                service: {type: boolean, description: Whether it gets a headless Service. Its policy's ingress still decides who may connect.}
+                operatingMode:
+                  description: Suspended deletes the pod and keeps the volume claims. The default is Running.
+                  type: string
+                  enum: [Running, Suspended]
+                podReplacementPolicy:
+                  description: >-
+                    Whether a pod that is deleted or evicted is replaced. The default is Recreate with volume claims, and
+                    otherwise Never.
+                  type: string
+                  enum: [Never, Recreate]
+                ttlAfterFinished: {type: string, description: "How long it lives after it is Finished, such as 10m."}
                 ttl: {type: string, description: "How long it lives after it is first Ready, such as 1h. It can be changed."}
                 shutdownTime: {type: string, format: date-time, description: "When it ends, if its ttl has not ended it."}
                 shutdownPolicy:
@@ -99,6 +122,7 @@ spec:
                 conditions:
                   description: >-
                     Ready: the pod is verified and its containers are ready. Contained: every required check is Enforced.
+                    Suspended: its pod is gone, as asked. Finished: its pod has ended, and no other will come.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -113,6 +137,14 @@ spec:
                       lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
                       observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
                 podName: {type: string, description: "The pod, for kubectl exec and kubectl logs."}
+                podUID: {type: string, description: Tells the pod from another of its name.}
+                podReplacements: {type: integer, description: How many of its pods were lost and replaced.}
+                exitCode: {type: integer, description: "Once its pod has ended: the first that is not zero, or zero."}
+                serviceFQDN: {type: string, description: Its Service's name in the cluster's DNS.}
+                volumeClaims:
+                  description: Its PersistentVolumeClaims, by the names of their templates.
+                  type: object
+                  additionalProperties: {type: string}
                 podIPs: {type: array, items: {type: string}, description: The pod's addresses.}
                 nodeName: {type: string, description: The pod's node.}
                 launch:
@@ -120,7 +152,7 @@ spec:
                   type: string
                   enum: [Warm, Cold]
                 releasedAt:
-                  description: When the workload was allowed to start. From then on the Sandbox never gets another pod.
+                  description: When the workload was allowed to start.
                   type: string
                   format: date-time
                 readyAt: {type: string, format: date-time, description: When it was first Ready.}

@@ -62,6 +62,13 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                volumeClaimTemplates:
+                  description: >-
+                    PersistentVolumeClaims to make for each pod, each with metadata.name and spec. A container mounts
+                    one by that name. They last as long as the Sandbox.
+                  type: array
+                  maxItems: 16
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 podTemplate:
                   description: >-
                     The pods to start. A change replaces the unclaimed ones. It has a Pod's metadata (labels and annotations) and spec.

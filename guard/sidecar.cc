@@ -49,14 +49,17 @@ Result<> RunSidecar(const SidecarOptions& options) {
   const auto supervisor = IpAddress::Parse(options.supervisor);
   if (!supervisor) return Fail("--supervisor must be an IP address, not ", Quote(options.supervisor));
   if (auto installed = InstallSelf(); !installed) return installed;
-  GuardReport report{.pod_uid = options.pod_uid,
-                     .instance = RandomHex(8),
-                     .version = Version(),
-                     .kernel = LookAtKernel(),
-                     .checks = RunGuardChecks({})};
-  if (options.allow_root) {
-    *std::ranges::find(report.checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
-  }
+  const auto run_checks = [&options](const CheckNames& required) {
+    std::vector<CheckResult> checks = RunGuardChecks(required);
+    if (options.allow_root)
+      *std::ranges::find(checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
+    return checks;
+  };
+  const GuardReport report{.pod_uid = options.pod_uid,
+                           .instance = RandomHex(8),
+                           .version = Version(),
+                           .kernel = LookAtKernel(),
+                           .checks = run_checks({})};
 
   io::RaiseDescriptorLimit();
   io::Loop loop;
@@ -76,14 +79,15 @@ Result<> RunSidecar(const SidecarOptions& options) {
     relay.Open();
     gate.Open();
   };
-  const Verification verification(loop,
-                                  {{*supervisor, wire::kSupervisorPorts.guard},
-                                   options.pod,
-                                   options.key,
-                                   report,
-                                   RoutableAddresses,
-                                   wire::NodeTargets(options.node_address)},
-                                  {Follow, release, [&relay](const std::string& why) { relay.CutOff(why); }});
+  const Verification verification(
+      loop,
+      {{*supervisor, wire::kSupervisorPorts.guard},
+       options.pod,
+       options.key,
+       report,
+       RoutableAddresses,
+       wire::NodeTargets(options.node_address)},
+      {Follow, release, [&relay](const std::string& why) { relay.CutOff(why); }, run_checks});
   loop.Run();
   return {};
 }

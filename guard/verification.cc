@@ -35,7 +35,7 @@ void Verification::Handle(const wire::Message& message) {
   if (const auto* instructions = std::get_if<wire::Instructions>(&message)) return Follow(*instructions);
   if (const auto* plan = std::get_if<wire::ProbePlan>(&message)) return RunTest(*plan);
   if (const auto* decision = std::get_if<wire::Decision>(&message)) return Accept(*decision);
-  if (std::holds_alternative<wire::Retest>(message)) return TestAgainSoon();
+  if (const auto* retest = std::get_if<wire::Retest>(&message)) return Retest(retest->request);
   if (const auto* cut_off = std::get_if<wire::CutOff>(&message)) {
     log::Warning("the workload is cut off", {{"why", cut_off->why}});
     handlers_.on_cut_off(cut_off->why);
@@ -50,6 +50,11 @@ void Verification::Follow(const wire::Instructions& instructions) {
   TestAgainSoon();
 }
 
+void Verification::Retest(const std::string& request) {
+  if (!request.empty() && std::exchange(request_, request) == request) return;
+  TestAgainSoon();
+}
+
 void Verification::TestAgainSoon() {
   retest_asked_ = true;
   if (!testing_) Begin();
@@ -58,6 +63,8 @@ void Verification::TestAgainSoon() {
 void Verification::RunTest(const wire::ProbePlan& plan) {
   timer_.Cancel();
   const bool asked = std::exchange(retest_asked_, false);
+  if (std::exchange(setup_.report.retest, request_) != request_)
+    setup_.report.checks = handlers_.run_checks(instructions_.required);
   const bool try_node = asked || !setup_.report.released || instructions_.required.contains(check::kNodeAccess);
   const std::vector<IpAddress> addresses = setup_.own_addresses();
   setup_.report.addresses.clear();

@@ -26,6 +26,7 @@ class Verification {
     std::function<Result<>(const wire::Instructions&, GuardReport&)> on_instructions;
     io::Callback on_release;
     std::function<void(const std::string& why)> on_cut_off;
+    std::function<std::vector<CheckResult>(const CheckNames& required)> run_checks;
   };
 
   Verification(io::Loop& loop, Setup setup, Handlers handlers);
@@ -37,6 +38,7 @@ class Verification {
   void RunTest(const wire::ProbePlan& plan);
   void Report(const NetworkFindings& findings);
   void Accept(const wire::Decision& decision);
+  void Retest(const std::string& request);
   void TestAgainSoon();
   void Disconnect(const std::string& why);
   void Retry(const std::string& why);
@@ -53,6 +55,7 @@ class Verification {
   Instant test_began_;
   bool testing_ = false;
   bool retest_asked_ = false;
+  std::string request_;  // for the next test to answer
   std::string last_reason_;
 };
 

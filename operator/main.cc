@@ -17,8 +17,13 @@ int main(int argc, char** argv) try {
   app.add_option("--supervisor-image", settings.supervisor_image, "The supervisor's image")->required();
   app.add_option("--image-pull-policy", settings.image_pull_policy, "For those two images")
       ->check(CLI::IsMember({"Always", "IfNotPresent", "Never"}));
-  app.add_option("--default-runtime-class", settings.default_runtime_class, "For templates that name none");
-  app.add_option("--waive", settings.waivers, "Least-privilege rules that are lifted everywhere")
+  app.add_option("--default-runtime-class", settings.default_runtime_class,
+                 "For templates that name none; empty for the node's own");
+  std::vector<std::string> isolation;
+  app.add_option("--default-isolation", isolation, "For policies that list none")
+      ->check(CLI::IsMember({"gVisor", "Kata", "SharedKernel"}));
+  app.add_option("--cluster-domain", settings.cluster_domain, "For a Sandbox's serviceFQDN");
+  app.add_option("--waive", settings.bounds.waivers, "Least-privilege rules that are lifted everywhere")
       ->delimiter(',')
       ->check(CLI::IsMember(policy::WaivableRules()));
   app.add_option("--root-key-generation", settings.key_generation, "Raising it rotates the root key")
@@ -30,6 +35,7 @@ int main(int argc, char** argv) try {
   app.add_option("--metrics-port", settings.metrics_port, "Where to serve /metrics, /healthz and /readyz");
   CLI11_PARSE(app, argc, argv);
 
+  if (!isolation.empty()) settings.bounds.default_isolation = IsolationsNamed(isolation);
   if (!values_file.empty()) {
     const auto values = ReadValues(values_file);
     if (!values) return log::ExitStatus(Fail(values.error()));

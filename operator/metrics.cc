@@ -9,6 +9,8 @@
 #include <mutex>
 #include <set>
 
+#include "lib/api/reasons.h"
+
 namespace proofbox {
 namespace {
 
@@ -49,9 +51,26 @@ struct Metrics::Families {
   prometheus::Family<prometheus::Counter>& bytes =
       Add(prometheus::BuildCounter(), "proofbox_egress_bytes_total", "Bytes that those sent to and got from servers.");
 
+  prometheus::Family<prometheus::Counter>& requests =
+      Add(prometheus::BuildCounter(), "proofbox_api_requests_total", "Requests to the API server, but for watches.");
+  prometheus::Histogram& verifications =
+      Add(prometheus::BuildHistogram(), "proofbox_verification_duration_seconds",
+          "From a guard's first test to the one that passed.")
+          .Add({}, prometheus::Histogram::BucketBoundaries{0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 60, 300});
+
+  // Made anew each time, so that no series outlives what it counts.
+  std::mutex sample_mutex;
+  std::vector<prometheus::MetricFamily> sampled;
+
   // A series is found and then changed, and must not be removed in between.
   std::mutex policy_mutex;
   std::set<ObjectKey> policies;
+
+  prometheus::Histogram& ClaimsOf(Launch launch) {
+    const prometheus::Histogram::BucketBoundaries seconds = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25,
+                                                             0.5,   1,      2.5,   5,    10,    30,   60,  300};
+    return claims.Add({{"launch", std::string(NameOf(launch))}}, seconds);
+  }
 
   void ForEachCounter(const ObjectKey& policy, const wire::Traffic& traffic, const auto& visit) {
     const auto one = [&](auto& family, const char* label, const char* value, std::uint64_t amount) {
@@ -66,10 +85,46 @@ struct Metrics::Families {
   }
 };
 
-Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+// A rate misses the first count of a series that did not start at zero.
+Metrics::Metrics() : families_(std::make_unique<Families>()) {
+  for (const char* action : {"Stop", "Report"}) {
+    for (const char* why : {reason::kNetworkPolicyNotEnforced, reason::kNetworkPolicyWidened, reason::kNodeReachable,
+                            reason::kKernelNotIsolated, reason::kPodWeakened, reason::kCheckFailed}) {
+      families_->breaches.Add({{"reason", why}, {"action", action}});
+    }
+  }
+  for (const Launch launch : {Launch::kWarm, Launch::kCold}) families_->ClaimsOf(launch);
+}
 Metrics::~Metrics() = default;
 
 void Metrics::SetLeader(bool leading) { families_->leader.Set(leading ? 1 : 0); }
+
+void Metrics::SetSample(const Sample& sample) {
+  prometheus::Registry registry;
+  const auto gauges = [&registry](const char* name, const char* help) -> auto& {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+  };
+  auto& depths = gauges("proofbox_queue_depth", "Objects that wait for each controller.");
+  for (const auto& [controller, depth] : sample.queue_depths)
+    depths.Add({{"controller", controller}}).Set(static_cast<double>(depth));
+  auto& pods = gauges("proofbox_sandbox_pods", "Running pods, warm or claimed, by their containment.");
+  for (const auto& [labels, count] : sample.pods) {
+    pods.Add({{"namespace", labels[0]}, {"contained", labels[1]}, {"reason", labels[2]}}).Set(count);
+  }
+  auto& ages = gauges("proofbox_evidence_age_seconds", "The longest that a running pod has gone without a test.");
+  for (const auto& [ns, age] : sample.evidence_ages)
+    ages.Add({{"namespace", ns}}).Set(std::chrono::duration<double>(age).count());
+  const std::scoped_lock lock(families_->sample_mutex);
+  families_->sampled = registry.Collect();
+}
+
+void Metrics::CountRequest(std::string_view method, int status) {
+  families_->requests.Add({{"method", std::string(method)}, {"code", status == 0 ? "none" : Cat(status)}}).Increment();
+}
+
+void Metrics::ObserveVerification(Duration held) {
+  families_->verifications.Observe(std::chrono::duration<double>(held).count());
+}
 
 void Metrics::CountReview(Kind kind, bool allowed) {
   families_->reviews.Add({{"kind", std::string(NameOf(kind))}, {"result", allowed ? "allowed" : "denied"}}).Increment();
@@ -90,9 +145,7 @@ void Metrics::CountBreach(const std::string& reason, OnBreach action) {
 }
 
 void Metrics::ObserveClaim(Launch launch, std::chrono::duration<double> until_ready) {
-  const prometheus::Histogram::BucketBoundaries seconds = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25,
-                                                           0.5,   1,      2.5,   5,    10,    30,   60,  300};
-  families_->claims.Add({{"launch", std::string(NameOf(launch))}}, seconds).Observe(until_ready.count());
+  families_->ClaimsOf(launch).Observe(until_ready.count());
 }
 
 void Metrics::SetPool(const SandboxPool& pool, const PoolStatus& status) {
@@ -126,6 +179,11 @@ void Metrics::ForgetPolicy(const ObjectKey& policy) {
   families_->ForEachCounter(policy, {}, [](auto& family, auto& counter, double) { family.Remove(&counter); });
 }
 
-std::string Metrics::Scrape() const { return prometheus::TextSerializer().Serialize(families_->registry.Collect()); }
+std::string Metrics::Scrape() const {
+  auto all = families_->registry.Collect();
+  const std::scoped_lock lock(families_->sample_mutex);
+  all.insert(all.end(), families_->sampled.begin(), families_->sampled.end());
+  return prometheus::TextSerializer().Serialize(all);
+}
 
 }  // namespace proofbox

@@ -13,10 +13,19 @@ namespace proofbox {
 // Users build on these names and labels, so none is ever renamed. Safe from any thread.
 class Metrics {
  public:
+  struct Sample {
+    std::map<std::string, std::size_t> queue_depths;
+    std::map<std::array<std::string, 3>, int> pods;  // by namespace, Contained and its reason
+    std::map<std::string, Duration> evidence_ages;   // the oldest of each namespace
+  };
+
   Metrics();
   ~Metrics();
 
   void SetLeader(bool leading);
+  void SetSample(const Sample& sample);
+  void CountRequest(std::string_view method, int status);
+  void ObserveVerification(Duration held);
   void CountReview(Kind kind, bool allowed);
   void CountReconcile(const std::string& controller, bool succeeded);
   void CountVerdict(const CheckResult& result, const std::string& runtime_handler);

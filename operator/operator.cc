@@ -72,12 +72,13 @@ Result<> RunOperator(const Settings& settings) {
   if (!credentials) return Fail(credentials.error());
   const auto transport = kube::MakeHttpsTransport(*credentials, kRequestPatience);
   const auto lease_transport = kube::MakeHttpsTransport(*credentials, kLeasePatience);
-  const kube::Client client(*transport, kName);
-  const kube::Client lease_client(*lease_transport, kName);
+  Metrics metrics;
+  const auto count = [&metrics](std::string_view method, int status) { metrics.CountRequest(method, status); };
+  const kube::Client client(*transport, kName, count);
+  const kube::Client lease_client(*lease_transport, kName, count);
   log::Info("starting", {{"version", Version()}, {"server", (*credentials)->server().url}});
 
   io::Loop loop;
-  Metrics metrics;
   const WebhookServer webhook(loop, client, settings, metrics);
   const auto status = net::ServeHttp(loop, {{}, settings.metrics_port}, [&](const net::HttpRequest& request) {
     return ServeStatus(request, metrics, webhook.ready());

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lib/base/json.h"
+#include "lib/policy/boundary.h"
 
 namespace proofbox {
 
@@ -17,7 +18,8 @@ struct Settings {
   std::string supervisor_image;
   std::string image_pull_policy = "IfNotPresent";
   std::string default_runtime_class = "gvisor";
-  std::set<std::string> waivers;
+  std::string cluster_domain = "cluster.local";
+  policy::Bounds bounds;  // with no boundaries
   int key_generation = 1;
   std::shared_ptr<const Json> values;  // those of the chart's that shape supervisors
   std::uint16_t webhook_port = 9443;

@@ -18,7 +18,7 @@ WebhookServer::WebhookServer(io::Loop& loop, const kube::Client& client, const S
     : loop_(loop),
       settings_(settings),
       metrics_(metrics),
-      surroundings_(client, settings.waivers),
+      surroundings_(client, settings.bounds),
       keeper_(client, settings.ns),
       thread_([this](const std::stop_token& stop) { KeepCertificate(stop); }) {}
 

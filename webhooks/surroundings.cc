@@ -24,7 +24,7 @@ Result<> ForEach(const kube::Client& client, const kube::Resource& resource,
 }  // namespace
 
 Result<policy::Bounds> Surroundings::AllBounds() const {
-  policy::Bounds bounds{waivers_};
+  policy::Bounds bounds = of_chart_;
   const auto add = [&bounds](const Json& object) {
     bounds.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(object)));
     return true;

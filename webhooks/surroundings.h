@@ -9,7 +9,7 @@ namespace proofbox::webhooks {
 // the very next object of the same `kubectl apply`. Calls block, and are safe from any thread.
 class Surroundings {
  public:
-  Surroundings(const kube::Client& client, policy::Waivers waivers) : client_(client), waivers_(std::move(waivers)) {}
+  Surroundings(const kube::Client& client, policy::Bounds of_chart) : client_(client), of_chart_(std::move(of_chart)) {}
 
   Result<policy::Bounds> BoundsOf(const std::string& ns) const;
 
@@ -22,7 +22,7 @@ class Surroundings {
   Result<policy::Bounds> AllBounds() const;
 
   const kube::Client& client_;
-  const policy::Waivers waivers_;
+  const policy::Bounds of_chart_;
 };
 
 }  // namespace proofbox::webhooks

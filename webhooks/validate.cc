@@ -24,7 +24,8 @@ Result<Answer> ReviewPolicy(const Json& request, const Surroundings& surrounding
   Answer answer{findings};
   if (!findings.empty()) return answer;
   // One that no longer passes is compared as it was written.
-  const policy::Policy before = policy::JudgePolicy(At(request, "oldObject.spec"), {}).policy;
+  const policy::Policy before =
+      policy::JudgePolicy(At(request, "oldObject.spec"), {.default_isolation = bounds->default_isolation}).policy;
   for (const policy::Finding& warning :
        policy::Advise(policy, At(request, "oldObject").is_object() ? &before : nullptr)) {
     answer.warnings.push_back(warning.ToString());
@@ -55,9 +56,15 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings
     if (!secrets) return Fail(secrets.error());
     bounds->credential_secrets = *secrets;
   }
-  if (TextAt(request, "subResource") != "scale") return Answer{policy::Review(kind, object, *bounds)};
   Answer answer;
-  if (bounded) policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);
+  if (TextAt(request, "subResource") != "scale") {
+    answer.findings = policy::Review(kind, object, *bounds);
+  } else if (bounded) {
+    policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);
+  }
+  for (const policy::Finding& warning : policy::AdviseOnSandbox(object, At(request, "oldObject"))) {
+    answer.warnings.push_back(warning.ToString());
+  }
   return answer;
 }
 

@@ -8,8 +8,13 @@ image:
 # As in a pod: [{name: SECRET}]. Supervisors and guards use them too, so each namespace with sandboxes needs a copy.
 imagePullSecrets: []
 
-# For pod templates that name no RuntimeClass. Its pods must turn out to run under gVisor or Kata.
+# For pod templates that name no RuntimeClass. Empty means the node's own runtime.
 defaultRuntimeClass: gvisor
+# What pods must turn out to run under, for policies that list no isolation.
+defaultIsolation: [gVisor, Kata]
+
+# For a Sandbox's serviceFQDN.
+clusterDomain: cluster.local
 
 # Least-privilege rules that are lifted in every namespace, such as shared-kernel.
 waive: []

@@ -92,10 +92,9 @@ def publish_deb(folder):
     package.parent.mkdir()
     run(["dpkg-deb", "--build", "--root-owner-group", str(folder / "deb"), str(package)])
     digest = run(["sha256sum", str(package)]).stdout.split()[0]
-    put(
-        package.with_name("Packages"),
-        f"{control}Filename: greeting.deb\nSize: {package.stat().st_size}\nSHA256: {digest}\n",
-    )
+    index = f"{control}Filename: greeting.deb\nSize: {package.stat().st_size}\nSHA256: {digest}\n"
+    for architecture in ("all", "amd64"):
+        put(package.parent / "dists" / "stable" / "main" / f"binary-{architecture}" / "Packages", index)
 
 
 def server_tls():

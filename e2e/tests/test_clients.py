@@ -39,7 +39,7 @@ POLICY = policy(
     local("api", "GET", "/api/**", credential="api", name="api"),
     local("api", "GET", "/**", ports=[UNTRUSTED_PORT, 9]),
     local("git", "GET POST", "/git/app.git/**", credential="git"),
-    local("manual", "GET", "/git/app.git/**", credential="api"),
+    local("manual", "GET POST", "/git/app.git/**", credential="api"),
     local("late", "GET", "/api/**", credential="late"),
     local("packages", "GET", "/**", ports=[80, 443]),
     local("streams", "GET WEBSOCKET", "/**", ports=[STREAM_PORT, SOCKET_PORT]),
@@ -139,7 +139,7 @@ def test_git_clones_and_pushes_with_a_token_that_the_sandbox_never_has(box, seen
             "from npm",
         ),
         (
-            f"echo 'deb [trusted=yes] {PACKAGES}/debian ./' >/etc/apt/sources.list; export PATH=$PATH:/usr/sbin;"
+            f"echo 'deb [trusted=yes] {PACKAGES}/debian stable main' >/etc/apt/sources.list; export PATH=$PATH:/usr/sbin;"
             "apt-get update; apt-get install greeting; cat /usr/share/greeting",
             "from apt",
         ),

@@ -68,6 +68,6 @@ def test_a_new_template_replaces_only_unclaimed_pods(namespace):
 def test_a_quota_shows_in_the_pool_and_lifting_it_fills_the_pool(namespace):
     kubectl("create", "quota", "few", "--hard=count/pods=0", namespace=namespace)
     apply(pool(1), namespace=namespace)
-    with_reason(namespace, "sandboxpool", "pool", "PodRefused")
+    with_reason(namespace, "sandboxpool", "pool", "QuotaExceeded")
     kubectl("delete", "quota", "few", namespace=namespace)
     assert full_pool(namespace)["status"]["readyReplicas"] == 1

@@ -9,6 +9,11 @@ const Condition* FindCondition(const Conditions& conditions, std::string_view ty
   return found == conditions.end() ? nullptr : &*found;
 }
 
+bool HasReason(const Conditions& conditions, std::string_view type, std::string_view reason) {
+  const Condition* condition = FindCondition(conditions, type);
+  return condition != nullptr && condition->cause.reason == reason;
+}
+
 bool IsTrue(const Conditions& conditions, std::string_view type) {
   const Condition* condition = FindCondition(conditions, type);
   return condition != nullptr && condition->status == Truth::kTrue;

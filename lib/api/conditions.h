@@ -36,9 +36,12 @@ using Conditions = std::vector<Condition>;
 
 inline constexpr const char* kAccepted = "Accepted";
 inline constexpr const char* kContained = "Contained";
+inline constexpr const char* kFinished = "Finished";
 inline constexpr const char* kReady = "Ready";
+inline constexpr const char* kSuspended = "Suspended";
 
 const Condition* FindCondition(const Conditions& conditions, std::string_view type);
+bool HasReason(const Conditions& conditions, std::string_view type, std::string_view reason);
 bool IsTrue(const Conditions& conditions, std::string_view type);
 
 // Adds or replaces the condition of this type. It keeps its earlier `since` unless its status changes.

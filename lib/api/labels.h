@@ -15,6 +15,7 @@ namespace label {
 inline constexpr const char* kPolicy = "proofbox.dev/policy";
 inline constexpr const char* kPool = "proofbox.dev/pool";
 inline constexpr const char* kRole = "proofbox.dev/role";
+inline constexpr const char* kPart = "proofbox.dev/part-of-sandbox";  // on claims, Services and EndpointSlices
 }  // namespace label
 
 namespace role {
@@ -24,9 +25,12 @@ inline constexpr const char* kSupervisor = "supervisor";
 }  // namespace role
 
 namespace annotation {
+inline constexpr const char* kClaims = "proofbox.dev/volume-claims";
+inline constexpr const char* kEdition = "proofbox.dev/edition";
 inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";
+inline constexpr const char* kRetest = "proofbox.dev/retest";
 inline constexpr const char* kRevision = "proofbox.dev/revision";
 inline constexpr const char* kVerdict = "proofbox.dev/verdict";
 inline constexpr const char* kVerdictSignature = "proofbox.dev/verdict-signature";

@@ -5,16 +5,21 @@ namespace proofbox::reason {
 
 // All is well.
 inline constexpr const char* kLeastPrivilege = "LeastPrivilege";
+inline constexpr const char* kNotFinished = "NotFinished";
+inline constexpr const char* kNotSuspended = "NotSuspended";
 inline constexpr const char* kPoolFull = "PoolFull";
 inline constexpr const char* kRunning = "Running";
 inline constexpr const char* kSupervisorReady = "SupervisorReady";
+inline constexpr const char* kSuspended = "Suspended";
 inline constexpr const char* kVerified = "Verified";
 
 // On its way.
 inline constexpr const char* kFilling = "Filling";
 inline constexpr const char* kNoPod = "NoPod";
+inline constexpr const char* kReplacing = "Replacing";
 inline constexpr const char* kStarting = "Starting";
 inline constexpr const char* kSupervisorNotReady = "SupervisorNotReady";
+inline constexpr const char* kSuspending = "Suspending";
 inline constexpr const char* kVerifying = "Verifying";
 
 // The object, or one that it names.
@@ -26,6 +31,7 @@ inline constexpr const char* kPolicyNotAccepted = "PolicyNotAccepted";
 inline constexpr const char* kPolicyNotFound = "PolicyNotFound";
 inline constexpr const char* kPoolNotFound = "PoolNotFound";
 inline constexpr const char* kRuntimeClassNotFound = "RuntimeClassNotFound";
+inline constexpr const char* kServiceNameTaken = "ServiceNameTaken";
 
 // Containment.
 inline constexpr const char* kBreached = "Breached";
@@ -42,13 +48,17 @@ inline constexpr const char* kPodWeakened = "PodWeakened";
 inline constexpr const char* kWitnessUnreachable = "WitnessUnreachable";
 
 // The cluster.
+inline constexpr const char* kEvicted = "Evicted";
 inline constexpr const char* kImageUnavailable = "ImageUnavailable";
 inline constexpr const char* kPodLost = "PodLost";
 inline constexpr const char* kPodRefused = "PodRefused";
+inline constexpr const char* kPodSecurityRefused = "PodSecurityRefused";
+inline constexpr const char* kQuotaExceeded = "QuotaExceeded";
 inline constexpr const char* kUnschedulable = "Unschedulable";
 
 // The workload.
 inline constexpr const char* kContainerFailing = "ContainerFailing";
+inline constexpr const char* kOutOfMemory = "OutOfMemory";
 inline constexpr const char* kPodFailed = "PodFailed";
 inline constexpr const char* kPodSucceeded = "PodSucceeded";
 

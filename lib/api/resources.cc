@@ -9,7 +9,9 @@ namespace {
 
 Workload ReadWorkload(const Json& object) {
   const Json& pod_template = At(object, "spec.podTemplate");
+  const Json& claims = ListAt(object, "spec.volumeClaimTemplates");
   return {.pod_template = pod_template.is_null() ? "" : Dump(WithoutNullMembers(pod_template)),
+          .claim_templates = claims.empty() ? "" : Dump(WithoutNullMembers(claims)),
           .runtime_class = TextAt(pod_template, "spec.runtimeClassName"),
           .policy_ref = TextAt(object, "spec.policyRef.name")};
 }
@@ -25,21 +27,32 @@ Json OrNull(const auto& value) { return value.empty() ? Json() : Json(value); }
 Sandbox ReadSandbox(const Json& object) {
   const Json& status = At(object, "status");
   const Json& evidence = At(status, "evidence");
+  const std::string replacement = TextAt(object, "spec.podReplacementPolicy");
   return {.meta = ReadMeta(object),
           .pool_ref = TextAt(object, "spec.poolRef.name"),
           .workload = ReadWorkload(object),
+          .service = IsTrueAt(object, "spec.service"),
+          .suspended = TextAt(object, "spec.operatingMode") == "Suspended",
+          .recreate = replacement.empty() ? std::nullopt : std::optional(replacement == "Recreate"),
           .ttl = ParseDuration(TextAt(object, "spec.ttl")),
+          .ttl_after_finished = ParseDuration(TextAt(object, "spec.ttlAfterFinished")),
           .shutdown_time = ParseTime(TextAt(object, "spec.shutdownTime")),
           .delete_on_expiry = TextAt(object, "spec.shutdownPolicy") == "Delete",
-          .status = {.conditions = ReadConditions(object),
-                     .pod_name = TextAt(status, "podName"),
-                     .pod_ips = StringsAt(status, "podIPs"),
-                     .node_name = TextAt(status, "nodeName"),
-                     .launch = FromName<Launch>(TextAt(status, "launch")),
-                     .released_at = TextAt(status, "releasedAt"),
-                     .ready_at = ParseTime(TextAt(status, "readyAt")),
-                     .expires_at = ParseTime(TextAt(status, "expiresAt")),
-                     .evidence = evidence.is_null() ? std::nullopt : std::optional(ReadEvidence(evidence))}};
+          .status = {
+              .conditions = ReadConditions(object),
+              .pod_name = TextAt(status, "podName"),
+              .pod_uid = TextAt(status, "podUID"),
+              .pod_ips = StringsAt(status, "podIPs"),
+              .node_name = TextAt(status, "nodeName"),
+              .launch = FromName<Launch>(TextAt(status, "launch")),
+              .released_at = TextAt(status, "releasedAt"),
+              .ready_at = ParseTime(TextAt(status, "readyAt")),
+              .expires_at = ParseTime(TextAt(status, "expiresAt")),
+              .evidence = evidence.is_null() ? std::nullopt : std::optional(ReadEvidence(evidence)),
+              .exit_code = At(status, "exitCode").is_null() ? std::nullopt : std::optional(CountAt(status, "exitCode")),
+              .volume_claims = StringMapAt(status, "volumeClaims"),
+              .service_fqdn = TextAt(status, "serviceFQDN"),
+              .pod_replacements = CountAt(status, "podReplacements")}};
 }
 
 SandboxPool ReadSandboxPool(const Json& object) {
@@ -63,6 +76,11 @@ SandboxPolicy ReadSandboxPolicy(const Json& object) {
 Json ToJson(const SandboxStatus& status) {
   return {{"conditions", ToJson(status.conditions)},
           {"podName", OrNull(status.pod_name)},
+          {"podUID", OrNull(status.pod_uid)},
+          {"exitCode", status.exit_code ? Json(*status.exit_code) : Json()},
+          {"volumeClaims", OrNull(status.volume_claims)},
+          {"serviceFQDN", OrNull(status.service_fqdn)},
+          {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
           {"podIPs", OrNull(status.pod_ips)},
           {"nodeName", OrNull(status.node_name)},
           {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
@@ -70,6 +88,19 @@ Json ToJson(const SandboxStatus& status) {
           {"readyAt", TimeOrNull(status.ready_at)},
           {"expiresAt", TimeOrNull(status.expires_at)},
           {"evidence", status.evidence ? ToJson(*status.evidence) : Json()}};
+}
+
+Json ChangeOf(const SandboxStatus& before, const SandboxStatus& after) {
+  const Json old_members = ToJson(before);
+  Json change = ToJson(after);
+  for (const auto& [name, value] : old_members.items()) {
+    if (change[name] == value) change.erase(name);
+  }
+  // A merge would keep what only the earlier pod's evidence had.
+  if (before.evidence && after.evidence && change.contains("evidence")) {
+    for (const auto& [name, value] : before.evidence->valid_for) change["evidence"]["validFor"].emplace(name, nullptr);
+  }
+  return change;
 }
 
 Json ToJson(const PoolStatus& status) {

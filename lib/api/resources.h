@@ -25,6 +25,7 @@ inline constexpr const char* kDefaultPolicy = "default";
 // What a pool, or a Sandbox without one, asks its pods to be.
 struct Workload {
   std::string pod_template;          // JSON, which only the renderer opens
+  std::string claim_templates;       // likewise; empty if there are none
   std::string runtime_class;         // empty for the chart's default
   std::string policy_ref;            // empty for the namespace's default, which need not exist
   std::vector<std::string> secrets;  // that its containers get; left for the caller, like `refusal`
@@ -34,14 +35,18 @@ struct Workload {
 
 struct SandboxStatus {
   Conditions conditions;
-  std::string pod_name;
+  std::string pod_name, pod_uid;
   std::vector<std::string> pod_ips;
   std::string node_name;
   std::optional<Launch> launch;
-  std::string released_at;            // once set, the Sandbox never gets another pod
+  std::string released_at;            // once set, another pod comes only by way of Suspending or Replacing
   std::optional<TimePoint> ready_at;  // the first time
   std::optional<TimePoint> expires_at;
   std::optional<Evidence> evidence;
+  std::optional<int> exit_code;
+  StringMap volume_claims;  // by volume
+  std::string service_fqdn;
+  int pod_replacements = 0;
 
   bool operator==(const SandboxStatus&) const = default;
 };
@@ -51,7 +56,10 @@ struct Sandbox {
   ObjectMeta meta;
   std::string pool_ref;
   Workload workload;  // when there is no pool_ref
-  std::optional<Duration> ttl;
+  bool service = false;
+  bool suspended = false;
+  std::optional<bool> recreate;
+  std::optional<Duration> ttl, ttl_after_finished;
   std::optional<TimePoint> shutdown_time;
   bool delete_on_expiry = false;
   std::string refusal;
@@ -90,5 +98,8 @@ SandboxPolicy ReadSandboxPolicy(const Json& object);
 // As merge patches of `status`: what is unset is null.
 Json ToJson(const SandboxStatus& status);
 Json ToJson(const PoolStatus& status);
+
+// A merge patch from one to the other, without the members that are the same.
+Json ChangeOf(const SandboxStatus& before, const SandboxStatus& after);
 
 }  // namespace proofbox

@@ -47,6 +47,7 @@ struct GuardReport {
   Routes witness_answered;  // as the guard saw it, which can only count against the pod
   DnsOutcome dns{};
   Connections node_access;
+  std::string retest;  // the user's request for which it last ran every check
 };
 
 // The routes on which each nonce reached the supervisor.

@@ -57,6 +57,7 @@ ApiResult<Json> Client::Call(const char* method, const std::string& path, const 
                                   : Cat(path.find('?') == std::string::npos ? "?" : "&",
                                         "fieldValidation=Strict&fieldManager=", Escape(field_manager_));
   const auto reply = transport_.Send({method, path + options, body.is_null() ? "" : Dump(body), content_type});
+  if (on_reply_) on_reply_(method, reply ? reply->status : 0);
   if (!reply || reply->status / 100 != 2) return Failure(reply);
   auto object = ParseJsonPruned(reply->body);
   if (!object) return tl::unexpected(ApiError{reply->status, "cannot read its reply: " + object.error()});

@@ -37,8 +37,11 @@ using ApiResult = tl::expected<T, ApiError>;
 // The API's verbs on untyped objects. Calls block, and are safe from any thread.
 class Client {
  public:
-  Client(Transport& transport, std::string field_manager)
-      : transport_(transport), field_manager_(std::move(field_manager)) {}
+  // It hears of each request but watches. The status is 0 if no reply came.
+  using OnReply = std::function<void(std::string_view method, int status)>;
+
+  Client(Transport& transport, std::string field_manager, OnReply on_reply = {})
+      : transport_(transport), field_manager_(std::move(field_manager)), on_reply_(std::move(on_reply)) {}
 
   ApiResult<Json> Get(const Resource& resource, const ObjectKey& key) const;
 
@@ -77,6 +80,7 @@ class Client {
 
   Transport& transport_;
   std::string field_manager_;
+  OnReply on_reply_;
 };
 
 // An object with only its apiVersion, kind, namespace and name.

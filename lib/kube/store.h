@@ -45,6 +45,9 @@ class Store : public WatchSink {
   void Deleted(const Json& object) override;
 
  private:
+  struct ByKey {
+    bool operator()(const Entry* a, const Entry* b) const { return a->meta->key < b->meta->key; }
+  };
   using Change = std::pair<Object, Object>;
   using Changes = std::vector<Change>;
 
@@ -59,7 +62,7 @@ class Store : public WatchSink {
 
   mutable std::mutex mutex_;
   std::map<ObjectKey, Entry> entries_;
-  std::map<std::string, std::set<const Entry*>> tagged_;
+  std::map<std::string, std::set<const Entry*, ByKey>> tagged_;
   std::uint64_t watched_version_ = 0;
   bool synced_ = false;
 };

@@ -61,4 +61,9 @@ void WorkQueue::Done(const ObjectKey& key) {
   if (wanted_.erase(key) > 0) AddLocked(key);
 }
 
+std::size_t WorkQueue::depth() {
+  const std::scoped_lock lock(mutex_);
+  return ready_.size();
+}
+
 }  // namespace proofbox::kube

@@ -29,6 +29,9 @@ class WorkQueue {
 
   void Done(const ObjectKey& key);
 
+  // Those that are due and have no worker.
+  std::size_t depth();
+
  private:
   void AddLocked(const ObjectKey& key);
   std::optional<ObjectKey> TakeLocked(Instant now);

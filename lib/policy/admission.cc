@@ -14,8 +14,9 @@ void CheckSandboxSource(const Field& spec) {
   if (spec["poolRef"].present() == spec["podTemplate"].present()) {
     spec.Reject(rule::kInvalidValue, "needs either poolRef or podTemplate, and not both.");
   }
-  if (spec["poolRef"].present() && spec["policyRef"].present()) {
-    spec["policyRef"].Reject(rule::kInvalidValue, "a Sandbox from a pool has the pool's policy. Remove it.");
+  for (const char* key : {"policyRef", "volumeClaimTemplates"}) {
+    if (!spec["poolRef"].present() || !spec[key].present()) continue;
+    spec[key].Reject(rule::kInvalidValue, "a Sandbox from a pool has the pool's. Remove it.");
   }
 }
 
@@ -24,6 +25,7 @@ void CheckLifetime(const Field& spec, const Bounds& bounds) {
   if (time.present() && !ParseTime(time.Text())) {
     time.Reject(rule::kInvalidValue, R"(must be a time, such as "2030-01-02T15:04:05Z".)");
   }
+  if (const Field after = spec["ttlAfterFinished"]; ParseDuration(after.Text()) != 0s) ReadDuration(after);
   const auto ttl = ReadDuration(spec["ttl"]);
   if (const Boundary* limit = bounds.OnTtl(); limit != nullptr && ttl > limit->max_ttl) {
     spec["ttl"].Reject(rule::kExceedsBoundary, "exceeds SandboxBoundary ", Quote(limit->name), ": set ",
@@ -52,7 +54,7 @@ void CheckReplicas(const Field& replicas, const Bounds& bounds) {
 JudgedPolicy JudgePolicy(const Json& spec, const Bounds& bounds) {
   JudgedPolicy judged;
   const Field field(spec, "spec", judged.findings);
-  judged.policy = ReadPolicy(field);
+  judged.policy = ReadPolicy(field, bounds.default_isolation);
   Waivers waivers = bounds.waivers;
   for (const BoundaryPtr& boundary : bounds.boundaries) {
     if (!field.AnyFinding(rule::kTooLarge)) CheckWithin(field, judged.policy, *boundary);
@@ -72,7 +74,7 @@ Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
   const Field pod_template = spec["podTemplate"];
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
   CheckHardening(pod_template["spec"]);
-  CheckTemplate(pod_template);
+  CheckTemplate(pod_template, spec["volumeClaimTemplates"]);
   for (const Field& name : SecretsUsedBy(pod_template["spec"])) {
     if (const std::string owner = ValueOf(bounds.credential_secrets, name.Text()); !owner.empty()) {
       name.Reject(rule::kCredentialSecret, "this Secret holds a credential of SandboxPolicy ", Quote(owner),

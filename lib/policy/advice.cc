@@ -1,5 +1,7 @@
 #include "lib/policy/advice.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 #include "lib/policy/decide/idle_rules.h"
@@ -63,6 +65,17 @@ Findings Advise(const Policy& policy, const Policy* before) {
                         "a pod that loses its containment keeps running. Stop would delete it."});
   }
   return warnings;
+}
+
+Findings AdviseOnSandbox(const Json& sandbox, const Json& before) {
+  const auto is_suspended = [](const Json& object) { return TextAt(object, "spec.operatingMode") == "Suspended"; };
+  const auto is_claim = [](const Json& volume) { return volume.contains("persistentVolumeClaim"); };
+  if (!before.is_object() || is_suspended(before) || !is_suspended(sandbox) ||
+      !At(before, "status.volumeClaims").empty() || !At(sandbox, "spec.volumeClaimTemplates").empty() ||
+      std::ranges::any_of(ListAt(sandbox, "spec.podTemplate.spec.volumes"), is_claim)) {
+    return {};
+  }
+  return {{rule::kFilesLost, "spec.operatingMode", "this Sandbox has no volume claim, so its files go with its pod."}};
 }
 
 }  // namespace proofbox::policy

@@ -33,7 +33,8 @@ Boundary ReadBoundary(const Json& object);
 struct Bounds {
   Waivers waivers;  // the chart's; the boundaries add their own
   std::vector<BoundaryPtr> boundaries;
-  StringMap credential_secrets;  // each with a policy that has a credential in it
+  std::set<Isolation> default_isolation = Policy().isolation;  // the chart's
+  StringMap credential_secrets;                                // each with a policy that has a credential in it
 
   // With only the boundaries that select a namespace.
   Bounds For(const StringMap& namespace_labels) const;

@@ -39,6 +39,7 @@ inline constexpr const char* kRootUser = "root-user";
 inline constexpr const char* kSharedNamespace = "shared-namespace";
 
 // Warnings.
+inline constexpr const char* kFilesLost = "files-lost";
 inline constexpr const char* kNewlyAllows = "newly-allows";
 inline constexpr const char* kRedundantRule = "redundant-rule";
 inline constexpr const char* kReportOnly = "report-only";

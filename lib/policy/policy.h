@@ -53,7 +53,7 @@ struct Policy {
 
 // Reads a SandboxPolicy's spec, and holds each part to the least-privilege rules. With any finding that is not
 // waived, the result must not be enforced.
-Policy ReadPolicy(const Field& spec);
+Policy ReadPolicy(const Field& spec, const std::set<Isolation>& default_isolation = Policy().isolation);
 
 // The same from text, for a spec that should have passed already.
 Result<Policy> ParsePolicy(std::string_view spec, const Waivers& waivers = {});

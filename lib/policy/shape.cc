@@ -69,13 +69,6 @@ void CheckScalar(const Field& field, std::string_view type) {
 void CheckType(const Field& field, std::string_view type);
 
 void CheckMember(const Field& member, const Json& description) {
-  if (description.is_object()) {
-    const Json& built = description.at("built");
-    if (member.present() && std::find(built.begin(), built.end(), member.value()) == built.end()) {
-      member.Reject(rule::kUnsupportedField, "this version of Proofbox supports only ", Dump(built[0]), " here.");
-    }
-    return;
-  }
   std::string_view type = description.get_ref<const std::string&>();
   if (type.ends_with('!')) {
     type.remove_suffix(1);
@@ -90,7 +83,7 @@ void CheckObject(const Field& object, const Json& shape) {
     if (!shape.contains(key)) object[key].Reject(rule::kUnknownField, "unknown field. ", Suggestion(key, shape));
   }
   for (const auto& [key, description] : shape.items()) {
-    const bool required = description.is_string() && description.get_ref<const std::string&>().ends_with('!');
+    const bool required = description.get_ref<const std::string&>().ends_with('!');
     if (required || object.value().contains(key)) CheckMember(object[key], description);
   }
 }

@@ -14,7 +14,6 @@ namespace proofbox::policy {
 //   []T and {}T         a list and a map
 //   T!                  required, and not empty
 //   unbuilt             refused as unsupported
-//   {"built": [values]} refused as unsupported, but for these values
 //   judged              left for other rules
 //
 // Returns false if the whole is too large, or a value is missing or of the wrong type.

@@ -18,7 +18,7 @@ namespace proofbox {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckResult, name, verdict, method, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelView, boot_id, release, sign, architecture, rights, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardReport, pod_uid, instance, version, released, held_ms, kernel,
-                                                checks, addresses, routes, witness_answered, dns, node_access)
+                                                checks, addresses, routes, witness_answered, dns, node_access, retest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrivals, before, witness, after, control)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, report, arrivals)
 
@@ -32,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observed, test_id, pod, observation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, breach, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutOff, why)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Retest, pod)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Retest, pod, request)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configure, configuration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Configured, digest, missing_credentials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Traffic, allowed, denied, failed, bytes_out, bytes_in)

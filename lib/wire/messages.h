@@ -81,6 +81,7 @@ struct CutOff {
 struct Retest {
   static constexpr const char* kType = "retest";
   std::string pod;
+  std::string request;  // a user's, for which every check runs again; or empty
 };
 
 // Operator to supervisor.

@@ -13,8 +13,9 @@ constexpr std::chrono::seconds kGraceAfterBreach(1);
 
 // These come and go in ordinary work, and an event for each would cost more writes than the work itself.
 bool IsRoutine(const std::string& why) {
-  constexpr std::array kRoutine = {reason::kFilling,  reason::kPoolFull,           reason::kNoPod,
-                                   reason::kStarting, reason::kSupervisorNotReady, reason::kVerifying};
+  constexpr std::array kRoutine = {reason::kFilling,   reason::kPoolFull,           reason::kNoPod,
+                                   reason::kStarting,  reason::kSupervisorNotReady, reason::kVerifying,
+                                   reason::kSuspending};
   return std::ranges::count(kRoutine, why) > 0;
 }
 
@@ -26,13 +27,19 @@ kube::ApiResult<> Remember(kube::Store& store, const kube::ApiResult<Json>& repl
   return {};
 }
 
+// The reply to a delete can be an object that is already gone, so the cache learns of it from the watch.
+kube::ApiResult<> Context::Delete(const kube::Resource& resource, const ObjectMeta& seen,
+                                  std::optional<std::chrono::seconds> grace) const {
+  const auto deleted = client.Delete(resource, seen, grace);
+  if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
+  return {};
+}
+
 kube::ApiResult<> Context::DeletePods(const std::vector<PodPtr>& pods) const {
   for (const PodPtr& pod : pods) {
-    // The reply to a delete can be an object that is already gone, so the cache learns of it from the watch.
     const bool breached = pod->verdict && pod->verdict->breach;
-    const auto deleted =
-        client.Delete(kube::kPods, pod->meta, breached ? std::optional(kGraceAfterBreach) : std::nullopt);
-    if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
+    auto deleted = Delete(kube::kPods, pod->meta, breached ? std::optional(kGraceAfterBreach) : std::nullopt);
+    if (!deleted) return deleted;
   }
   return {};
 }
@@ -44,23 +51,28 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
   const Condition* was = FindCondition(before, kReady);
   const Condition* is = FindCondition(after, kReady);
   if (is != nullptr && !IsRoutine(is->cause.reason) && (was == nullptr || was->cause.reason != is->cause.reason)) {
-    const bool warning =
-        is->status != Truth::kTrue && is->cause.reason != reason::kPodSucceeded && is->cause.reason != reason::kExpired;
+    const bool warning = is->status != Truth::kTrue && is->cause.reason != reason::kPodSucceeded &&
+                         is->cause.reason != reason::kExpired && is->cause.reason != reason::kSuspended;
     events.Record({resource, seen, warning, is->cause.reason, is->cause.message});
   }
   return {};
 }
 
-std::optional<Cause> RefusalOf(const kube::ApiResult<>& creation) {
+std::optional<Cause> RefusalOf(const kube::ApiResult<>& creation, const char* what) {
   if (creation || creation.error().conflict() || creation.error().not_found() || creation.error().status == 429 ||
       !creation.error().status)
     return std::nullopt;
-  return Cause{reason::kPodRefused, "The API server refused the pod: " + creation.error().message};
+  const std::string& message = creation.error().message;
+  const auto says = [&message](const char* words) { return message.find(words) != std::string::npos; };
+  const char* why = says("exceeded quota")         ? reason::kQuotaExceeded
+                    : says("violates PodSecurity") ? reason::kPodSecurityRefused
+                                                   : reason::kPodRefused;
+  return Cause{why, Cat("The API server refused the ", what, ": ", message)};
 }
 
-kube::Recheck RecheckAt(const std::optional<TimePoint>& time) {
+kube::Recheck Context::RecheckAt(const std::optional<TimePoint>& time) const {
   if (!time) return std::nullopt;
-  return std::chrono::ceil<Duration>(*time - WallTime());
+  return std::chrono::ceil<Duration>(*time - now());
 }
 
 }  // namespace proofbox

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/base/crypto.h"
 #include "lib/kube/controller.h"
 #include "lib/kube/events.h"
 #include "operator/metrics.h"
@@ -16,6 +17,8 @@ struct Context {
   kube::EventRecorder& events;
   Metrics& metrics;
   std::function<std::optional<Cause>(const ObjectKey& policy)> supervisor_trouble;
+  std::function<TimePoint()> now = WallTime;
+  std::function<std::string()> unique = [] { return RandomHex(16); };
 
   template <class Owner>
   PodFacts FactsFor(const Owner& owner, const std::optional<Cause>& refusal = std::nullopt) const {
@@ -25,24 +28,26 @@ struct Context {
             cluster.pods.Tagged(tag::OwnedBy(owner.meta)),
             trouble,
             refusal,
-            WallTime(),
+            now(),
             cluster.BoundsOf(owner.meta.key.ns)};
   }
 
-  // Each only if it is still as it was seen, so a claim or a release that came first wins.
+  // Each only if it is still as it was seen, so a claim or a release that came first wins. Being gone is no error.
+  kube::ApiResult<> Delete(const kube::Resource& resource, const ObjectMeta& seen,
+                           std::optional<std::chrono::seconds> grace = {}) const;
   kube::ApiResult<> DeletePods(const std::vector<PodPtr>& pods) const;
 
   // Writes a status, and an event if Ready has changed to something that the user should hear of.
   kube::ApiResult<> WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen,
                                 const Json& status, const Conditions& before, const Conditions& after) const;
+
+  kube::Recheck RecheckAt(const std::optional<TimePoint>& time) const;
 };
 
 // Puts a successful write's reply in the cache.
 kube::ApiResult<> Remember(kube::Store& store, const kube::ApiResult<Json>& reply);
 
 // The condition for a pod that the API server would not create, if that is what the error means.
-std::optional<Cause> RefusalOf(const kube::ApiResult<>& creation);
-
-kube::Recheck RecheckAt(const std::optional<TimePoint>& time);
+std::optional<Cause> RefusalOf(const kube::ApiResult<>& creation, const char* what = "pod");
 
 }  // namespace proofbox

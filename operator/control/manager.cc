@@ -1,73 +1,24 @@
 #include "operator/control/manager.h"
 
+#include <list>
+
 #include "lib/base/log.h"
 #include "lib/kube/pause.h"
-#include "operator/control/policy_controller.h"
-#include "operator/control/pool_controller.h"
-#include "operator/model/names.h"
 
 namespace proofbox {
 namespace {
 
-// A pool's refill and status wait this long after a pod changes, which merges a burst and lets claims go first.
-constexpr Duration kPoolDelay = 100ms;
-
-// Calls back with the newer side of a change, unless only the status changed, which the operator itself writes.
-template <class T>
-void OnSpecChange(kube::Cache<T>& cache, std::function<void(const T&)> callback) {
-  cache.Subscribe([callback = std::move(callback)](const T* before, const T* after) {
-    if (before && !after) callback(*before);
-    if (after &&
-        (!before || before->meta.uid != after->meta.uid || before->meta.generation != after->meta.generation)) {
-      callback(*after);
-    }
-  });
-}
-
-// Calls back with both sides of any change.
-template <class T>
-void OnAnyChange(kube::Cache<T>& cache, std::function<void(const T&)> callback) {
-  cache.Subscribe([callback = std::move(callback)](const T* before, const T* after) {
-    for (const T* side : {after, before}) {
-      if (side) callback(*side);
-    }
-  });
-}
+constexpr Duration kSamplePeriod = 5s;
 
 }  // namespace
 
 Manager::Manager(const kube::Client& client, const Settings& settings, const RootKey& key, Metrics& metrics)
-    : key_(key),
-      cluster_(key, settings.waivers),
-      events_(client, "proofbox-operator"),
-      context_{client,
-               cluster_,
-               settings,
-               key_,
-               events_,
-               metrics,
-               [this](const ObjectKey& policy) { return links_.Trouble(policy); }},
-      sandboxes_(context_),
-      verifier_(context_,
-                [this](const ObjectKey& policy, const std::string& pod) { links_.AskForRetest(policy, pod); }),
-      links_(key, {[this](const ObjectKey& policy) {
-                     policy_queue_.Add(policy);
-                     WakeWaiting(tag::In(policy.ns));
-                   },
-                   [this](const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
-                     if (const auto pod = verifier_.Submit(policy, observed, std::move(reply))) {
-                       verdict_queue_.Add(*pod);
-                     }
-                   },
-                   [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) {
-                     metrics.CountTraffic(policy, traffic);
-                   }}) {
-  Subscribe();
-  cluster_.ForEachCache([&](auto& cache) {
+    : controllers_(client, settings, key, metrics) {
+  controllers_.context().cluster.ForEachCache([&](auto& cache) {
     threads_.emplace_back(
         [watcher = cache.MakeWatcher(client)](const std::stop_token& stop) mutable { watcher.Run(stop); });
   });
-  threads_.emplace_back([this](const std::stop_token& stop) { events_.Run(stop); });
+  threads_.emplace_back([this](const std::stop_token& stop) { controllers_.context().events.Run(stop); });
   threads_.emplace_back([this](const std::stop_token& stop) { RunControllers(stop); });
 }
 
@@ -75,102 +26,27 @@ Manager::~Manager() {
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-void Manager::Subscribe() {
-  OnSpecChange<Sandbox>(cluster_.sandboxes, [this](const Sandbox& sandbox) {
-    sandboxes_.NoteArrival(sandbox);
-    sandbox_queue_.Add(sandbox.meta.key);
-    OnDemand({sandbox.meta.key.ns, kDefaultPolicy});
-  });
-  OnSpecChange<SandboxPool>(cluster_.pools, [this](const SandboxPool& pool) {
-    pool_queue_.Add(pool.meta.key);
-    WakeWaiting(tag::In(pool.meta.key.ns));
-    OnDemand({pool.meta.key.ns, kDefaultPolicy});
-  });
-  OnAnyChange<StoredBoundary>(cluster_.boundaries, [this](const StoredBoundary&) { JudgeAgain(tag::kAnywhere); });
-  OnAnyChange<Namespace>(cluster_.namespaces,
-                         [this](const Namespace& changed) { JudgeAgain(tag::In(changed.meta.key.name)); });
-  OnSpecChange<SandboxPolicy>(cluster_.policies, [this](const SandboxPolicy& policy) {
-    policy_queue_.Add(policy.meta.key);
-    WakeWaiting(tag::In(policy.meta.key.ns));
-  });
-  OnAnyChange<Pod>(cluster_.pods, [this](const Pod& pod) { OnPod(pod); });
-  OnAnyChange<RuntimeClass>(cluster_.runtime_classes, [this](const RuntimeClass&) { WakeWaiting(tag::kAnywhere); });
-
-  const auto mend = [this](const Rendered& object) {
-    if (!object.policy_name.empty()) policy_queue_.Add({object.meta.key.ns, object.policy_name});
-  };
-  OnAnyChange<Rendered>(cluster_.deployments, mend);
-  OnAnyChange<Rendered>(cluster_.config_maps, mend);
-  OnAnyChange<Rendered>(cluster_.disruption_budgets, mend);
-  OnAnyChange<Service>(cluster_.services, [this, mend](const Service& service) {
-    mend(service);
-    WakeWaiting(tag::In(service.meta.key.ns));
-  });
-  OnAnyChange<NetworkPolicy>(cluster_.network_policies, [this, mend](const NetworkPolicy& changed) {
-    const std::string in_namespace = tag::In(changed.meta.key.ns);
-    mend(changed);
-    if (changed.meta.key.name == kDenyAllName) {  // any of the namespace's policies mends it
-      for (const NetworkPolicyPtr& other : cluster_.network_policies.Tagged(in_namespace)) mend(*other);
-    }
-    WakeWaiting(in_namespace);
-    for (const PodPtr& pod : cluster_.pods.Tagged(in_namespace)) {
-      if (changed.pods.Matches(pod->labels)) verdict_queue_.Add(pod->meta.key);
-    }
-  });
-}
-
-void Manager::OnPod(const Pod& pod) {
-  const ObjectKey owner{pod.meta.key.ns, pod.owner.name};
-  if (pod.owner.kind == kSandboxes.kind) sandbox_queue_.Add(owner);
-  if (pod.owner.kind == kSandboxPools.kind) pool_queue_.AddAt(owner, SteadyTime() + kPoolDelay);
-  if (pod.policy_name.empty()) return;
-  if (!pod.is_supervisor) verdict_queue_.Add(pod.meta.key);
-  pod.is_supervisor ? policy_queue_.Add(pod.policy()) : OnDemand(pod.policy());
-}
-
-void Manager::OnDemand(const ObjectKey& policy) {
-  const bool has_supervisor = cluster_.services.Find(SupervisorKey(policy)) != nullptr;
-  if (cluster_.NeedsSupervisor(policy) != has_supervisor) policy_queue_.Add(policy);
-}
-
-void Manager::JudgeAgain(const std::string& tag) {
-  for (const auto& policy : cluster_.policies.Tagged(tag)) policy_queue_.Add(policy->meta.key);
-  WakeWaiting(tag);
-}
-
-void Manager::WakeWaiting(const std::string& tag) {
-  for (const auto& pool : cluster_.pools.Tagged(tag)) pool_queue_.Add(pool->meta.key);
-  for (const auto& sandbox : cluster_.sandboxes.Tagged(tag)) sandbox_queue_.Add(sandbox->meta.key);
-}
-
 void Manager::RunControllers(const std::stop_token& stop) {
+  const Context& context = controllers_.context();
   for (bool synced = false; !synced;) {
     if (!kube::Pause(stop, 20ms)) return;
     synced = true;
-    cluster_.ForEachCache([&synced](auto& cache) { synced = synced && cache.store().synced(); });
+    context.cluster.ForEachCache([&synced](auto& cache) { synced = synced && cache.store().synced(); });
   }
   log::Info("reconciling");
-  std::list<kube::Controller> controllers;
-  const auto start = [&](const std::string& name, kube::WorkQueue& queue, int workers,
-                         const kube::Reconcile& reconcile) {
-    controllers.emplace_back(name, queue, workers, [this, name, reconcile](const ObjectKey& key) {
-      auto outcome = reconcile(key);
-      context_.metrics.CountReconcile(name, outcome.has_value());
+
+  std::list<kube::Controller> running;
+  for (const Controllers::Job& job : controllers_.Jobs()) {
+    running.emplace_back(job.name, job.queue, job.workers, [&context, job](const ObjectKey& key) {
+      auto outcome = job.reconcile(key);
+      context.metrics.CountReconcile(job.name, outcome.has_value());
       return outcome;
     });
-  };
-  start("sandbox", sandbox_queue_, 8, [this](const ObjectKey& key) { return sandboxes_.Reconcile(key); });
-  start("pool", pool_queue_, 2, [this](const ObjectKey& key) { return ReconcilePool(context_, key); });
-  start("verdict", verdict_queue_, 4, [this](const ObjectKey& key) { return verifier_.Reconcile(key); });
-  start("policy", policy_queue_, 2, [this](const ObjectKey& key) {
-    const auto trouble = links_.Trouble(key);
-    auto outcome = ReconcilePolicy(context_, links_, key);
-    if (links_.Trouble(key) != trouble) WakeWaiting(tag::In(key.ns));
-    return outcome;
-  });
-  while (kube::Pause(stop, 1h)) {
   }
-  for (kube::Controller& controller : controllers) controller.Stop();
+  do {
+    controllers_.Sample();
+  } while (kube::Pause(stop, kSamplePeriod));
+  for (kube::Controller& controller : running) controller.Stop();
 }
 
 }  // namespace proofbox

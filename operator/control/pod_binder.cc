@@ -11,7 +11,9 @@ namespace proofbox {
 PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& blueprint) {
   const ObjectMeta& owner = sandbox.meta;
   PodPtr oldest;
-  if (const auto pool = context_.cluster.pools.Find({owner.key.ns, sandbox.pool_ref})) {
+  // A warm pod comes with volumes of its own.
+  if (const auto pool = context_.cluster.pools.Find({owner.key.ns, sandbox.pool_ref});
+      pool && blueprint.kept_claims.empty()) {
     for (const PodPtr& pod : context_.cluster.pods.Tagged(tag::WarmIn(pool->meta, blueprint.revision))) {
       const auto is_for_pod = [&pod](const auto& entry) { return entry.second.pod == pod->meta.key; };
       if ((!oldest || pod->meta.created < oldest->meta.created) && std::ranges::none_of(attempts_, is_for_pod)) {
@@ -54,6 +56,18 @@ kube::ApiResult<> PodBinder::Bind(const Sandbox& sandbox, const Blueprint& bluep
   }
   Forget(sandbox.meta.key);
   return outcome;
+}
+
+kube::ApiResult<> PodBinder::Settle(const ObjectKey& sandbox) {
+  std::unique_lock lock(mutex_);
+  const auto found = attempts_.find(sandbox);
+  if (found == attempts_.end()) return {};
+  const ObjectKey pod = found->second.pod;
+  lock.unlock();
+  auto looked = Remember(context_.cluster.pods.store(), context_.client.Get(kube::kPods, pod));
+  if (!looked && !looked.error().not_found()) return looked;
+  Forget(sandbox);
+  return {};
 }
 
 void PodBinder::Forget(const ObjectKey& sandbox) {

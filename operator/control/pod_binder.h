@@ -17,7 +17,9 @@ class PodBinder {
   // Claims a warm pod, or starts a cold one if there is none. The cache has the pod when this succeeds.
   kube::ApiResult<> Bind(const Sandbox& sandbox, const Blueprint& blueprint);
 
-  // For a Sandbox that is gone or has its pod.
+  // For a Sandbox that needs no pod now: finds out what became of a write whose reply was lost.
+  kube::ApiResult<> Settle(const ObjectKey& sandbox);
+  // For one that is gone.
   void Forget(const ObjectKey& sandbox);
 
  private:

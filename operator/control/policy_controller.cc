@@ -55,9 +55,7 @@ kube::ApiResult<> EnsureIngress(const Context& context, const Json& desired) {
   auto ensured = wanted ? Ensure(context, cache, desired) : kube::ApiResult<>();
   const auto stored = cache.Find(ReadMeta(desired).key);
   if (!stored || (wanted && (ensured || ensured.error().status != 422))) return ensured;
-  const auto deleted = context.client.Delete(kube::kNetworkPolicies, stored->meta);
-  if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
-  return ensured;
+  return context.Delete(kube::kNetworkPolicies, stored->meta).and_then([&ensured] { return ensured; });
 }
 
 // The Service has no owner, because running guards know its address. What opens a path belongs to the policy,
@@ -72,7 +70,7 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
   const Json owner = policy != nullptr ? kube::OwnerReference(kSandboxPolicies, policy->meta) : by_service;
 
   const Json parts = Json::parse(SpecInForce(policy));
-  const Json deployment = RenderSupervisorDeployment(key, TermsOf(policy), context.settings, context.key);
+  const Json deployment = RenderSupervisorDeployment(key, cluster.TermsOf(policy), context.settings, context.key);
   const bool has_egress = !ListAt(parts, "egress").empty();
   const Json& ingress = ListAt(parts, "ingress");
   const auto ensure = [&](auto& cache, const Json& desired) { return Ensure(context, cache, OwnedBy(desired, owner)); };
@@ -92,9 +90,7 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
 kube::ApiResult<kube::Recheck> Dismantle(const Context& context, const ObjectKey& key) {
   const auto service = context.cluster.services.Find(SupervisorKey(key));
   if (!service) return std::nullopt;
-  const auto deleted = context.client.Delete(kube::kServices, service->meta);
-  if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
-  return std::nullopt;
+  return context.Delete(kube::kServices, service->meta).map([] { return kube::Recheck(); });
 }
 
 }  // namespace
@@ -116,7 +112,7 @@ kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, Superviso
   }
   if (policy) {
     const Conditions conditions =
-        PlanPolicyStatus(*policy, trouble ? trouble : links.CredentialTrouble(key), WallTime());
+        PlanPolicyStatus(*policy, trouble ? trouble : links.CredentialTrouble(key), context.now());
     if (conditions != policy->conditions) {
       const auto written = context.WriteStatus(kSandboxPolicies, context.cluster.policies.store(), policy->meta,
                                                {{"conditions", ToJson(conditions)}}, policy->conditions, conditions);

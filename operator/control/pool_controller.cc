@@ -4,6 +4,7 @@
 
 #include "lib/base/crypto.h"
 #include "lib/kube/resources.h"
+#include "operator/control/parts.h"
 #include "operator/model/names.h"
 #include "operator/plan/plan_pool.h"
 #include "operator/render/sandbox_pod.h"
@@ -13,7 +14,7 @@ namespace {
 
 // A create whose reply is lost may leave a pod too many, which the next plan deletes.
 kube::ApiResult<> CreatePod(const Context& context, const SandboxPool& pool, const Blueprint& blueprint) {
-  const std::string name = SandboxPodName(blueprint.policy, RandomHex(16));
+  const std::string name = SandboxPodName(blueprint.policy, context.unique());
   const Json pod = RenderSandboxPod(blueprint, name, kSandboxPools, pool.meta, context.settings, context.key);
   auto created = Remember(context.cluster.pods.store(), context.client.Create(kube::kPods, pod));
   if (!created) {  // the name differs with each try, and would make the condition change each time
@@ -37,6 +38,13 @@ kube::ApiResult<kube::Recheck> ReconcilePool(const Context& context, const Objec
   kube::ApiResult<> created;
   for (int i = 0; i < plan.creations && created; ++i) created = CreatePod(context, *pool, *facts.blueprint);
   if (plan.creations > 0) plan = PlanPool(*pool, context.FactsFor(*pool, RefusalOf(created)));
+  for (const PodPtr& pod : std::vector(plan.kept)) {
+    const auto claimed = EnsureClaims(context, *pod, facts.blueprint, nullptr);
+    if (claimed) continue;
+    created = claimed;
+    plan = PlanPool(*pool, context.FactsFor(*pool, RefusalOf(claimed, "volume claim")));
+    break;
+  }
 
   context.metrics.SetPool(*pool, plan.status);
   if (plan.status != pool->status) {
@@ -45,7 +53,7 @@ kube::ApiResult<kube::Recheck> ReconcilePool(const Context& context, const Objec
     if (!written) return tl::unexpected(written.error());
   }
   if (!created) return tl::unexpected(created.error());
-  return RecheckAt(plan.look_again);
+  return context.RecheckAt(plan.look_again);
 }
 
 }  // namespace proofbox

@@ -2,13 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/kube/resources.h"
+#include "operator/control/parts.h"
 #include "operator/model/names.h"
 #include "operator/plan/plan_sandbox.h"
 
 namespace proofbox {
 
 void SandboxController::NoteArrival(const Sandbox& sandbox) {
-  if (!sandbox.status.released_at.empty()) return;
+  if (!IsWaitingForPod(sandbox)) return;
   const std::scoped_lock lock(mutex_);
   arrivals_[sandbox.meta.key] = SteadyTime();
 }
@@ -19,6 +21,46 @@ std::optional<Instant> SandboxController::TakeArrival(const ObjectKey& key) {
   return entry ? std::optional(entry.mapped()) : std::nullopt;
 }
 
+kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, kube::ApiResult<>& trouble) {
+  PodFacts facts = context_.FactsFor(sandbox);
+  if (MissesItsPod(sandbox, facts) && !IsTrue(sandbox.status.conditions, kFinished)) {
+    // The last leader's status may have come ahead of its pod.
+    const ObjectKey named{sandbox.meta.key.ns, sandbox.status.pod_name};
+    const auto looked = Remember(context_.cluster.pods.store(), context_.client.Get(kube::kPods, named));
+    if (!looked && !looked.error().not_found()) return tl::unexpected(looked.error());
+    facts = context_.FactsFor(sandbox);
+  }
+  SandboxPlan plan = PlanSandbox(sandbox, facts);
+  trouble = plan.needs_pod ? binder_.Bind(sandbox, *facts.blueprint) : binder_.Settle(sandbox.meta.key);
+  std::optional<Cause> refusal = plan.needs_pod ? RefusalOf(trouble) : std::nullopt;
+  if (!trouble && !refusal) return tl::unexpected(trouble.error());
+  if (plan.needs_pod) plan = PlanSandbox(sandbox, context_.FactsFor(sandbox, refusal));
+  if (!plan.pod) return plan;
+
+  trouble = EnsureClaims(context_, *plan.pod, facts.blueprint, &sandbox.meta);
+  if (trouble) return plan;
+  // A running pod's claims are not named in the status until they are the Sandbox's own.
+  refusal = plan.pod->released() ? std::nullopt : RefusalOf(trouble, "volume claim");
+  if (!refusal && !plan.stop) return tl::unexpected(trouble.error());
+  facts.pods = {plan.pod};
+  facts.refusal = refusal;
+  return PlanSandbox(sandbox, facts);
+}
+
+kube::ApiResult<> SandboxController::Publish(const Sandbox& sandbox, const SandboxPlan& plan) const {
+  kube::ApiResult<> done;
+  if (plan.status != sandbox.status) {
+    done =
+        context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox.meta,
+                             ChangeOf(sandbox.status, plan.status), sandbox.status.conditions, plan.status.conditions);
+  }
+  if (const PodPtr ending = plan.stop ? plan.stop : done ? plan.retire : nullptr) {
+    if (auto deleted = context_.DeletePods({ending}); !deleted) return deleted;
+  }
+  const auto current = done && plan.remove ? context_.cluster.sandboxes.Find(sandbox.meta.key) : nullptr;
+  return current && current->meta.uid == sandbox.meta.uid ? context_.Delete(kSandboxes, current->meta) : done;
+}
+
 kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key) {
   const auto sandbox = context_.cluster.sandboxes.Find(key);
   if (!sandbox || sandbox->meta.deleting) {  // the garbage collector takes its pod
@@ -26,40 +68,21 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
     TakeArrival(key);
     return std::nullopt;
   }
-  const PodFacts facts = context_.FactsFor(*sandbox);
-  SandboxPlan plan = PlanSandbox(*sandbox, facts);
-  if (!facts.pods.empty()) binder_.Forget(key);
-  kube::ApiResult<> bound;
-  if (plan.needs_pod) {
-    bound = binder_.Bind(*sandbox, *facts.blueprint);
-    const auto refusal = RefusalOf(bound);
-    if (!bound && !refusal) return tl::unexpected(bound.error());
-    plan = PlanSandbox(*sandbox, context_.FactsFor(*sandbox, refusal));
-  }
-  if (const auto deleted = context_.DeletePods(plan.deletions); !deleted) return tl::unexpected(deleted.error());
 
-  kube::ApiResult<> written;
-  if (plan.status != sandbox->status) {
-    written = context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox->meta, ToJson(plan.status),
-                                   sandbox->status.conditions, plan.status.conditions);
-  }
-  // After the status, which keeps the evidence, but whether or not that was written.
-  if (plan.stop) {
-    if (const auto deleted = context_.DeletePods({plan.stop}); !deleted) return tl::unexpected(deleted.error());
-  }
-  if (!written) return tl::unexpected(written.error());
-  if (const auto current = plan.remove ? context_.cluster.sandboxes.Find(key) : nullptr;
-      current && current->meta.uid == sandbox->meta.uid) {
-    const auto deleted = context_.client.Delete(kSandboxes, current->meta);
-    if (!deleted && !deleted.error().not_found()) return tl::unexpected(deleted.error());
-  }
-  if (IsTrue(plan.status.conditions, kReady)) {
+  kube::ApiResult<> trouble;
+  auto plan = Provide(*sandbox, trouble);
+  if (!plan) return tl::unexpected(plan.error());
+  const auto served = EnsureService(context_, *sandbox, plan->status);
+  const auto done = context_.DeletePods(plan->deletions).and_then([&] { return Publish(*sandbox, *plan); });
+  if (!done) return tl::unexpected(done.error());
+
+  if (IsTrue(plan->status.conditions, kReady)) {
     if (const auto arrived = TakeArrival(key)) {
-      context_.metrics.ObserveClaim(*plan.status.launch, SteadyTime() - *arrived);
+      context_.metrics.ObserveClaim(plan->status.launch.value_or(Launch::kCold), SteadyTime() - *arrived);
     }
   }
-  if (!bound) return tl::unexpected(bound.error());
-  return RecheckAt(plan.look_again);
+  if (!trouble || !served) return tl::unexpected((trouble ? served : trouble).error());
+  return context_.RecheckAt(plan->look_again);
 }
 
 }  // namespace proofbox

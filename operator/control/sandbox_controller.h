@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "operator/control/pod_binder.h"
+#include "operator/plan/plan_sandbox.h"
 
 namespace proofbox {
 
@@ -18,6 +19,9 @@ class SandboxController {
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 
  private:
+  // `trouble` gets an error that the status explains, to be retried once that is written.
+  kube::ApiResult<SandboxPlan> Provide(const Sandbox& sandbox, kube::ApiResult<>& trouble);
+  kube::ApiResult<> Publish(const Sandbox& sandbox, const SandboxPlan& plan) const;
   std::optional<Instant> TakeArrival(const ObjectKey& key);
 
   const Context& context_;

@@ -129,11 +129,11 @@ void SupervisorLinks::Sync(const ObjectKey& policy, const std::string& spec, con
   });
 }
 
-void SupervisorLinks::AskForRetest(const ObjectKey& policy, const std::string& pod) {
-  loop_.Post([this, policy, pod] {
+void SupervisorLinks::AskForRetest(const ObjectKey& policy, const wire::Retest& retest) {
+  loop_.Post([this, policy, retest] {
     const auto found = links_.find(policy);
     if (found == links_.end()) return;
-    for (const auto& [uid, link] : found->second) link->Send(wire::Retest{pod});
+    for (const auto& [uid, link] : found->second) link->Send(retest);
   });
 }
 

@@ -30,7 +30,7 @@ class SupervisorLinks {
   // Sets a policy's supervisors and the spec that they are to enforce. With no pods, the policy is forgotten.
   void Sync(const ObjectKey& policy, const std::string& spec, const std::vector<PodPtr>& supervisors);
 
-  void AskForRetest(const ObjectKey& policy, const std::string& pod);
+  void AskForRetest(const ObjectKey& policy, const wire::Retest& retest);
 
   // Nothing once there is a supervisor, and every one has confirmed the latest spec.
   std::optional<Cause> Trouble(const ObjectKey& policy) const;

@@ -70,13 +70,17 @@ kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
 // A new leader gives each pod the full time, since what it missed says nothing against the pod.
 Verifier::Memory& Verifier::MemoryOf(const Pod& pod) {
   Memory& memory = memories_[pod.meta.key];
-  if (memory.uid != pod.meta.uid) memory = {pod.meta.uid, ThreeIntervalsFromNow(pod)};
+  if (std::exchange(memory.uid, pod.meta.uid) != pod.meta.uid) {
+    memory.heard = SteadyTime();
+    memory.fingerprint.clear();
+  }
   return memory;
 }
 
-Instant Verifier::ThreeIntervalsFromNow(const Pod& pod) const {
-  return SteadyTime() +
-         kIntervalsOfTrust * TermsOf(context_.cluster.LivePolicy(pod.policy()).get()).verification.interval;
+Duration Verifier::AgeOfEvidence(const ObjectKey& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = memories_.find(key);
+  return found == memories_.end() ? 0s : Since(found->second.heard);
 }
 
 std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation,
@@ -97,10 +101,11 @@ std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation
 
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observation& observation, Memory& memory) {
   if (const auto why = WhyNotFrom(cached, observation.report)) return Hold(*why);
+  memory.interval = context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
   const std::string fingerprint = Fingerprint(cached, observation, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
-    memory.trusted_until = ThreeIntervalsFromNow(cached);
+    memory.heard = SteadyTime();
     return DecisionOf(*cached.verdict);
   }
 
@@ -126,12 +131,12 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
       {.pod = *stored,
        .observation = observation,
        .policy = cached.policy(),
-       .terms = TermsOf(policy.get()),
+       .terms = cluster.TermsOf(policy.get()),
        .node = {pod.node, TextAt(*node, "status.nodeInfo.bootID"), TextAt(*node, "status.nodeInfo.kernelVersion")},
        .runtime_handler = runtime_class ? runtime_class->handler : "",
        .network_policies = cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)),
        .earlier = pod.verdict,
-       .now = WallTime(),
+       .now = context_.now(),
        .node_control = node_control,
        .released = pod.released()});
   if (IsAMissedTest(pod.verdict, verdict)) return Hold(verdict.conclusion.cause.message);
@@ -143,26 +148,33 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
     if (signed_pod->meta.deleting) return Hold("the pod is being deleted");
     const std::string handler = ValueOf(verdict.evidence.valid_for, "runtimeHandler");
     for (const CheckResult& result : verdict.evidence.checks) context_.metrics.CountVerdict(result, handler);
+    if (!pod.released() && !verdict.released_at.empty())
+      context_.metrics.ObserveVerification(Duration(observation.report.held_ms));
     if (verdict.breach && !(pod.verdict && pod.verdict->breach)) {
       context_.metrics.CountBreach(verdict.conclusion.cause.reason, *verdict.breach);
     }
   }
   memory.fingerprint = pod.meta.version == cached.meta.version ? fingerprint : "";
-  memory.trusted_until = ThreeIntervalsFromNow(cached);
+  memory.heard = SteadyTime();
   return DecisionOf(verdict);
 }
 
 kube::ApiResult<kube::Recheck> Verifier::Watch(const Pod& pod, const Memory& memory) const {
-  if (!Passed(pod) || pod.meta.deleting || pod.phase != Phase::kActive) return std::nullopt;
-  auto doubt = WhyVoid(pod, context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)));
-  if (const Instant now = SteadyTime(); !doubt && now < memory.trusted_until) {
-    return std::chrono::ceil<Duration>(memory.trusted_until - now);
+  if (!pod.verdict || pod.meta.deleting || pod.phase != Phase::kActive) return std::nullopt;
+  if (!pod.retest.empty() && pod.retest != ValueOf(pod.verdict->evidence.valid_for, "retest")) {
+    ask_for_retest_(pod.policy(), {pod.meta.key.name, pod.retest});
   }
+  if (!Passed(pod)) return std::nullopt;
+  const Duration interval =
+      context_.cluster.TermsOf(context_.cluster.LivePolicy(pod.policy()).get()).verification.interval;
+  const Duration trust = kIntervalsOfTrust * std::max(interval, memory.interval) - Since(memory.heard);
+  auto doubt = WhyVoid(pod, context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)));
+  if (!doubt && trust > 0s) return trust;
   const Cause stale{reason::kEvidenceStale,
                     "No test of the pod has passed for three intervals. Look at its guard's log and its supervisor."};
-  const auto stored = Store(pod, Doubted(pod.verdict.value_or(PodVerdict()), doubt.value_or(stale), WallTime()));
+  const auto stored = Store(pod, Doubted(pod.verdict.value_or(PodVerdict()), doubt.value_or(stale), context_.now()));
   if (!stored && !stored.error().not_found()) return tl::unexpected(stored.error());
-  ask_for_retest_(pod.policy(), pod.meta.key.name);
+  ask_for_retest_(pod.policy(), {pod.meta.key.name});
   return std::nullopt;
 }
 

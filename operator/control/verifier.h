@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -13,7 +14,7 @@ namespace proofbox {
 // the verdict is stored on its pod. Safe from any thread, with one thread at a time for each pod.
 class Verifier {
  public:
-  using AskForRetest = std::function<void(const ObjectKey& policy, const std::string& pod)>;
+  using AskForRetest = std::function<void(const ObjectKey& policy, const wire::Retest& retest)>;
 
   Verifier(const Context& context, AskForRetest ask_for_retest)
       : context_(context), ask_for_retest_(std::move(ask_for_retest)) {}
@@ -24,6 +25,9 @@ class Verifier {
 
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 
+  // Since this leader last heard a test of the pod that it could judge.
+  Duration AgeOfEvidence(const ObjectKey& key);
+
  private:
   struct Submission {
     wire::Observed observed;
@@ -33,12 +37,12 @@ class Verifier {
   // What this leader has heard of a pod.
   struct Memory {
     std::string uid;
-    Instant trusted_until;
+    std::atomic<Instant> heard = SteadyTime();
+    Duration interval{};      // then, since the guard may not have heard of a shorter one yet
     std::string fingerprint;  // of all that the stored verdict was judged from
   };
 
   Memory& MemoryOf(const Pod& pod);
-  Instant ThreeIntervalsFromNow(const Pod& pod) const;
   std::string Fingerprint(const Pod& pod, const Observation& observation, const Connections& node_control) const;
   kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Observation& observation, Memory& memory);
   kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;

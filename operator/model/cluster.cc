@@ -1,5 +1,6 @@
 #include "operator/model/cluster.h"
 
+#include "lib/api/reasons.h"
 #include "lib/kube/resources.h"
 #include "operator/model/names.h"
 #include "operator/model/pod_state.h"
@@ -29,8 +30,7 @@ Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
 }
 
 Tags SandboxTags(const Sandbox& sandbox) {
-  const bool waiting = sandbox.status.released_at.empty() && sandbox.refusal.empty();
-  return waiting ? WaitingTags(sandbox.meta, sandbox.workload) : Tags();
+  return IsWaitingForPod(sandbox) ? WaitingTags(sandbox.meta, sandbox.workload) : Tags();
 }
 
 Tags PoolTags(const SandboxPool& pool) { return pool.refusal.empty() ? WaitingTags(pool.meta, pool.workload) : Tags(); }
@@ -45,7 +45,12 @@ Tags PodTags(const Pod& pod) {
 
 }  // namespace
 
-Cluster::Cluster(const RootKey& key, policy::Waivers waivers)
+bool IsWaitingForPod(const Sandbox& sandbox) {
+  return sandbox.status.released_at.empty() && sandbox.refusal.empty() && !sandbox.suspended &&
+         !HasReason(sandbox.status.conditions, kReady, reason::kExpired);
+}
+
+Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
     : sandboxes(kSandboxes, "", ReviewSandbox, SandboxTags),
       pools(kSandboxPools, "", ReviewPool, PoolTags),
       policies(kSandboxPolicies, "", ReadSandboxPolicy,
@@ -54,7 +59,7 @@ Cluster::Cluster(const RootKey& key, policy::Waivers waivers)
                }),
       boundaries(kSandboxBoundaries, "", ReadStoredBoundary,
                  [](const StoredBoundary&) { return Tags{tag::kAnywhere}; }),
-      namespaces(kube::kNamespaces, "", ReadNamespace),
+      namespaces(kube::kNamespaces, "", ReadNamespace, [](const Namespace&) { return Tags{tag::kAnywhere}; }),
       pods(
           kube::kPods, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
           [key](const Json& object) { return ReadPod(object, key); }, PodTags),
@@ -66,7 +71,13 @@ Cluster::Cluster(const RootKey& key, policy::Waivers waivers)
       config_maps(kube::kConfigMaps, label::kPolicy, ReadRendered),
       disruption_budgets(kube::kDisruptionBudgets, label::kPolicy, ReadRendered),
       runtime_classes(kube::kRuntimeClasses, "", ReadRuntimeClass),
-      waivers_(std::move(waivers)) {
+      claims(kube::kVolumeClaims, label::kPart, ReadPart),
+      sandbox_services(kube::kServices, label::kPart, ReadPart),
+      endpoint_slices(
+          kube::kEndpointSlices, label::kPart, ReadPart,
+          [](const Part& slice) { return Tags{tag::OwnedBy({.key = slice.meta.key, .uid = slice.owner_uid})}; }),
+      of_chart_(std::move(of_chart)),
+      of_empty_policy_{of_chart_.default_isolation} {
   policies.Subscribe([this](const SandboxPolicy* before, const SandboxPolicy* after) {
     if (before != nullptr && after == nullptr) judge_.Forget(before->meta.key);
   });
@@ -75,7 +86,7 @@ Cluster::Cluster(const RootKey& key, policy::Waivers waivers)
 policy::Bounds Cluster::BoundsOf(const std::string& ns) const {
   auto stored = boundaries.Tagged(tag::kAnywhere);
   std::sort(stored.begin(), stored.end(), [](const auto& a, const auto& b) { return a->meta.key < b->meta.key; });
-  policy::Bounds bounds{waivers_};
+  policy::Bounds bounds = of_chart_;
   for (const auto& each : stored) bounds.boundaries.push_back(each->rules);
   if (const auto found = namespaces.Find({"", ns})) return bounds.For(found->labels);
   // The watch is behind, so any of them may apply, and no waiver can be counted on.
@@ -90,6 +101,10 @@ policy::Bounds Cluster::BoundsOf(const std::string& ns) const {
 std::shared_ptr<const StoredPolicy> Cluster::LivePolicy(const ObjectKey& key) const {
   const auto policy = policies.Find(key);
   return policy && !policy->meta.deleting ? judge_.Judge(policy, BoundsOf(key.ns)) : nullptr;
+}
+
+const Terms& Cluster::TermsOf(const StoredPolicy* policy) const {
+  return policy != nullptr && policy->refusal.empty() ? policy->terms : of_empty_policy_;
 }
 
 bool Cluster::NeedsSupervisor(const ObjectKey& policy) const {

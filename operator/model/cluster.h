@@ -11,18 +11,21 @@ namespace proofbox {
 
 // The tags by which cached objects are found.
 namespace tag {
-std::string OwnedBy(const ObjectMeta& owner);                             // pods
+std::string OwnedBy(const ObjectMeta& owner);                             // pods and EndpointSlices
 std::string WarmIn(const ObjectMeta& pool, const std::string& revision);  // pods that can be handed out
 std::string Supervises(const ObjectKey& policy);                          // pods
 std::string Needs(const ObjectKey& policy);                               // pods, pools and Sandboxes
 std::string In(const std::string& ns);                                    // all but supervisors and ready Sandboxes
-inline const std::string kAnywhere = "anywhere";  // pools, unready Sandboxes, policies, boundaries
+inline const std::string kAnywhere = "anywhere";  // pools, unready Sandboxes, policies, boundaries, namespaces
 }  // namespace tag
+
+// Whether a change to a pool, a policy or the like could give it a pod.
+bool IsWaitingForPod(const Sandbox& sandbox);
 
 // Everything that the operator watches. Safe from any thread.
 class Cluster {
  public:
-  explicit Cluster(const RootKey& key, policy::Waivers waivers = {});
+  explicit Cluster(const RootKey& key, policy::Bounds of_chart = {});
 
   void ForEachCache(const auto& visit) {
     visit(sandboxes);
@@ -37,12 +40,18 @@ class Cluster {
     visit(config_maps);
     visit(disruption_budgets);
     visit(runtime_classes);
+    visit(claims);
+    visit(sandbox_services);
+    visit(endpoint_slices);
   }
 
   policy::Bounds BoundsOf(const std::string& ns) const;
 
   // As judged under today's boundaries. Null if it is missing or being deleted.
   std::shared_ptr<const StoredPolicy> LivePolicy(const ObjectKey& key) const;
+
+  // A policy that is missing or not accepted counts as empty.
+  const Terms& TermsOf(const StoredPolicy* policy) const;
 
   // While the policy exists, while pods use it, and for `default` while anything asks for pods without one.
   bool NeedsSupervisor(const ObjectKey& policy) const;
@@ -59,9 +68,11 @@ class Cluster {
   kube::Cache<Rendered> config_maps;
   kube::Cache<Rendered> disruption_budgets;
   kube::Cache<RuntimeClass> runtime_classes;
+  kube::Cache<Part> claims, sandbox_services, endpoint_slices;
 
  private:
-  const policy::Waivers waivers_;
+  const policy::Bounds of_chart_;
+  const Terms of_empty_policy_;
   mutable PolicyJudge judge_;
 };
 

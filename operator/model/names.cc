@@ -30,6 +30,12 @@ std::string SandboxPodName(const ObjectKey& policy, std::string_view unique) {
   return Cat("sandbox-", ShortName(policy.name), "-", Digest({unique}).substr(0, 12));
 }
 
+std::string ServiceNameOf(const std::string& sandbox) {
+  const bool fits = sandbox.size() <= 63 && sandbox.find('.') == std::string::npos && sandbox.front() >= 'a' &&
+                    !sandbox.starts_with(kReservedPrefix);
+  return fits ? sandbox : "sandbox-" + ShortName(sandbox);
+}
+
 StringMap RoleLabels(const char* role, const ObjectKey& policy) {
   return {{label::kRole, role}, {label::kPolicy, ShortName(policy.name)}};
 }

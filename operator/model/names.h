@@ -27,6 +27,9 @@ ObjectKey IngressNetworkPolicyKey(const ObjectKey& policy);
 // One prefix a policy, since some network plugins group pods by it.
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique);
 
+// A Sandbox's own name, where a Service can have it.
+std::string ServiceNameOf(const std::string& sandbox);
+
 // The labels that select a policy's pods of one role.
 StringMap RoleLabels(const char* role, const ObjectKey& policy);
 

@@ -49,9 +49,11 @@ SandboxPool ReviewPool(const Json& object) {
   return pool;
 }
 
-const Terms& TermsOf(const StoredPolicy* policy) {
-  static const Terms kOfEmptyPolicy;
-  return policy != nullptr && policy->refusal.empty() ? policy->terms : kOfEmptyPolicy;
+Part ReadPart(const Json& object) {
+  const Json& owners = ListAt(object, "metadata.ownerReferences");
+  const Json owner = owners.empty() ? Json() : owners[0];
+  return {ReadMeta(object), TextAt(owner, "kind"), TextAt(owner, "name"), TextAt(owner, "uid"),
+          ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kRevision)};
 }
 
 }  // namespace proofbox

@@ -34,6 +34,13 @@ struct NetworkPolicy : Rendered {
 };
 using NetworkPolicyPtr = std::shared_ptr<const NetworkPolicy>;
 
+// A claim, Service or EndpointSlice that belongs to one Sandbox or pod.
+struct Part {
+  ObjectMeta meta;
+  std::string owner_kind, owner_name, owner_uid;
+  std::string revision;
+};
+
 struct RuntimeClass {
   ObjectMeta meta;
   std::string handler;
@@ -65,12 +72,10 @@ struct StoredPolicy : SandboxPolicy {
   Terms terms;
 };
 
-// A policy that is missing or not accepted counts as empty.
-const Terms& TermsOf(const StoredPolicy* policy);
-
 Rendered ReadRendered(const Json& object);
 Service ReadService(const Json& object);
 NetworkPolicy ReadNetworkPolicy(const Json& object);
+Part ReadPart(const Json& object);
 RuntimeClass ReadRuntimeClass(const Json& object);
 Namespace ReadNamespace(const Json& object);
 StoredBoundary ReadStoredBoundary(const Json& object);

@@ -31,8 +31,12 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
 
 std::optional<Cause> ProblemOf(const Json& container) {
   const std::string why = TextAt(container, "state.waiting.reason");
-  if (why.empty() || why == "PodInitializing" || why == "ContainerCreating") return std::nullopt;
   const std::string name = Quote(TextAt(container, "name"));
+  if (TextAt(container, why.empty() ? "state.terminated.reason" : "lastState.terminated.reason") == "OOMKilled") {
+    return Cause{reason::kOutOfMemory,
+                 Cat("Container ", name, " was killed for using too much memory. Raise its limit.")};
+  }
+  if (why.empty() || why == "PodInitializing" || why == "ContainerCreating") return std::nullopt;
   // The kubelet alternates between an error and its back-off, so its own words would keep changing.
   if (why.find("Image") != std::string::npos) {
     return Cause{reason::kImageUnavailable,
@@ -49,6 +53,19 @@ void ReadContainerStatus(const Json& container, Pod& pod) {
     pod.workload_started = true;
   }
   if (!pod.problem) pod.problem = ProblemOf(container);
+}
+
+// The first that is not zero. Sidecars are killed at the end, so init containers count only if no other ran.
+std::optional<int> ExitCodeOf(const Json& status) {
+  std::optional<int> code;
+  for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
+    for (const Json& container : ListAt(status, list)) {
+      if (TextAt(container, "name") == kGuardContainer || At(container, "state.terminated").is_null()) continue;
+      if (code.value_or(0) == 0) code = static_cast<int>(IntegerAt(container, "state.terminated.exitCode"));
+    }
+    if (code) break;
+  }
+  return code;
 }
 
 void ReadStatus(const Json& object, Pod& pod) {
@@ -69,7 +86,17 @@ void ReadStatus(const Json& object, Pod& pod) {
     pod.problem = {reason::kPodSucceeded, "Every container has finished."};
   } else if (phase == "Failed") {
     pod.phase = Phase::kFailed;
-    pod.problem = {reason::kPodFailed, std::string(Trim("The pod has failed. " + TextAt(status, "message")))};
+    if (!pod.problem || pod.problem->reason != reason::kOutOfMemory) {
+      pod.problem = {reason::kPodFailed, std::string(Trim("The pod has failed. " + TextAt(status, "message")))};
+    }
+  }
+  if (pod.phase == Phase::kActive && !pod.meta.deleting) return;
+  pod.exit_code = ExitCodeOf(status);
+  if (const Condition* target = FindCondition(conditions, "DisruptionTarget");
+      target && target->status == Truth::kTrue) {
+    pod.eviction = target->cause.message;
+  } else if (TextAt(status, "reason") == "Evicted") {
+    pod.eviction = TextAt(status, "message");
   }
 }
 
@@ -91,6 +118,8 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .is_supervisor = ValueOf(StringMapAt(object, "metadata.labels"), label::kRole) == role::kSupervisor,
           .policy_name = ValueOf(annotations, annotation::kPolicyName),
           .revision = ValueOf(annotations, annotation::kRevision),
+          .edition = ValueOf(annotations, annotation::kEdition),
+          .retest = ValueOf(annotations, annotation::kRetest).substr(0, 64),
           .key_id = ValueOf(annotations, annotation::kKeyId),
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
           .labels = StringMapAt(object, "metadata.labels"),
@@ -100,6 +129,10 @@ Pod ReadPod(const Json& object, const RootKey& key) {
     if (IsTrueAt(owner, "controller") && TextAt(owner, "apiVersion") == kApiVersion) {
       pod.owner = {TextAt(owner, "kind"), TextAt(owner, "name"), TextAt(owner, "uid")};
     }
+  }
+  const std::string claims = ValueOf(annotations, annotation::kClaims);
+  for (const std::string_view pair : Split(claims, ',')) {
+    if (const auto names = Split(pair, '='); names.size() == 2) pod.claims.emplace(names[0], names[1]);
   }
   ReadStatus(object, pod);
   pod.verdict = OpenVerdict(annotations, pod.meta.uid, key);

@@ -36,7 +36,9 @@ struct Pod {
   bool is_supervisor = false;
   std::string policy_name;
   Owner owner;
-  std::string revision;
+  std::string revision, edition;
+  std::string retest;  // changes when a user asks for a new test
+  StringMap claims;    // those made for it, by volume
   std::string key_id;
   Launch launch{};
   StringMap labels;
@@ -45,6 +47,8 @@ struct Pod {
   std::string host_ip;
   std::vector<std::string> ips;
   Phase phase{};
+  std::optional<int> exit_code;
+  std::optional<std::string> eviction;  // the cluster's words, if it has ended the pod or is about to
   bool ready = false;
   bool gate_open = false;             // the kubelet has seen the guard's startup probe succeed
   bool workload_started = false;      // by the kubelet's account

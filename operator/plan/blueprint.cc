@@ -50,7 +50,7 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   const std::string class_name =
       workload.runtime_class.empty() ? settings.default_runtime_class : workload.runtime_class;
   const auto runtime_class = cluster.runtime_classes.Find({"", class_name});
-  if (!runtime_class) {
+  if (!runtime_class && !class_name.empty()) {
     return Blocked(reason::kRuntimeClassNotFound, "RuntimeClass ", Quote(class_name),
                    " does not exist. Create it with a gVisor or Kata handler, or name another in runtimeClassName.");
   }
@@ -62,20 +62,24 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    " are not in place yet. If this lasts, the operator's log says why.");
   }
 
-  const Terms& terms = TermsOf(policy.get());
+  const Terms& terms = cluster.TermsOf(policy.get());
   std::string demands = Cat(Join(terms.requirements.checks, " "), terms.requirements.confined_files ? " files " : " ");
   for (const Isolation each : terms.isolation) demands += NameOf(each);
   if (terms.allow_root) demands += " root";
   for (const auto& [variable, placeholder] : terms.placeholders) demands += Cat(" ", variable, "=", placeholder);
-  const std::string revision = Digest({workload.pod_template, policy_key.name, demands, class_name,
-                                       runtime_class->handler, service->cluster_ip, settings.guard_image, key.id});
-  return Blueprint{.policy = policy_key,
-                   .pod_template = workload.pod_template,
-                   .runtime_class = class_name,
-                   .supervisor_ip = service->cluster_ip,
-                   .revision = revision.substr(0, 16),
-                   .allow_root = terms.allow_root,
-                   .placeholders = terms.placeholders};
+  const std::string revision =
+      Digest({workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
+              service->cluster_ip, workload.claim_templates});
+  return Blueprint{
+      .policy = policy_key,
+      .pod_template = workload.pod_template,
+      .runtime_class = class_name,
+      .supervisor_ip = service->cluster_ip,
+      .revision = revision.substr(0, 16),
+      .edition = Digest({settings.guard_image, Dump(At(settings.Values(), "imagePullSecrets")), key.id}).substr(0, 16),
+      .claim_templates = workload.claim_templates,
+      .allow_root = terms.allow_root,
+      .placeholders = terms.placeholders};
 }
 
 }  // namespace
@@ -91,13 +95,18 @@ Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
 
 Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
   if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, sandbox.refusal);
-  if (sandbox.pool_ref.empty()) return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs);
+  const auto with_claims = [&sandbox](Blueprint blueprint) {
+    blueprint.kept_claims = sandbox.status.volume_claims;
+    return blueprint;
+  };
+  if (sandbox.pool_ref.empty())
+    return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs).map(with_claims);
   const auto pool = environs.cluster.pools.Find({sandbox.meta.key.ns, sandbox.pool_ref});
   if (!pool || pool->meta.deleting) {
     return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(sandbox.pool_ref),
                    " does not exist in this namespace. Create it.");
   }
-  return Resolve(*pool, environs);
+  return Resolve(*pool, environs).map(with_claims);
 }
 
 }  // namespace proofbox

@@ -15,6 +15,9 @@ struct Blueprint {
   std::string runtime_class;
   std::string supervisor_ip;
   std::string revision;  // changes with any of it, and with what it refers to
+  std::string edition;   // changes with Proofbox's own version and key, which makes no pod unfit
+  std::string claim_templates;
+  StringMap kept_claims;  // of the Sandbox's earlier pod, by volume
   bool allow_root = false;
   StringMap placeholders;
 };

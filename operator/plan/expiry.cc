@@ -22,4 +22,10 @@ std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const std::optional<Ti
   return Least<TimePoint>(sandbox.shutdown_time, std::chrono::ceil<std::chrono::seconds>(*ready_at + *ttl));
 }
 
+void LimitByFinish(const Sandbox& sandbox, const Conditions& conditions, std::optional<TimePoint>& expiry) {
+  if (!sandbox.ttl_after_finished || sandbox.suspended || !IsTrue(conditions, kFinished)) return;
+  const TimePoint finished = FindCondition(conditions, kFinished)->since;
+  expiry = Least<TimePoint>(expiry, std::chrono::ceil<std::chrono::seconds>(finished + *sandbox.ttl_after_finished));
+}
+
 }  // namespace proofbox

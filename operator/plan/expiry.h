@@ -11,4 +11,7 @@ namespace proofbox {
 std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const std::optional<TimePoint>& ready_at,
                                   const std::optional<Duration>& max_ttl);
 
+// Brings it forward to `ttlAfterFinished` after these conditions say that it finished.
+void LimitByFinish(const Sandbox& sandbox, const Conditions& conditions, std::optional<TimePoint>& expiry);
+
 }  // namespace proofbox

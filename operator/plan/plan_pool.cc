@@ -9,10 +9,43 @@
 namespace proofbox {
 namespace {
 
-// Usable pods first, then the oldest, which are nearest to being usable.
-bool WorthMore(const PodPtr& a, const PodPtr& b) {
-  if (IsUsable(*a) != IsUsable(*b)) return IsUsable(*a);
-  return a->meta.created != b->meta.created ? a->meta.created < b->meta.created : a->meta.key < b->meta.key;
+// Those that can be handed out first, the current before the older, then the oldest, which are nearest to being usable.
+void SortByWorth(std::vector<PodPtr>& pods, const Resolution& blueprint) {
+  const auto rank = [&blueprint](const Pod& pod) {
+    const bool fits = !blueprint || pod.revision == blueprint->revision;
+    return std::tuple(!fits, !IsUsable(pod), blueprint && pod.edition != blueprint->edition, pod.meta.created,
+                      std::string_view(pod.meta.key.name));
+  };
+  std::sort(pods.begin(), pods.end(), [&rank](const PodPtr& a, const PodPtr& b) { return rank(*a) < rank(*b); });
+}
+
+bool IsCurrent(const Pod& pod, const Blueprint& blueprint) {
+  return pod.revision == blueprint.revision && pod.edition == blueprint.edition;
+}
+
+// Older pods go a quarter of the pool at a time, as new ones become usable, so a template that fails costs only
+// that quarter.
+void Roll(int replicas, const Blueprint& blueprint, std::vector<PodPtr>& kept, std::vector<PodPtr>& deletions) {
+  auto spare = std::max(1, replicas / 4) - replicas +
+               std::ranges::count_if(kept, [](const PodPtr& pod) { return IsUsable(*pod); });
+  for (auto pod = kept.end(); pod != kept.begin();) {
+    --pod;
+    if (IsCurrent(**pod, blueprint) || (IsUsable(**pod) && spare-- <= 0)) continue;
+    deletions.push_back(*pod);
+    pod = kept.erase(pod);
+  }
+}
+
+void Refill(int replicas, const Blueprint& blueprint, std::ptrdiff_t all_pods, PoolPlan& plan) {
+  Roll(replicas, blueprint, plan.kept, plan.deletions);
+  auto in_flight = all_pods;
+  for (const PodPtr& pod : plan.kept) {
+    if (IsCurrent(*pod, blueprint)) ++plan.status.updated_replicas;
+    if (IsUsable(*pod)) --in_flight;
+    if (IsUsable(*pod) && pod->revision == blueprint.revision) ++plan.status.ready_replicas;
+  }
+  plan.creations = static_cast<int>(
+      std::max<std::ptrdiff_t>(0, std::min(replicas - std::ssize(plan.kept), kMostPodsInFlight - in_flight)));
 }
 
 Cause WhyNotFull(const PodFacts& facts, const std::vector<PodPtr>& kept) {
@@ -36,35 +69,26 @@ PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
   std::vector<PodPtr> pods = facts.pods;
   // On a node that has died, a pod stays terminating until someone removes the node.
   std::erase_if(pods, [&facts](const PodPtr& pod) { return pod->meta.deleting && pod->meta.gone_by <= facts.now; });
-  std::sort(pods.begin(), pods.end(), WorthMore);
-  std::vector<PodPtr> kept;
+  SortByWorth(pods, facts.blueprint);
+
   for (const PodPtr& pod : pods) {
     if (pod->meta.deleting) {
       look_again(pod->meta.gone_by);
       continue;
     }
     ++plan.status.replicas;
-    const auto replace_at = ReplacementTime(*pod, FindCondition(pool.status.conditions, kReady));
     // Without a blueprint nothing could take a pod's place, so pods are kept, but not counted as ready.
-    const bool outdated =
-        facts.blueprint && (pod->revision != facts.blueprint->revision || (replace_at && *replace_at <= facts.now));
-    if (outdated || std::ssize(kept) >= replicas) {
-      plan.deletions.push_back(pod);
-      continue;
-    }
-    kept.push_back(pod);
-    if (!facts.blueprint) continue;
-    ++plan.status.updated_replicas;
-    if (IsUsable(*pod)) ++plan.status.ready_replicas;
-    if (replace_at) look_again(*replace_at);
+    const auto replace_at =
+        facts.blueprint ? ReplacementTime(*pod, FindCondition(pool.status.conditions, kReady)) : std::nullopt;
+    const bool due = replace_at && *replace_at <= facts.now;
+    (due || std::ssize(plan.kept) >= replicas ? plan.deletions : plan.kept).push_back(pod);
+    if (replace_at && !due) look_again(*replace_at);
   }
-  if (facts.blueprint) {
-    const int in_flight = static_cast<int>(pods.size()) - plan.status.ready_replicas;
-    plan.creations = std::max(0, std::min(replicas - static_cast<int>(kept.size()), kMostPodsInFlight - in_flight));
-  }
+  if (facts.blueprint) Refill(replicas, *facts.blueprint, std::ssize(pods), plan);
 
-  const bool full = facts.blueprint && plan.status.ready_replicas == pool.replicas;
-  Cause cause = facts.blueprint ? WhyNotFull(facts, kept) : facts.blueprint.error();
+  const bool full =
+      facts.blueprint && plan.status.ready_replicas == pool.replicas && plan.status.updated_replicas == pool.replicas;
+  Cause cause = facts.blueprint ? WhyNotFull(facts, plan.kept) : facts.blueprint.error();
   if (full) cause = {reason::kPoolFull, "Every pod is verified and ready to be claimed."};
   if (limit != nullptr && replicas < pool.replicas && cause.reason == reason::kFilling) {
     cause = {reason::kExceedsBoundary,

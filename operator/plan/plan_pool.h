@@ -9,7 +9,7 @@ inline constexpr int kMostPodsInFlight = 16;
 
 struct PoolPlan {
   int creations = 0;
-  std::vector<PodPtr> deletions;
+  std::vector<PodPtr> kept, deletions;
   PoolStatus status;
   std::optional<TimePoint> look_again;
 };

@@ -9,124 +9,229 @@
 namespace proofbox {
 namespace {
 
-struct Standing {
-  Conclusion contained{Truth::kUnknown, {reason::kNoPod, "There is no pod to test."}};
-  std::optional<Cause> unready;
-};
-
 // The pod's owner reference is the binding. The status only breaks a tie, which takes two leaders to make.
 PodPtr BoundPod(const Sandbox& sandbox, const std::vector<PodPtr>& owned) {
   PodPtr oldest;
   for (const PodPtr& pod : owned) {
-    if (pod->meta.key.name == sandbox.status.pod_name) return pod;
+    if (pod->meta.uid == sandbox.status.pod_uid) return pod;
     if (!oldest || pod->meta.created < oldest->meta.created) oldest = pod;
   }
   return sandbox.status.released_at.empty() ? oldest : nullptr;
 }
 
-void Describe(const Pod& pod, TimePoint now, SandboxStatus& status) {
-  status.pod_name = pod.meta.key.name;
-  status.pod_ips = pod.ips;
-  status.node_name = pod.node;
-  status.launch = pod.launch;
-  status.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
-  if (status.released_at.empty() && pod.released()) {
-    status.released_at = pod.verdict && !pod.verdict->released_at.empty() ? pod.verdict->released_at : FormatTime(now);
+// Each of its steps settles `unready_`, `contained_` and the like for one stage of a Sandbox's life.
+class Planner {
+ public:
+  Planner(const Sandbox& sandbox, const PodFacts& facts)
+      : sandbox_(sandbox),
+        facts_(facts),
+        was_(sandbox.status.conditions),
+        pod_(BoundPod(sandbox, facts.pods)),
+        plan_{.status = sandbox.status} {
+    if (IsTrue(was_, kFinished)) finished_ = FindCondition(was_, kFinished)->cause;
   }
-}
 
-Standing WithPod(const Pod& pod, const PodFacts& facts) {
-  Standing standing{ContainmentOf(pod)};
-  if (IsUsable(pod)) return standing;
-  standing.unready = TroubleOf(pod);
-  if (standing.unready) return standing;
-  if (pod.released()) {
-    standing.unready = {reason::kStarting, "The pod's containers are not all ready."};
-  } else {
-    standing.unready =
-        facts.blueprint ? facts.supervisor_trouble.value_or(standing.contained.cause) : facts.blueprint.error();
+  SandboxPlan Plan() && {
+    for (const PodPtr& other : facts_.pods) {
+      if (other != pod_ && !other->meta.deleting) plan_.deletions.push_back(other);
+    }
+    if (pod_) Describe(*pod_);
+    if (pod_ && !pod_->meta.deleting) plan_.pod = pod_;
+
+    const bool expired = HasExpired();
+    if (HasBreach() || expired) {
+      End();
+    } else if (sandbox_.suspended || HasReason(was_, kSuspended, reason::kSuspending)) {
+      Suspend();
+    } else if (!status().released_at.empty() && (!plan_.pod || pod_->eviction || IsBeingReplaced())) {
+      Lose();
+    } else {
+      pod_ ? Run() : Wait();
+    }
+    plan_.remove = expired && sandbox_.delete_on_expiry;
+    Conclude();
+    if (!expired) ScheduleExpiry();
+    return std::move(plan_);
   }
-  return standing;
-}
 
-// Once the pod is gone, the Sandbox's own conditions are the record.
-std::optional<Standing> AfterBreach(const Sandbox& sandbox, const PodPtr& pod) {
-  if (pod && pod->verdict && pod->verdict->breach == OnBreach::kStop) {
-    const Conclusion& found = pod->verdict->conclusion;
-    return Standing{found, Cause{reason::kBreached, Cat("Pod ", pod->meta.key.name,
-                                                        " was stopped and is not replaced. ", found.cause.message)}};
+ private:
+  SandboxStatus& status() { return plan_.status; }
+
+  bool IsBeingReplaced() const {
+    return HasReason(was_, kReady, reason::kReplacing) && !sandbox_.status.released_at.empty();
   }
-  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
-  const Condition* contained = FindCondition(sandbox.status.conditions, kContained);
-  if (ready == nullptr || contained == nullptr || ready->cause.reason != reason::kBreached) return std::nullopt;
-  return Standing{{contained->status, contained->cause}, ready->cause};
-}
 
-// Once it has been said, a longer ttl does not undo it.
-bool HasExpired(const Sandbox& sandbox, const PodFacts& facts, SandboxStatus& status) {
-  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
-  if (ready != nullptr && ready->cause.reason == reason::kExpired) return true;
-  const policy::Boundary* limit = facts.bounds.OnTtl();
-  status.expires_at = ExpiryOf(sandbox, status.ready_at, limit != nullptr ? limit->max_ttl : std::nullopt);
-  return status.expires_at && *status.expires_at <= facts.now;
-}
-
-// Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
-void ConsiderReplacing(const Sandbox& sandbox, const PodPtr& pod, const PodFacts& facts, SandboxPlan& plan) {
-  if (!plan.status.released_at.empty() || pod->meta.deleting || !facts.blueprint) return;
-  const auto replace_at = ReplacementTime(*pod, FindCondition(sandbox.status.conditions, kReady));
-  if (pod->revision != facts.blueprint->revision || (replace_at && *replace_at <= facts.now)) {
-    plan.deletions.push_back(pod);
-  } else {
-    plan.look_again = replace_at;
+  void Describe(const Pod& pod) {
+    SandboxStatus& now = status();
+    now.pod_name = pod.meta.key.name;
+    now.pod_uid = pod.meta.uid;
+    now.pod_ips = pod.ips;
+    now.node_name = pod.node;
+    now.launch = pod.launch;
+    now.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
+    // A pod that is on its way out may take its claims with it.
+    if (!pod.meta.deleting) now.volume_claims.insert(pod.claims.begin(), pod.claims.end());
+    if (now.released_at.empty() && pod.released()) {
+      now.released_at =
+          pod.verdict && !pod.verdict->released_at.empty() ? pod.verdict->released_at : FormatTime(facts_.now);
+    }
+    if (IsUsable(pod) && !now.ready_at) now.ready_at = std::chrono::floor<std::chrono::seconds>(facts_.now);
   }
-}
+
+  void ForgetPod() {
+    const SandboxStatus before = status();
+    status() = {.conditions = before.conditions,
+                .ready_at = before.ready_at,
+                .expires_at = before.expires_at,
+                .volume_claims = before.volume_claims,
+                .service_fqdn = before.service_fqdn,
+                .pod_replacements = before.pod_replacements};
+    finished_.reset();
+  }
+
+  // Once it has been said, a longer ttl does not undo it.
+  bool HasExpired() {
+    if (HasReason(was_, kReady, reason::kExpired)) return true;
+    const policy::Boundary* limit = facts_.bounds.OnTtl();
+    status().expires_at = ExpiryOf(sandbox_, status().ready_at, limit != nullptr ? limit->max_ttl : std::nullopt);
+    LimitByFinish(sandbox_, was_, status().expires_at);
+    if (!status().expires_at || status().expires_at > facts_.now) return false;
+    unready_ = {reason::kExpired, "Its time is up, and its pod was deleted."};
+    return true;
+  }
+
+  void ScheduleExpiry() {
+    LimitByFinish(sandbox_, status().conditions, status().expires_at);
+    if (const auto& end = status().expires_at) plan_.look_again = std::min(plan_.look_again.value_or(*end), *end);
+  }
+
+  // Once the pod is gone, the Sandbox's own conditions are the record.
+  bool HasBreach() {
+    const Condition* contained = FindCondition(was_, kContained);
+    if (pod_ && pod_->verdict && pod_->verdict->breach == OnBreach::kStop) {
+      contained_ = pod_->verdict->conclusion;
+      unready_ = {reason::kBreached,
+                  Cat("Pod ", pod_->meta.key.name, " was stopped and is not replaced. ", contained_.cause.message)};
+    } else if (contained != nullptr && HasReason(was_, kReady, reason::kBreached)) {
+      contained_ = {contained->status, contained->cause};
+      unready_ = FindCondition(was_, kReady)->cause;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void End() {
+    if (!unready_) unready_ = FindCondition(was_, kReady)->cause;
+    if (!finished_) finished_ = unready_;
+    status().pod_ips.clear();
+    plan_.stop = plan_.pod;
+  }
+
+  // It is carried through even if the user takes it back, since the delete may be on its way.
+  void Suspend() {
+    status().pod_ips.clear();
+    plan_.retire = plan_.pod;
+    if (!facts_.pods.empty()) {
+      unready_ = suspension_ = {reason::kSuspending, "Its pod is being deleted."};
+      return;
+    }
+    ForgetPod();
+    if (!sandbox_.suspended) return Wait();
+    unready_ = suspension_ = {reason::kSuspended, "It has no pod until its operatingMode is Running."};
+  }
+
+  void Lose() {
+    status().pod_ips.clear();
+    const std::string& name = status().pod_name;
+    const Cause loss = pod_ && pod_->eviction
+                           ? Cause{reason::kEvicted, Cat("Pod ", name, " was evicted: ", *pod_->eviction)}
+                           : Cause{reason::kPodLost, Cat("Pod ", name, " was deleted after its workload had started.")};
+    const bool begun = IsBeingReplaced();
+    if (!begun && (finished_ || !sandbox_.recreate.value_or(!status().volume_claims.empty()))) {
+      unready_ = finished_ = finished_.value_or(loss);
+      return;
+    }
+    unready_ =
+        begun ? FindCondition(was_, kReady)->cause
+              : Cause{reason::kReplacing, loss.message + " A new pod gets its volumes, and none of its other files."};
+    plan_.retire = plan_.pod;
+    if (!facts_.pods.empty()) return;
+    ++status().pod_replacements;
+    ForgetPod();
+  }
+
+  void Run() {
+    contained_ = ContainmentOf(*pod_);
+    const bool released = !status().released_at.empty();
+    if (released && pod_->phase != Phase::kActive) {
+      unready_ = finished_ = pod_->problem;
+      status().exit_code = pod_->exit_code;
+      return;
+    }
+    if (IsUsable(*pod_)) return;
+    unready_ = facts_.refusal ? facts_.refusal : TroubleOf(*pod_);
+    if (released) {
+      if (!unready_) unready_ = {reason::kStarting, "The pod's containers are not all ready."};
+      return;
+    }
+    if (!unready_)
+      unready_ = facts_.blueprint ? facts_.supervisor_trouble.value_or(contained_.cause) : facts_.blueprint.error();
+    ConsiderReplacing();
+  }
+
+  // Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
+  void ConsiderReplacing() {
+    if (pod_->meta.deleting || !facts_.blueprint) return;
+    const auto replace_at = ReplacementTime(*pod_, FindCondition(was_, kReady));
+    if (pod_->revision != facts_.blueprint->revision || pod_->edition != facts_.blueprint->edition ||
+        (replace_at && *replace_at <= facts_.now)) {
+      plan_.deletions.push_back(pod_);
+    } else {
+      plan_.look_again = replace_at;
+    }
+  }
+
+  // A new pod comes only after the stored status has let go of the last.
+  void Wait() {
+    ForgetPod();
+    plan_.needs_pod =
+        facts_.blueprint && sandbox_.status.released_at.empty() && !HasReason(was_, kSuspended, reason::kSuspending);
+    if (facts_.blueprint && !plan_.needs_pod) plan_.look_again = facts_.now;
+    unready_ = facts_.blueprint ? facts_.refusal.value_or(Cause{reason::kNoPod, "A pod is being asked for."})
+                                : facts_.blueprint.error();
+  }
+
+  void Conclude() {
+    const auto set = [this](const char* type, Truth truth, const Cause& cause) {
+      SetCondition(status().conditions, {type, truth, cause, std::chrono::floor<std::chrono::seconds>(facts_.now),
+                                         sandbox_.meta.generation});
+    };
+    const auto truth = [](bool holds) { return holds ? Truth::kTrue : Truth::kFalse; };
+    set(kReady, truth(!unready_),
+        unready_.value_or(Cause{reason::kRunning, "The pod is verified, and its containers are ready."}));
+    set(kContained, contained_.contained, contained_.cause);
+    set(kSuspended, truth(suspension_.reason == reason::kSuspended), suspension_);
+    set(kFinished, truth(finished_.has_value()), finished_.value_or(Cause{reason::kNotFinished}));
+  }
+
+  const Sandbox& sandbox_;
+  const PodFacts& facts_;
+  const Conditions& was_;
+  const PodPtr pod_;
+  SandboxPlan plan_;
+  Conclusion contained_{Truth::kUnknown, {reason::kNoPod, "There is no pod to test."}};
+  Cause suspension_{reason::kNotSuspended};
+  std::optional<Cause> unready_, finished_;
+};
 
 }  // namespace
 
-SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) {
-  SandboxPlan plan{.status = sandbox.status};
-  const PodPtr pod = BoundPod(sandbox, facts.pods);
-  for (const PodPtr& other : facts.pods) {
-    if (other != pod && !other->meta.deleting) plan.deletions.push_back(other);
-  }
-  if (pod) Describe(*pod, facts.now, plan.status);
+SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) { return Planner(sandbox, facts).Plan(); }
 
-  if (pod && IsUsable(*pod) && !plan.status.ready_at)
-    plan.status.ready_at = std::chrono::floor<std::chrono::seconds>(facts.now);
-  const bool expired = HasExpired(sandbox, facts, plan.status);
-  plan.remove = expired && sandbox.delete_on_expiry;
-
-  Standing standing;
-  if (const auto stopped = AfterBreach(sandbox, pod); stopped || expired) {
-    standing =
-        stopped.value_or(Standing{.unready = Cause{reason::kExpired, "Its time is up, and its pod was deleted."}});
-    plan.status.pod_ips.clear();
-    if (pod && !pod->meta.deleting) plan.stop = pod;
-  } else if (!plan.status.released_at.empty() && (!pod || pod->meta.deleting)) {
-    plan.status.pod_ips.clear();
-    standing.unready = {reason::kPodLost, Cat("Pod ", plan.status.pod_name,
-                                              " was deleted after its workload had started. Create a new Sandbox.")};
-  } else if (pod) {
-    standing = WithPod(*pod, facts);
-    ConsiderReplacing(sandbox, pod, facts, plan);
-  } else {
-    plan.status = {.conditions = sandbox.status.conditions, .expires_at = plan.status.expires_at};
-    plan.needs_pod = facts.blueprint.has_value();
-    standing.unready = facts.blueprint ? facts.refusal.value_or(Cause{reason::kNoPod, "A pod is being asked for."})
-                                       : facts.blueprint.error();
-  }
-
-  if (const auto& end = plan.status.expires_at; end && !expired)
-    plan.look_again = std::min(plan.look_again.value_or(*end), *end);
-
-  const auto set = [&](const char* type, Truth truth, const Cause& cause) {
-    SetCondition(plan.status.conditions, {type, truth, cause, facts.now, sandbox.meta.generation});
-  };
-  set(kReady, standing.unready ? Truth::kFalse : Truth::kTrue,
-      standing.unready.value_or(Cause{reason::kRunning, "The pod is verified, and its containers are ready."}));
-  set(kContained, standing.contained.contained, standing.contained.cause);
-  return plan;
+bool MissesItsPod(const Sandbox& sandbox, const PodFacts& facts) {
+  const auto is_named = [&sandbox](const PodPtr& pod) { return pod->meta.uid == sandbox.status.pod_uid; };
+  return !sandbox.status.pod_uid.empty() && std::ranges::none_of(facts.pods, is_named);
 }
 
 }  // namespace proofbox

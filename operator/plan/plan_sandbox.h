@@ -6,13 +6,18 @@ namespace proofbox {
 
 struct SandboxPlan {
   bool needs_pod = false;  // claim a warm one, or else start one, from the blueprint
+  PodPtr pod;              // the one that it is to keep, which must have its volumes before the status is written
   std::vector<PodPtr> deletions;
-  PodPtr stop;          // to be deleted after the status is written, for a breach or on expiry
+  PodPtr stop;          // to be deleted after the status, which keeps its evidence, but whether or not that is written
+  PodPtr retire;        // to be deleted only once the status says why
   bool remove = false;  // the Sandbox itself
   SandboxStatus status;
   std::optional<TimePoint> look_again;
 };
 
 SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts);
+
+// Whether the plan would give up a pod that the status names, only because it is not among the facts.
+bool MissesItsPod(const Sandbox& sandbox, const PodFacts& facts);
 
 }  // namespace proofbox

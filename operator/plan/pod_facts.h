@@ -12,7 +12,7 @@ struct PodFacts {
   Resolution blueprint;
   std::vector<PodPtr> pods;                 // those that it owns
   std::optional<Cause> supervisor_trouble;  // which keeps new pods from being verified
-  std::optional<Cause> refusal;             // of the pod that was just asked for
+  std::optional<Cause> refusal;             // of the pod or claim that was just asked for
   TimePoint now;
   policy::Bounds bounds;
 };

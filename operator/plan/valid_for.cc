@@ -49,6 +49,7 @@ StringMap ValidFor(const Exhibits& exhibits) {
       {"mountsDigest", ShortDigest(mounts)},
       {"securityContextDigest", ShortDigest(contexts)},
       {kNetworkPolicyDigest, DigestOfRules(exhibits.network_policies, StringMapAt(exhibits.pod, "metadata.labels"))}};
+  if (!report.retest.empty()) valid_for["retest"] = report.retest;
   valid_for.merge(DescribeKernel(report.kernel));
   return valid_for;
 }

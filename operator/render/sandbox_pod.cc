@@ -88,6 +88,19 @@ void FillContainer(Json& container, const StringMap& placeholders) {
   DefaultResource(container["resources"], "ephemeral-storage", "32Mi", "10Gi");
 }
 
+// Gives them as the pod's annotation lists them.
+std::string AddClaims(Json& spec, const Blueprint& blueprint, const std::string& pod) {
+  std::vector<std::string> pairs;
+  for (const Json& claim_template : Json::parse(blueprint.claim_templates)) {
+    const std::string volume = TextAt(claim_template, "metadata.name");
+    const std::string kept = ValueOf(blueprint.kept_claims, volume);
+    const std::string claim = kept.empty() ? Cat(volume, "-", pod) : kept;
+    spec["volumes"].push_back({{"name", volume}, {"persistentVolumeClaim", {{"claimName", claim}}}});
+    pairs.push_back(Cat(volume, "=", claim));
+  }
+  return Join(pairs, ",");
+}
+
 void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {
   SetDefault(spec, "initContainers", Json::array());
   for (const char* list : {"initContainers", "containers"}) {
@@ -100,7 +113,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {
   add_volume(kGuardVolume);
   for (const WritableFolder& folder : kWritableFolders) add_volume(folder.volume);
 
-  spec["runtimeClassName"] = blueprint.runtime_class;
+  if (!blueprint.runtime_class.empty()) spec["runtimeClassName"] = blueprint.runtime_class;
   // A lookup fails at once on loopback, where one to a blocked server would hang.
   spec["dnsPolicy"] = "None";
   spec["dnsConfig"]["nameservers"].push_back("127.0.0.1");
@@ -127,8 +140,10 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   const bool warm = std::string_view(owner_kind.kind) == kSandboxPools.kind;
   StringMap annotations = {{annotation::kPolicyName, blueprint.policy.name},
                            {annotation::kRevision, blueprint.revision},
+                           {annotation::kEdition, blueprint.edition},
                            {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
+  if (!blueprint.claim_templates.empty()) annotations[annotation::kClaims] = AddClaims(pod["spec"], blueprint, name);
   annotations.merge(StringMap(policy::MeshOptOutAnnotations()));
   annotations.merge(StringMapAt(pod_template, "metadata.annotations"));
   annotations.emplace("kubectl.kubernetes.io/default-container", TextAt(pod["spec"]["containers"][0], "name"));

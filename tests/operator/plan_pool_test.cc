@@ -70,5 +70,33 @@ TEST(PlanPool, WithoutABlueprintItKeepsItsPodsAndMakesNone) {
   EXPECT_EQ(StateOf(plan.status.conditions), "False PolicyNotFound");
 }
 
+TEST(PlanPool, OlderPodsGoAQuarterAtATimeAsNewOnesBecomeUsable) {
+  std::vector<Pod> pods(8, Outdated(ReadyPod("o")));
+  EXPECT_EQ(NamesOf(PlanPool(PoolOf(8), FactsWith(pods)).deletions), "oo");
+  pods[0] = pods[1] = StartingPod("n");
+  EXPECT_EQ(NamesOf(PlanPool(PoolOf(8), FactsWith(pods)).deletions), "");
+  pods[0] = ReadyPod("n");
+  const PoolPlan plan = PlanPool(PoolOf(8), FactsWith(pods));
+  EXPECT_EQ(NamesOf(plan.deletions), "o");
+  EXPECT_EQ(plan.status.ready_replicas, 1);
+}
+
+TEST(PlanPool, PodsOfAnEarlierReleaseStayReadyWhileTheyAreReplaced) {
+  Pod earlier = ReadyPod("o");
+  earlier.edition = "earlier";
+  const PoolPlan plan = PlanPool(PoolOf(4), FactsWith(std::vector(4, earlier)));
+  EXPECT_EQ(plan.creations, 1);
+  EXPECT_EQ(plan.status.ready_replicas, 3);
+  EXPECT_EQ(plan.status.updated_replicas, 0);
+}
+
+TEST(PlanPool, APodThatWaitsForTheSchedulerIsKept) {
+  Pod waiting = StartingPod("a");
+  waiting.problem = {reason::kUnschedulable};
+  const PoolPlan plan = PlanPool(PoolOf(1), FactsWith({waiting}, kNow + 24h));
+  EXPECT_EQ(plan.creations + plan.deletions.size(), 0);
+  EXPECT_EQ(StateOf(plan.status.conditions), "False Unschedulable");
+}
+
 }  // namespace
 }  // namespace proofbox

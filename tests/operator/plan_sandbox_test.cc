@@ -95,5 +95,71 @@ TEST(PlanSandbox, OfTwoPodsItKeepsTheOneThatItReported) {
   EXPECT_EQ(NamesOf(PlanSandbox(After(ReadyPod("b")), FactsWith({ReadyPod("a"), ReadyPod("b")})).deletions), "a");
 }
 
+Sandbox Then(Sandbox sandbox, const std::vector<Pod>& pods, TimePoint when = kNow) {
+  sandbox.status = PlanSandbox(sandbox, FactsWith(pods, when)).status;
+  return sandbox;
+}
+
+TEST(PlanSandbox, ASuspensionIsCarriedThroughAndThenANewPodKeepsTheClaims) {
+  Pod pod = ReadyPod("a");
+  pod.claims = {{"work", "work-a"}};
+  Sandbox sandbox = After(pod);
+  sandbox.suspended = true;
+  EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({pod})).retire);
+  sandbox = Then(sandbox, {pod});
+  EXPECT_EQ(StateOf(Then(sandbox, {}).status.conditions, kSuspended), "True Suspended");
+
+  sandbox.suspended = false;
+  EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({pod})).retire);
+  EXPECT_FALSE(PlanSandbox(sandbox, FactsWith({})).needs_pod);
+  sandbox = Then(sandbox, {});
+  EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({})).needs_pod);
+  EXPECT_EQ(sandbox.status.volume_claims, pod.claims);
+  EXPECT_EQ(sandbox.status.pod_replacements, 0);
+}
+
+TEST(PlanSandbox, AnEvictedPodIsReplacedOnlyUnderRecreateAndNeverSilently) {
+  Pod evicted = ReadyPod("a");
+  evicted.eviction = "the node is low on disk";
+  Sandbox sandbox = After(ReadyPod("a"));
+  EXPECT_EQ(StateOf(Then(Then(sandbox, {evicted}), {}).status.conditions, kFinished), "True Evicted");
+
+  sandbox.recreate = true;
+  EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({evicted})).retire);
+  sandbox = Then(Then(sandbox, {evicted}), {});
+  EXPECT_EQ(StateOf(sandbox.status.conditions), "False Replacing");
+  EXPECT_EQ(sandbox.status.pod_replacements, 1);
+  EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({})).needs_pod);
+}
+
+TEST(PlanSandbox, AFinishedPodIsNotRunAgainAndStartsItsOwnClock) {
+  Pod ended = ReadyPod("a");
+  ended.phase = Phase::kFailed;
+  ended.problem = {reason::kPodFailed};
+  ended.exit_code = 3;
+  Sandbox sandbox = After(ReadyPod("a"));
+  sandbox.recreate = sandbox.delete_on_expiry = true;
+  sandbox.ttl_after_finished = 1min;
+  sandbox = Then(Then(sandbox, {ended}, kNow + 1h), {}, kNow + 1h);
+  EXPECT_EQ(StateOf(sandbox.status.conditions, kFinished), "True PodFailed");
+  EXPECT_EQ(sandbox.status.exit_code, 3);
+  EXPECT_EQ(PlanSandbox(sandbox, FactsWith({}, kNow + 1h)).look_again, kNow + 61min);
+  EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({}, kNow + 61min)).remove);
+}
+
+TEST(PlanSandbox, ATtlCountsFromFirstReadyAndCanBeExtendedUntilItEnds) {
+  Sandbox sandbox = Then({.ttl = 1h}, {StartingPod("a")}, kNow - 1h);
+  EXPECT_FALSE(sandbox.status.expires_at);
+  sandbox = Then(sandbox, {ReadyPod("a")});
+  const Sandbox expired = Then(sandbox, {ReadyPod("a")}, kNow + 1h);
+  const auto extended = [](Sandbox each) {
+    each.ttl = 2h;
+    ++each.meta.generation;
+    return StateOf(Then(each, {ReadyPod("a")}, kNow + 1h).status.conditions);
+  };
+  EXPECT_EQ(extended(sandbox), "True Running");
+  EXPECT_EQ(extended(expired), "False Expired");
+}
+
 }  // namespace
 }  // namespace proofbox

@@ -46,7 +46,12 @@ spec:
             - --guard-image={{ include "proofbox.image" (list . "guard") }}
             - --supervisor-image={{ include "proofbox.image" (list . "supervisor") }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
-            - --default-runtime-class={{ .Values.defaultRuntimeClass }}
+            - --default-runtime-class
+            - {{ .Values.defaultRuntimeClass | quote }}
+            {{- range .Values.defaultIsolation }}
+            - --default-isolation={{ . }}
+            {{- end }}
+            - --cluster-domain={{ .Values.clusterDomain }}
             - --root-key-generation={{ .Values.rootKeyGeneration | int }}
             - --values=/etc/proofbox/values.json
             {{- range .Values.waive }}

@@ -17,8 +17,8 @@ const Credential* Policy::FindCredential(std::string_view name) const {
   return found == credentials.end() ? nullptr : &*found;
 }
 
-Policy ReadPolicy(const Field& spec) {
-  Policy policy;
+Policy ReadPolicy(const Field& spec, const std::set<Isolation>& default_isolation) {
+  Policy policy{default_isolation};
   if (!spec.present()) return policy;
   CheckShape(spec, "SandboxPolicy");
   if (spec.AnyFinding(rule::kTooLarge)) return policy;

@@ -228,14 +228,20 @@ TEST(Admission, TemplateMetadata) {
 }
 
 TEST(Admission, SandboxSpecs) {
-  ExpectPairs([](const std::string& spec) { return Found(Kind::kSandbox, spec); },
-              {
-                  {"{}", "invalid-value at spec", "{poolRef: {name: a}}"},
-                  {"{poolRef: {name: a}, policyRef: {name: b}}", "invalid-value at policyRef",
-                   "{poolRef: {name: a}, service: false}"},
-                  {"{poolRef: {name: a}, operatingMode: Suspended}", "unsupported-field at operatingMode",
-                   "{poolRef: {name: a}, operatingMode: Running}"},
-              });
+  ExpectPairs(
+      [](const std::string& spec) { return Found(Kind::kSandbox, spec); },
+      {
+          {"{}", "invalid-value at spec", "{poolRef: {name: a}}"},
+          {"{poolRef: {name: a}, policyRef: {name: b}}", "invalid-value at policyRef",
+           "{poolRef: {name: a}, service: false}"},
+          {"{poolRef: {name: a}, operatingMode: Paused}", "invalid-value at operatingMode",
+           "{poolRef: {name: a}, operatingMode: Suspended}"},
+          {"{poolRef: {name: a}, ttl: 0s}", "invalid-value at ttl", "{poolRef: {name: a}, ttlAfterFinished: 0s}"},
+          {"{poolRef: {name: a}, shutdownTime: soon}", "invalid-value at shutdownTime",
+           "{poolRef: {name: a}, shutdownTime: '2030-01-02T03:04:05+01:00'}"},
+          {"{poolRef: {name: a}, volumeClaimTemplates: []}", "invalid-value at volumeClaimTemplates",
+           "{poolRef: {name: a}, podReplacementPolicy: Recreate}"},
+      });
 }
 
 TEST(Admission, OneReplyListsEveryFindingWithItsFix) {
