@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build unit images e2e lint fuzz sanitize packages
+.PHONY: demo test build unit images e2e lint fuzz sanitize soak bench packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -18,15 +18,20 @@ build: build/build.ninja
 unit: build/build.ninja
 	cmake --build --preset default --parallel $(JOBS)
 	build/bin/proofbox-tests --gtest_brief=1
+	build/bin/proofbox-simulation
 
 images: build
 	images/build
 
 e2e: images
+	cmake --build build --target proofbox-fleet --parallel $(JOBS)
 	e2e/run-tests
 
 lint: build/build.ninja
 	scripts/lint
+
+soak: unit images
+	e2e/run-tests -k test_fault_run --long-run -s
 
 sanitize:
 	for preset in asan tsan; do \

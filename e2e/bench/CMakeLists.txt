@@ -1,2 +1,5 @@
 add_executable(proofbox-bench-decision decision.cc)
 target_link_libraries(proofbox-bench-decision PRIVATE proofbox_policy)
+
+add_executable(proofbox-fleet fleet.cc simulated_guard.cc)
+target_link_libraries(proofbox-fleet PRIVATE proofbox_kube proofbox_wire)

@@ -15,6 +15,8 @@ void Info(std::string_view message, Fields fields = {});
 void Warning(std::string_view message, Fields fields = {});
 void Error(std::string_view message, Fields fields = {});
 
+void OnlyErrors();
+
 // What `main` returns. A failure is logged.
 int ExitStatus(const Result<>& outcome);
 

@@ -1,0 +1,157 @@
+// The scheduler, the kubelet and the guards of a node that does not exist, for pods with `schedulerName: simulated`.
+// usage: proofbox-fleet EVIDENCE.json, where that is a real Sandbox's status.evidence, for the guards to repeat.
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "e2e/bench/simulated_guard.h"
+#include "lib/base/log.h"
+#include "lib/base/system.h"
+#include "lib/io/quota.h"
+#include "lib/kube/cache.h"
+#include "lib/kube/controller.h"
+#include "lib/kube/pause.h"
+#include "lib/kube/resources.h"
+#include "lib/kube/transport.h"
+
+namespace proofbox::fleet {
+namespace {
+
+constexpr const char* kNode = "simulated";
+
+struct SimulatedPod {
+  ObjectMeta meta;
+  bool ours = false, bound = false, ready = false;
+  std::string address, supervisor, key;
+};
+
+SimulatedPod Read(const Json& object) {
+  SimulatedPod pod{ReadMeta(object), TextAt(object, "spec.schedulerName") == kNode, !TextAt(object, "spec.nodeName").empty()};
+  if (!pod.ours) return pod;
+  pod.address = TextAt(object, "status.podIP");
+  for (const Json& each : ListAt(object, "status.conditions")) pod.ready |= each["type"] == "Ready" && each["status"] == "True";
+  const Json& guard = ListAt(object, "spec.initContainers").at(0);
+  pod.supervisor = Split(StringsAt(guard, "args").at(1), '=').back();
+  pod.key = TextAt(guard.at("env").back(), "value");
+  return pod;
+}
+
+GuardReport ReportLike(const Evidence& real) {
+  GuardReport report{.version = ValueOf(real.valid_for, "guardVersion"),
+                     .kernel = {"", "4.4.0", Isolation::kGvisor, "x86_64", "user", real.kernel_fields},
+                     .checks = real.checks,
+                     .routes = {Route::kTcp4, Route::kUdp4},
+                     .dns = DnsOutcome::kSilent};
+  std::erase_if(report.checks, [](const CheckResult& each) { return std::ranges::count(check::kOfCluster, each.name) > 0; });
+  return report;
+}
+
+class Fleet {
+ public:
+  Fleet(io::Loop& loop, kube::Transport& transport, GuardReport report) : loop_(loop), transport_(transport), report_(std::move(report)) {
+    pods_.Subscribe([this](const SimulatedPod* before, const SimulatedPod* after) {
+      if (after != nullptr && after->ours) queue_.Add(after->meta.key);
+      if (before != nullptr && after == nullptr) loop_.Post([this, uid = before->meta.uid] { guards_.erase(uid); });
+    });
+  }
+
+  void Watch(const std::stop_token& stop) { pods_.MakeWatcher(client_).Run(stop); }
+
+  // Without this, the controller manager would call its pods unready.
+  void KeepNodeAlive(const std::stop_token& stop) const {
+    do {
+      const Json ready = {{"type", "Ready"}, {"status", "True"}, {"lastHeartbeatTime", FormatTime(WallTime())}};
+      Json node = kube::NewObject(kube::kNodes, {"", kNode});
+      node["spec"]["unschedulable"] = true;
+      const auto stored = client_.GetOrCreate(kube::kNodes, {"", kNode}, [&node] { return node; });
+      if (stored) std::ignore = client_.PatchStatus(kube::kNodes, ReadMeta(*stored), {{"conditions", Json::array({ready})}, {"nodeInfo", {{"bootID", kNode}, {"kernelVersion", "6.1"}}}});
+    } while (kube::Pause(stop, 10s));
+  }
+
+  kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key) {
+    const auto pod = pods_.Find(key);
+    const auto record = [this](const Json& object) { return pods_.store().Record(object), kube::Recheck(); };
+    if (!pod || (pod->ready && !pod->meta.deleting)) return std::nullopt;
+    if (pod->meta.deleting) return client_.Delete(kube::kPods, pod->meta, 0s).map([](const Json&) { return kube::Recheck(); });
+    if (!pod->bound) {
+      const Json binding = {{"metadata", {{"name", key.name}}}, {"target", {{"name", kNode}}}};
+      const auto reply = transport_.Send({"POST", Cat("/api/v1/namespaces/", key.ns, "/pods/", key.name, "/binding"), Dump(binding)});
+      return reply && reply->status == 201 ? kube::Recheck() : 1s;
+    }
+    if (pod->address.empty()) {
+      const int number = ++addresses_;
+      const std::string address = Cat("10.250.", number / 250 % 250, ".", number % 250 + 1);
+      return client_.PatchStatus(kube::kPods, pod->meta, {{"podIP", address}, {"podIPs", Json::array({{{"ip", address}}})}}).map(record);
+    }
+    if (!IsReleased(pod->meta.uid)) {
+      loop_.Post([this, pod] { StartGuard(*pod); });
+      return std::nullopt;
+    }
+    static const Json kRunning = Json::parse(R"({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
+        "initContainerStatuses": [{"name": "proofbox-guard", "started": true}],
+        "containerStatuses": [{"name": "main", "containerID": "simulated://main", "ready": true}]})");
+    return client_.PatchStatus(kube::kPods, pod->meta, kRunning).map(record);
+  }
+
+  kube::WorkQueue& queue() { return queue_; }
+
+ private:
+  bool IsReleased(const std::string& uid) {
+    const std::scoped_lock lock(mutex_);
+    return released_.contains(uid);
+  }
+
+  void StartGuard(const SimulatedPod& pod) {
+    if (guards_.contains(pod.meta.uid) || !pods_.Find(pod.meta.key)) return;
+    GuardReport report = report_;
+    report.pod_uid = report.kernel.boot_id = pod.meta.uid;
+    report.instance = pod.meta.uid.substr(0, 16);
+    report.addresses = {pod.address};
+    const auto on_release = [this, meta = pod.meta] {
+      const std::scoped_lock lock(mutex_);
+      released_.insert(meta.uid);
+      queue_.Add(meta.key);
+    };
+    const SimulatedGuard::Setup setup{IpAddress::Parse(pod.supervisor).value(), pod.meta.key.name, pod.key, report, on_release};
+    (guards_[pod.meta.uid] = std::make_shared<SimulatedGuard>(loop_, setup))->Begin();
+  }
+
+  io::Loop& loop_;
+  kube::Transport& transport_;
+  const GuardReport report_;
+  const kube::Client client_{transport_, "fleet"};
+  kube::Cache<SimulatedPod> pods_{kube::kPods, "proofbox.dev/role=sandbox", Read};
+  kube::WorkQueue queue_;
+  std::atomic<int> addresses_ = 0;
+  std::map<std::string, std::shared_ptr<SimulatedGuard>> guards_;  // the loop's alone
+  std::mutex mutex_;
+  std::set<std::string> released_;
+};
+
+Result<> Run(const std::string& evidence_file) {
+  const auto evidence = ReadFile(evidence_file).and_then(ParseJson);
+  if (!evidence) return Fail(evidence.error());
+  const auto credentials = kube::FindCredentials("");
+  if (!credentials) return Fail(credentials.error());
+  const auto transport = kube::MakeHttpsTransport(*credentials, 30s);
+  io::Loop loop;
+  loop.OnTermination([&loop] { loop.Stop(); });
+  Fleet fleet(loop, *transport, ReportLike(ReadEvidence(*evidence)));
+  const std::jthread heart([&fleet](const std::stop_token& stop) { fleet.KeepNodeAlive(stop); });
+  const std::jthread watcher([&fleet](const std::stop_token& stop) { fleet.Watch(stop); });
+  const kube::Controller kubelet("kubelet", fleet.queue(), 4, [&fleet](const ObjectKey& key) { return fleet.Reconcile(key); });
+  loop.Run();
+  return {};
+}
+
+}  // namespace
+}  // namespace proofbox::fleet
+
+int main(int argc, char** argv) try {
+  std::signal(SIGPIPE, SIG_IGN);
+  proofbox::io::RaiseDescriptorLimit();
+  proofbox::log::OnlyErrors();
+  return proofbox::log::ExitStatus(argc == 2 ? proofbox::fleet::Run(argv[1]) : proofbox::Fail("name a file of evidence"));
+} catch (const std::exception& error) {
+  return proofbox::log::ExitStatus(proofbox::Fail(error.what()));
+}

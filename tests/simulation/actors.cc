@@ -1,0 +1,106 @@
+#include "operator/model/pod.h"
+#include "tests/simulation/world.h"
+#include "tests/support/observations.h"
+
+namespace proofbox::simulation {
+namespace {
+
+Json Named(const std::string& name, Json spec) { return {{"metadata", {{"namespace", "ns"}, {"name", name}}}, {"spec", std::move(spec)}}; }
+
+Json WorkloadSpec(bool with_volume) {
+  Json spec = Json::parse(R"({"policyRef": {"name": "coding"}, "podTemplate": {"spec": {"containers": [{"image": "a"}]}}})");
+  if (!with_volume) return spec;
+  spec["volumeClaimTemplates"] = Json::parse(R"([{"metadata": {"name": "work"},
+      "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}])");
+  return spec;
+}
+
+}  // namespace
+
+std::string World::AnyOf(const std::string& plural) {
+  const ApiServer::Collection& all = api_.All(plural);
+  return all.empty() ? "" : std::next(all.begin(), static_cast<std::ptrdiff_t>(random_() % all.size()))->first;
+}
+
+void World::EnsurePolicyAndPool() {
+  if (!api_.Find("sandboxpolicies", "coding")) {
+    api_.Put("sandboxpolicies", Named("coding", Json::parse(R"({"egress": [{"hosts": ["a.test"]}]})")));
+  }
+  if (api_.Find("sandboxpools", "pool")) return;
+  Json spec = WorkloadSpec(with_volumes_);
+  spec["replicas"] = 2;
+  api_.Put("sandboxpools", Named("pool", spec));
+}
+
+// With so few names, a Sandbox is often made again under one that was just deleted.
+void World::ActAsUser() {
+  const std::string name = Cat("box-", random_() % 3);
+  const Object sandbox = api_.Find("sandboxes", name);
+  const auto roll = random_() % 20;
+  if (roll < 2) return api_.Patch("sandboxpools", "pool", {{"spec", {{"replicas", random_() % 4}}}});
+  if (roll < 3) {
+    Json spec = WorkloadSpec(with_volumes_);
+    spec["podTemplate"]["spec"]["containers"][0]["image"] = Cat("edition-", random_() % 2);
+    return api_.Patch("sandboxpools", "pool", {{"spec", spec}});
+  }
+  if (roll < 4 && OneIn(2)) return api_.Delete(OneIn(2) ? "sandboxpools" : "sandboxpolicies", OneIn(2) ? "pool" : "coding");
+  if (roll < 7) return EnsurePolicyAndPool();
+  if (!sandbox) return api_.Put("sandboxes", Named(name, OneIn(5) ? WorkloadSpec(with_volumes_) : Json{{"poolRef", {{"name", "pool"}}}}));
+  if (roll < 12) return api_.Delete("sandboxes", name);
+  api_.Patch("sandboxes", name, {{"spec", {{"operatingMode", OneIn(2) ? "Suspended" : "Running"}}}});
+}
+
+void World::DisturbPod() {
+  const std::string pod = AnyOf("pods");
+  if (OneIn(3)) api_.Patch("pods", pod, Json::parse(R"({"status": {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}})"));
+  api_.Delete("pods", pod, OneIn(2));
+}
+
+// The scheduler, the kubelet and the guard. Gives whether the pod is still on its way.
+bool World::ActAsNode(const std::string& pod) {
+  const Object object = api_.Find("pods", pod);
+  if (!object) return false;
+  const Pod read = ReadPod(*object, Key());
+  const auto exists = [this](const auto& claim) { return api_.Find("persistentvolumeclaims", claim.second) != nullptr; };
+  if (read.meta.deleting) {
+    api_.Delete("pods", pod, true);
+  } else if (read.node.empty()) {
+    if (!std::ranges::all_of(read.claims, exists)) return false;
+    api_.Patch("pods", pod, Json::parse(R"({"spec": {"nodeName": "node"}, "status": {"podIPs": [{"ip": "10.244.0.9"}]}})"));
+  } else if (released_.contains(read.meta.uid) && !read.ready) {
+    api_.Patch("pods", pod, Json::parse(R"({"status": {"conditions": [{"type": "Ready", "status": "True"}],
+        "initContainerStatuses": [{"name": "proofbox-guard", "started": true}],
+        "containerStatuses": [{"name": "main", "containerID": "a"}]}})"));
+  } else if (!read.ready || !read.verdict || read.verdict->conclusion.contained != Truth::kTrue) {
+    ReportAsGuard(*object);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void World::ReportAsGuard(const Json& pod) {
+  Observation seen = CleanObservation();
+  seen.report.pod_uid = UidOf(pod);
+  seen.report.released = released_.contains(UidOf(pod));
+  seen.report.held_ms = 60'000;
+  // Some pods never have their NetworkPolicy enforced.
+  const bool leaks = ParseUnsigned(UidOf(pod).substr(sizeof "uid")).value_or(0) % 11 == 0;
+  if (leaks) seen.arrivals.witness = seen.arrivals.before;
+  if (leaks && !faulty_) return api_.Delete("pods", NameOf(pod));
+  const auto on_decision = [this, name = NameOf(pod), uid = UidOf(pod), leaks](const wire::Decision& decision) {
+    if (leaks) Note("leak");
+    if (!decision.release) return;
+    auditor_.OnRelease(name, uid, leaks);
+    released_.insert(uid);
+  };
+  leaders_.at(leaders_[1] ? random_() % 2 : 0)->controllers().Observe({"ns", "coding"}, {"test", NameOf(pod), seen}, on_decision);
+}
+
+bool World::CollectGarbage() {
+  const auto orphan = api_.FindOrphan();
+  if (orphan) api_.Delete(orphan->first, orphan->second);
+  return orphan.has_value();
+}
+
+}  // namespace proofbox::simulation

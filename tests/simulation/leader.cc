@@ -1,0 +1,73 @@
+#include "tests/simulation/leader.h"
+
+namespace proofbox::simulation {
+namespace {
+
+Metrics& SharedMetrics() {
+  thread_local Metrics metrics;
+  return metrics;
+}
+
+}  // namespace
+
+Leader::Leader(ApiServer& api, Network network, std::function<std::string()> unique)
+    : api_(api), network_(std::move(network)), controllers_(client_, settings_, Key(), SharedMetrics()) {
+  Context& context = controllers_.context();
+  context.now = [&api] { return api.now; };
+  context.unique = std::move(unique);
+  context.cluster.ForEachCache([&](auto& cache) {
+    // No Sandbox here has a Service, so the model has no label selectors.
+    if (&cache.store() == &context.cluster.sandbox_services.store()) return;
+    const std::string plural = cache.resource().plural;
+    cache.store().BeginList();
+    for (const auto& [name, object] : api.All(plural)) cache.store().Listed(*object);
+    cache.store().EndList(api.version());
+    watches_.push_back({plural, &cache.store(), api.History(plural).size()});
+  });
+}
+
+bool Leader::DeliverEvent(std::size_t choice) {
+  std::vector<Watch*> behind;
+  for (Watch& watch : watches_) {
+    if (watch.next < api_.History(watch.plural).size()) behind.push_back(&watch);
+  }
+  if (behind.empty()) return false;
+  Watch& watch = *behind[choice % behind.size()];
+  const Change change = api_.History(watch.plural)[watch.next++];
+  if (change.after) {
+    watch.store->Changed(*change.after);
+  } else {
+    Json last = *change.before;
+    last["metadata"]["resourceVersion"] = Cat(change.version);
+    watch.store->Deleted(last);
+  }
+  return true;
+}
+
+bool Leader::Reconcile(std::size_t choice) {
+  const auto jobs = controllers_.Jobs();
+  for (; NextTimer() && NextTimer() <= api_.now; timers_.erase(timers_.begin())) {
+    jobs.at(std::get<1>(*timers_.begin())).queue.Add(std::get<2>(*timers_.begin()));
+  }
+  for (std::size_t turn = 0; turn < jobs.size(); ++turn) {
+    const std::size_t index = (choice + turn) % jobs.size();
+    const Controllers::Job& job = jobs.at(index);
+    const auto key = job.queue.TryTake(Instant::max());
+    if (!key) continue;
+    busy_ = true;
+    const auto outcome = job.reconcile(*key);
+    busy_ = false;
+    job.queue.Done(*key);
+    // The other two come back to look at supervisors and at the real clock, which the model lacks.
+    const bool timed = std::string_view(job.name) == "sandbox" || std::string_view(job.name) == "pool";
+    if (!outcome || (timed && *outcome)) timers_.emplace(api_.now + (outcome ? **outcome : 1s), index, *key);
+    return true;
+  }
+  return false;
+}
+
+std::optional<TimePoint> Leader::NextTimer() const {
+  return timers_.empty() ? std::nullopt : std::optional(std::get<0>(*timers_.begin()));
+}
+
+}  // namespace proofbox::simulation

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+
+#include "operator/control/controllers.h"
+#include "tests/simulation/api_server.h"
+
+namespace proofbox::simulation {
+
+inline RootKey Key() { return {"1-a", "secret"}; }
+
+// The real controllers, moved one step at a time.
+class Leader : public kube::Transport {
+ public:
+  using Network = std::function<Result<kube::Reply>(const kube::Request&)>;
+
+  // It starts from fresh lists.
+  Leader(ApiServer& api, Network network, std::function<std::string()> unique);
+
+  // Each takes any number as its choice, and gives whether there was something to do.
+  bool DeliverEvent(std::size_t choice);
+  bool Reconcile(std::size_t choice);
+
+  bool busy() const { return busy_; }
+  std::optional<TimePoint> NextTimer() const;
+  Controllers& controllers() { return controllers_; }
+
+ private:
+  struct Watch {
+    std::string plural;
+    kube::Store* store;
+    std::size_t next;
+  };
+
+  Result<kube::Reply> Send(const kube::Request& request) override { return network_(request); }
+  Result<kube::Reply> Stream(const std::string&, std::stop_token, const OnData&) override { return Fail("not modelled"); }
+
+  ApiServer& api_;
+  Network network_;
+  const Settings settings_;
+  kube::Client client_{*this, "simulation"};
+  Controllers controllers_;
+  std::vector<Watch> watches_;
+  std::set<std::tuple<TimePoint, std::size_t, ObjectKey>> timers_;
+  bool busy_ = false;
+};
+
+}  // namespace proofbox::simulation

@@ -1,0 +1,142 @@
+#include "tests/simulation/world.h"
+
+#include <iostream>
+
+namespace proofbox::simulation {
+namespace {
+
+constexpr int kSteps = 260;
+constexpr int kMostRoundsToSettle = 200;
+
+}  // namespace
+
+World::World(int seed, bool trace) : random_(seed), trace_(trace), with_volumes_(seed % 2 == 0) {
+  auditor_.two_writers = seed % 3 == 0;
+  api_.on_change = [this](const std::string& plural, const Change& change) {
+    const Json& object = change.after ? *change.after : *change.before;
+    if (trace_) {
+      std::cout << change.version << (serving_ ? " operator " : " world ") << (change.after ? "puts " : "deletes ") << plural << "/" << NameOf(object) << " "
+                << UidOf(object) << " of " << TextAt(OwnerOf(object), "name") << " " << TextAt(object, "status.podUID") << " "
+                << Dump(At(object, "status.conditions")).substr(0, 200) << "\n";
+    }
+    auditor_.OnChange(plural, change, serving_);
+    if (plural != "sandboxes" || !change.after) return;
+    if (const Conditions conditions = ReadConditions(object); serving_) ++tally_["status " + FindCondition(conditions, kReady)->cause.reason];
+  };
+}
+
+void World::Note(const std::string& what) {
+  ++tally_[what];
+  if (trace_) std::cout << what << "\n";
+}
+
+std::unique_ptr<Leader> World::NewLeader() {
+  return std::make_unique<Leader>(api_, [this](const kube::Request& request) { return Carry(request); }, [this] { return Cat(++names_); });
+}
+
+kube::Reply World::Serve(const kube::Request& request) {
+  serving_ = true;
+  kube::Reply reply = api_.Handle(request);
+  serving_ = false;
+  if (reply.status == 409) Note("conflict");
+  return reply;
+}
+
+// The world goes on while a request is on its way, and while its reply is.
+Result<kube::Reply> World::Carry(const kube::Request& request) {
+  if (!faulty_) return Serve(request);
+  const auto meddle = [this] {
+    for (++depth_; depth_ < 3 && OneIn(3);) Step();
+    --depth_;
+  };
+  meddle();
+  if (OneIn(30)) {
+    Note("lost request");
+    if (auditor_.two_writers) in_flight_.push_back(request);
+    return Fail("lost");
+  }
+  const kube::Reply reply = Serve(request);
+  meddle();
+  if (request.method != "GET" && OneIn(40)) throw Crash();
+  if (!OneIn(12)) return reply;
+  Note("lost reply");
+  return Fail("lost");
+}
+
+void World::StepLeader(std::size_t index) {
+  std::unique_ptr<Leader>& leader = leaders_.at(index);
+  if (!leader) return;
+  // A leader's watches run during its own requests too.
+  for (auto events = random_() % 4; events > 0; --events) leader->DeliverEvent(random_());
+  if (leader->busy()) return;
+  try {
+    leader->Reconcile(random_());
+  } catch (const Crash&) {
+    Note("crash");
+    leader = NewLeader();
+  }
+}
+
+void World::Step() {
+  const auto roll = random_() % 100;
+  if (roll < 7) return ActAsUser();
+  if (roll < 8) return DisturbPod();
+  if (roll < 30) {
+    ActAsNode(AnyOf("pods"));
+  } else if (roll < 34) {
+    CollectGarbage();
+  } else if (roll < 38) {
+    api_.now += 1s * (random_() % 30);
+  } else if (roll < 40 && !in_flight_.empty()) {
+    Note("late request");
+    Serve(in_flight_.front());
+    in_flight_.pop_front();
+  } else {
+    StepLeader(leaders_[1] ? random_() % 2 : 0);
+  }
+}
+
+void World::Settle() {
+  Leader& leader = *leaders_[0];
+  for (int round = 0; round < kMostRoundsToSettle; ++round) {
+    const std::uint64_t version = api_.version();
+    for (int left = 5000; leader.DeliverEvent(0) || leader.Reconcile(0) || CollectGarbage();) {
+      if (--left == 0) throw std::logic_error("the controllers never rest");
+    }
+    bool acted = false;
+    for (const auto& [name, pod] : ApiServer::Collection(api_.All("pods"))) acted = ActAsNode(name) || acted;
+    if (acted || version != api_.version()) continue;
+    const auto timer = leader.NextTimer();
+    if (!timer) return;
+    api_.now = std::max(api_.now, *timer);
+  }
+  throw std::logic_error("it does not settle");
+}
+
+Tally World::Run() {
+  api_.Put("nodes", Json::parse(R"({"metadata": {"name": "node"}, "status": {"nodeInfo": {"bootID": "node", "kernelVersion": "6.1"}}})"));
+  api_.Put("runtimeclasses", Json::parse(R"({"metadata": {"name": "gvisor"}, "handler": "runsc"})"));
+  EnsurePolicyAndPool();
+  leaders_[0] = NewLeader();
+  if (!OneIn(8)) Settle();
+
+  faulty_ = true;
+  if (auditor_.two_writers) leaders_[1] = NewLeader();
+  for (int step = 0; step < kSteps; ++step) Step();
+  for (; !in_flight_.empty(); in_flight_.pop_front()) Serve(in_flight_.front());
+
+  faulty_ = false;
+  leaders_[1].reset();
+  EnsurePolicyAndPool();
+  Settle();
+  auditor_.CheckSettled();
+
+  leaders_[0].reset();
+  api_.Delete("sandboxpolicies", "coding");
+  while (CollectGarbage()) {
+  }
+  auditor_.CheckClosedWithoutPolicy();
+  return tally_;
+}
+
+}  // namespace proofbox::simulation

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "tests/simulation/auditor.h"
+#include "tests/simulation/leader.h"
+
+namespace proofbox::simulation {
+
+using Tally = std::map<std::string, int>;
+
+// One history, which its seed decides: users, a node, the garbage collector and a faulty network around the leaders.
+class World {
+ public:
+  World(int seed, bool trace);
+
+  // Throws when an invariant breaks or the end does not settle. Gives how often each thing happened.
+  Tally Run();
+
+ private:
+  struct Crash {};
+
+  bool OneIn(unsigned count) { return random_() % count == 0; }
+  void Note(const std::string& what);
+
+  // world.cc
+  void Step();
+  void StepLeader(std::size_t index);
+  std::unique_ptr<Leader> NewLeader();
+  Result<kube::Reply> Carry(const kube::Request& request);
+  kube::Reply Serve(const kube::Request& request);
+  void Settle();
+
+  // actors.cc
+  void EnsurePolicyAndPool();
+  void ActAsUser();
+  void DisturbPod();
+  bool ActAsNode(const std::string& pod);
+  void ReportAsGuard(const Json& pod);
+  bool CollectGarbage();
+  std::string AnyOf(const std::string& plural);
+
+  std::mt19937 random_;
+  const bool trace_;
+  ApiServer api_;
+  Auditor auditor_{api_};
+  std::array<std::unique_ptr<Leader>, 2> leaders_;
+  std::deque<kube::Request> in_flight_;
+  std::set<std::string> released_;  // pods' UIDs
+  bool faulty_ = false, serving_ = false, with_volumes_ = false;
+  int depth_ = 0, names_ = 0;
+  Tally tally_;
+};
+
+}  // namespace proofbox::simulation
