@@ -26,10 +26,12 @@ struct SimulatedPod {
 };
 
 SimulatedPod Read(const Json& object) {
-  SimulatedPod pod{ReadMeta(object), TextAt(object, "spec.schedulerName") == kNode, !TextAt(object, "spec.nodeName").empty()};
+  SimulatedPod pod{ReadMeta(object), TextAt(object, "spec.schedulerName") == kNode,
+                   !TextAt(object, "spec.nodeName").empty()};
   if (!pod.ours) return pod;
   pod.address = TextAt(object, "status.podIP");
-  for (const Json& each : ListAt(object, "status.conditions")) pod.ready |= each["type"] == "Ready" && each["status"] == "True";
+  for (const Json& each : ListAt(object, "status.conditions"))
+    pod.ready |= each["type"] == "Ready" && each["status"] == "True";
   const Json& guard = ListAt(object, "spec.initContainers").at(0);
   pod.supervisor = Split(StringsAt(guard, "args").at(1), '=').back();
   pod.key = TextAt(guard.at("env").back(), "value");
@@ -42,13 +44,15 @@ GuardReport ReportLike(const Evidence& real) {
                      .checks = real.checks,
                      .routes = {Route::kTcp4, Route::kUdp4},
                      .dns = DnsOutcome::kSilent};
-  std::erase_if(report.checks, [](const CheckResult& each) { return std::ranges::count(check::kOfCluster, each.name) > 0; });
+  std::erase_if(report.checks,
+                [](const CheckResult& each) { return std::ranges::count(check::kOfCluster, each.name) > 0; });
   return report;
 }
 
 class Fleet {
  public:
-  Fleet(io::Loop& loop, kube::Transport& transport, GuardReport report) : loop_(loop), transport_(transport), report_(std::move(report)) {
+  Fleet(io::Loop& loop, kube::Transport& transport, GuardReport report)
+      : loop_(loop), transport_(transport), report_(std::move(report)) {
     pods_.Subscribe([this](const SimulatedPod* before, const SimulatedPod* after) {
       if (after != nullptr && after->ours) queue_.Add(after->meta.key);
       if (before != nullptr && after == nullptr) loop_.Post([this, uid = before->meta.uid] { guards_.erase(uid); });
@@ -64,7 +68,10 @@ class Fleet {
       Json node = kube::NewObject(kube::kNodes, {"", kNode});
       node["spec"]["unschedulable"] = true;
       const auto stored = client_.GetOrCreate(kube::kNodes, {"", kNode}, [&node] { return node; });
-      if (stored) std::ignore = client_.PatchStatus(kube::kNodes, ReadMeta(*stored), {{"conditions", Json::array({ready})}, {"nodeInfo", {{"bootID", kNode}, {"kernelVersion", "6.1"}}}});
+      if (stored)
+        std::ignore = client_.PatchStatus(
+            kube::kNodes, ReadMeta(*stored),
+            {{"conditions", Json::array({ready})}, {"nodeInfo", {{"bootID", kNode}, {"kernelVersion", "6.1"}}}});
     } while (kube::Pause(stop, 10s));
   }
 
@@ -72,22 +79,27 @@ class Fleet {
     const auto pod = pods_.Find(key);
     const auto record = [this](const Json& object) { return pods_.store().Record(object), kube::Recheck(); };
     if (!pod || (pod->ready && !pod->meta.deleting)) return std::nullopt;
-    if (pod->meta.deleting) return client_.Delete(kube::kPods, pod->meta, 0s).map([](const Json&) { return kube::Recheck(); });
+    if (pod->meta.deleting)
+      return client_.Delete(kube::kPods, pod->meta, 0s).map([](const Json&) { return kube::Recheck(); });
     if (!pod->bound) {
       const Json binding = {{"metadata", {{"name", key.name}}}, {"target", {{"name", kNode}}}};
-      const auto reply = transport_.Send({"POST", Cat("/api/v1/namespaces/", key.ns, "/pods/", key.name, "/binding"), Dump(binding)});
+      const auto reply =
+          transport_.Send({"POST", Cat("/api/v1/namespaces/", key.ns, "/pods/", key.name, "/binding"), Dump(binding)});
       return reply && reply->status == 201 ? kube::Recheck() : 1s;
     }
     if (pod->address.empty()) {
       const int number = ++addresses_;
       const std::string address = Cat("10.250.", number / 250 % 250, ".", number % 250 + 1);
-      return client_.PatchStatus(kube::kPods, pod->meta, {{"podIP", address}, {"podIPs", Json::array({{{"ip", address}}})}}).map(record);
+      return client_
+          .PatchStatus(kube::kPods, pod->meta, {{"podIP", address}, {"podIPs", Json::array({{{"ip", address}}})}})
+          .map(record);
     }
     if (!IsReleased(pod->meta.uid)) {
       loop_.Post([this, pod] { StartGuard(*pod); });
       return std::nullopt;
     }
-    static const Json kRunning = Json::parse(R"({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
+    static const Json kRunning =
+        Json::parse(R"({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
         "initContainerStatuses": [{"name": "proofbox-guard", "started": true}],
         "containerStatuses": [{"name": "main", "containerID": "simulated://main", "ready": true}]})");
     return client_.PatchStatus(kube::kPods, pod->meta, kRunning).map(record);
@@ -112,7 +124,8 @@ class Fleet {
       released_.insert(meta.uid);
       queue_.Add(meta.key);
     };
-    const SimulatedGuard::Setup setup{IpAddress::Parse(pod.supervisor).value(), pod.meta.key.name, pod.key, report, on_release};
+    const SimulatedGuard::Setup setup{IpAddress::Parse(pod.supervisor).value(), pod.meta.key.name, pod.key, report,
+                                      on_release};
     (guards_[pod.meta.uid] = std::make_shared<SimulatedGuard>(loop_, setup))->Begin();
   }
 
@@ -139,7 +152,8 @@ Result<> Run(const std::string& evidence_file) {
   Fleet fleet(loop, *transport, ReportLike(ReadEvidence(*evidence)));
   const std::jthread heart([&fleet](const std::stop_token& stop) { fleet.KeepNodeAlive(stop); });
   const std::jthread watcher([&fleet](const std::stop_token& stop) { fleet.Watch(stop); });
-  const kube::Controller kubelet("kubelet", fleet.queue(), 4, [&fleet](const ObjectKey& key) { return fleet.Reconcile(key); });
+  const kube::Controller kubelet("kubelet", fleet.queue(), 4,
+                                 [&fleet](const ObjectKey& key) { return fleet.Reconcile(key); });
   loop.Run();
   return {};
 }
@@ -151,7 +165,8 @@ int main(int argc, char** argv) try {
   std::signal(SIGPIPE, SIG_IGN);
   proofbox::io::RaiseDescriptorLimit();
   proofbox::log::OnlyErrors();
-  return proofbox::log::ExitStatus(argc == 2 ? proofbox::fleet::Run(argv[1]) : proofbox::Fail("name a file of evidence"));
+  return proofbox::log::ExitStatus(argc == 2 ? proofbox::fleet::Run(argv[1])
+                                             : proofbox::Fail("name a file of evidence"));
 } catch (const std::exception& error) {
   return proofbox::log::ExitStatus(proofbox::Fail(error.what()));
 }

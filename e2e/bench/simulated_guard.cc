@@ -11,19 +11,21 @@ void SimulatedGuard::BeginAfter(Duration pause) {
 
 void SimulatedGuard::Begin() {
   if (!channel_) {
-    channel_ = std::make_unique<wire::Channel>(loop_, Endpoint{setup_.supervisor, wire::kSupervisorPorts.guard}, setup_.pod, setup_.key,
-                                               wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
-                                                                       [this](const std::string&) {
-                                                                         channel_.reset();
-                                                                         BeginAfter(1s);
-                                                                       }});
+    channel_ = std::make_unique<wire::Channel>(
+        loop_, Endpoint{setup_.supervisor, wire::kSupervisorPorts.guard}, setup_.pod, setup_.key,
+        wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
+                                [this](const std::string&) {
+                                  channel_.reset();
+                                  BeginAfter(1s);
+                                }});
   }
   channel_->Send(wire::BeginTest{});
   BeginAfter(setup_.report.released ? interval_ : 10s);
 }
 
 void SimulatedGuard::Handle(const wire::Message& message) {
-  if (const auto* instructions = std::get_if<wire::Instructions>(&message)) interval_ = Duration(instructions->interval_ms);
+  if (const auto* instructions = std::get_if<wire::Instructions>(&message))
+    interval_ = Duration(instructions->interval_ms);
   if (const auto* plan = std::get_if<wire::ProbePlan>(&message)) Probe(*plan);
   if (std::holds_alternative<wire::Retest>(message)) BeginAfter(100ms);
   const auto* decision = std::get_if<wire::Decision>(&message);
@@ -38,9 +40,10 @@ void SimulatedGuard::Probe(const wire::ProbePlan& plan) {
   const auto report = [weak = weak_from_this()](const auto&) {
     if (const auto self = weak.lock(); self && self->channel_) self->channel_->Send(wire::Report{self->setup_.report});
   };
-  wire::SendProbes(loop_, wire::NonceProbes(targets, plan.allowed_port, plan.before), 2s, [&loop = loop_, targets, plan, report](const auto&) {
-    wire::SendProbes(loop, wire::NonceProbes(targets, plan.allowed_port, plan.after), 2s, report);
-  });
+  wire::SendProbes(loop_, wire::NonceProbes(targets, plan.allowed_port, plan.before), 2s,
+                   [&loop = loop_, targets, plan, report](const auto&) {
+                     wire::SendProbes(loop, wire::NonceProbes(targets, plan.allowed_port, plan.after), 2s, report);
+                   });
 }
 
 }  // namespace proofbox::fleet

@@ -135,12 +135,13 @@ start_component() {
   [[ $1 != kubelet ]] || await 60 "the kubelet to find its pods" kubelet_knows_its_pods
 }
 
+# usage: stop_component NAME [SIGNAL]
 stop_component() {
   local command probe pid
   describe_component "$1"
   is_running "$1" || return 0
   pid=$(<"/run/pids/$1")
-  kill -TERM "$pid"
+  kill "-${2:-TERM}" "$pid"
   if ! (await 5 "$1 to stop" is_stopped "$1") 2>/dev/null; then
     kill -KILL "$pid" 2>/dev/null || true
     await 30 "$1 to stop" is_stopped "$1"

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 from benches import RUNTIMES, Bench, start_benches
 from host import Host
-from kubectl import CHECKOUT, STATE, cluster, kubectl
+from kubectl import CHECKOUT, STATE, apply, cluster, kubectl
 
-sys.path.append(str(CHECKOUT / "e2e" / "node"))  # for the enforcer's tests
+sys.path += [str(CHECKOUT / "e2e" / folder) for folder in ("node", "bench")]
 
 # The tests that may be skipped, as "test_file.py::test_name", each with the reason.
 ALLOWED_SKIPS: dict[str, str] = {}
@@ -65,6 +65,23 @@ def bench(benches: dict[str, Bench], request: pytest.FixtureRequest) -> Bench:
 
 
 @pytest.fixture
+def storage_class(namespace: str) -> Iterator[str]:
+    """The name of a class with a few free volumes, which are folders of the node that root can write."""
+    for number in range(4):
+        folder = {"path": f"/var/lib/{namespace}-{number}", "type": "DirectoryOrCreate"}
+        spec = {
+            "accessModes": ["ReadWriteOnce"],
+            "storageClassName": namespace,
+            "capacity": {"storage": "1Mi"},
+            "hostPath": folder,
+        }
+        metadata = {"name": f"{namespace}-{number}", "labels": {"test": namespace}}
+        apply({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec})
+    yield namespace
+    kubectl("delete", "persistentvolumes", f"--selector=test={namespace}", "--wait=false")
+
+
+@pytest.fixture
 def host(tmp_path: Path) -> Host:
     return Host(tmp_path)
 
@@ -97,6 +114,10 @@ class SkipCheck:
     def pytest_unconfigure(self) -> None:
         for name in self.unlisted:
             print(f"FAILED {name}: skipped, but not listed in ALLOWED_SKIPS of conftest.py")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--long-run", action="store_true", help="give the fault run 1,000 claims and 50 faults")
 
 
 def pytest_configure(config: pytest.Config) -> None:

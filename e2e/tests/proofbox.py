@@ -54,6 +54,23 @@ def claim(name="box", pool_name="pool"):
     return resource("Sandbox", name, {"poolRef": {"name": pool_name}})
 
 
+def having(manifest, **fields):
+    return manifest | {"spec": manifest["spec"] | fields}
+
+
+def with_claim(manifest, storage_class="none"):
+    """A Sandbox or a pool, with a volume at /workspace."""
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": storage_class,
+        "resources": {"requests": {"storage": "1Mi"}},
+    }
+    manifest["spec"]["podTemplate"]["spec"]["containers"][0]["volumeMounts"] = [
+        {"name": "work", "mountPath": "/workspace"}
+    ]
+    return having(manifest, volumeClaimTemplates=[{"metadata": {"name": "work"}, "spec": spec}])
+
+
 def network_policy(name, **spec):
     return {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": spec}
 

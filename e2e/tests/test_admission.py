@@ -20,6 +20,7 @@ BAD_TEMPLATES = {
         template(volumes=[{"name": "h", "hostPath": {"path": "/"}}]),
         "podTemplate.spec.volumes[0].hostPath: ",
     ),
+    "label": (template() | {"metadata": {"labels": {"proofbox.dev/role": "supervisor"}}}, "[reserved-name]"),
     "automount": (template(automountServiceAccountToken=True), "spec.podTemplate.spec.automountServiceAccountToken: "),
     "token": (template(volumes=[TOKEN]), "spec.podTemplate.spec.volumes[0].projected.sources[0].serviceAccountToken: "),
 }

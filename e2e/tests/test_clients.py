@@ -139,7 +139,8 @@ def test_git_clones_and_pushes_with_a_token_that_the_sandbox_never_has(box, seen
             "from npm",
         ),
         (
-            f"echo 'deb [trusted=yes] {PACKAGES}/debian stable main' >/etc/apt/sources.list; export PATH=$PATH:/usr/sbin;"
+            f"echo 'deb [trusted=yes] {PACKAGES}/debian stable main' >/etc/apt/sources.list;"
+            "export PATH=$PATH:/usr/sbin;"
             "apt-get update; apt-get install greeting; cat /usr/share/greeting",
             "from apt",
         ),

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from installation import DEPLOYMENT, metric, operator_down, webhook_answers
+from installation import DEPLOYMENT, leader, metric, operator_down, operator_writes, set_values, webhook_answers
 from kubectl import CHECKOUT, apply, cluster, get, kubectl, run, wait_until
 from proofbox import (
     ALLOWED,
@@ -20,16 +20,13 @@ from proofbox import (
     pool,
     ready,
     ready_pod,
+    rule,
     sandbox,
     user_containers_started,
+    with_reason,
 )
 
 pytestmark = pytest.mark.usefixtures("local_cluster")
-
-
-def leader():
-    holder = get("lease", "proofbox-operator", namespace=OPERATOR_NAMESPACE)["spec"].get("holderIdentity", "")
-    return holder.split("_")[0]
 
 
 @pytest.mark.parametrize(
@@ -61,10 +58,6 @@ def test_a_namespace_s_editors_can_make_sandboxes_but_not_their_status(namespace
 
 
 def test_metrics_follow_a_claim_and_nothing_is_written_at_rest(namespace):
-    def versions():
-        kinds = "proofbox,pods,networkpolicies,deployments,services,configmaps"
-        return [item["metadata"]["resourceVersion"] for item in get(kinds, namespace=namespace)["items"]]
-
     warm_claims = 'proofbox_claim_duration_seconds_count{launch="Warm"}'
     enforced = 'proofbox_verdicts_total{check="network-egress",runtime="runsc",verdict="Enforced"}'
     reviews = 'proofbox_admission_reviews_total{kind="Sandbox",result="allowed"}'
@@ -80,9 +73,10 @@ def test_metrics_follow_a_claim_and_nothing_is_written_at_rest(namespace):
     assert metric(warm_claims) == before[warm_claims] + 1
     assert metric(reviews) == before[reviews], "a bare claim needs no webhook call"
     assert metric(f'proofbox_pool_pods{{namespace="{namespace}",pool="pool",state="ready"}}') == 2
-    at_rest = versions()
-    time.sleep(5)
-    assert versions() == at_rest
+    wait_until("earlier tests' namespaces to go", lambda: "Terminating" not in kubectl("get", "namespaces").stdout)
+    at_rest = operator_writes()
+    time.sleep(11)  # every pod is tested again in that time
+    assert at_rest and operator_writes() == at_rest
 
 
 def test_the_other_replica_takes_over_with_the_same_pods(namespace):
@@ -126,6 +120,58 @@ def test_it_carries_on_after_the_api_server_restarts(namespace):
     full_pool(namespace)
     kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
     webhook_answers()
+
+
+def test_a_leader_that_loses_its_lease_stops(namespace):
+    deposed = leader()
+    patch = json.dumps({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}})
+    kubectl("patch", "lease", "proofbox-operator", "--type=merge", "--patch", patch, namespace=OPERATOR_NAMESPACE)
+    try:
+        wait_until("it to give up", lambda: kubectl("logs", deposed, "--previous", namespace=OPERATOR_NAMESPACE).stdout)
+        before = operator_writes()
+        apply(claim(), namespace=namespace)
+        time.sleep(2)
+        assert operator_writes() == before
+    finally:
+        kubectl("delete", "lease", "proofbox-operator", namespace=OPERATOR_NAMESPACE)
+    with_reason(namespace, "sandbox", "box", "PoolNotFound")
+
+
+def test_the_root_key_rotates_with_overlap_and_is_never_silently_remade(namespace):
+    def stored():
+        return get("secret", "proofbox-root-key", namespace=OPERATOR_NAMESPACE)
+
+    def works(pod):
+        return wait_until("egress", lambda: curl(namespace, pod, f"https://{ALLOWED}/").returncode == 0)
+
+    def key_ids(role):
+        return {each["metadata"]["annotations"]["proofbox.dev/key-id"] for each in pods(namespace, role)}
+
+    inspected = rule(ALLOWED, http=[{"methods": ["GET"]}])
+    apply(policy(inspected, name="default"), sandbox(name="old"), namespace=namespace)
+    old = ready_pod(namespace, "old")
+    (first,) = key_ids("sandbox")
+    set_values(rootKeyGeneration=int(first.split("-")[0]) + 1)
+    wait_until("new supervisors", lambda: first not in key_ids("supervisor"))
+    apply(sandbox(name="new"), namespace=namespace)
+    assert works(ready_pod(namespace, "new")) and works(old) and len(key_ids("sandbox")) == 2
+    assert ready_pod(namespace, "old") == old
+
+    saved = stored()
+    kubectl("delete", "secret", "proofbox-root-key", namespace=OPERATOR_NAMESPACE)
+    try:
+        kubectl("delete", "pod", leader(), namespace=OPERATOR_NAMESPACE)
+        wait_until(
+            "a refusal to lead",
+            lambda: "has lost the key" in kubectl("logs", leader(), namespace=OPERATOR_NAMESPACE).stdout,
+        )
+        assert "proofbox-root-key" not in kubectl("get", "secrets", namespace=OPERATOR_NAMESPACE).stdout
+    finally:
+        kubectl("delete", "sandbox", "old", "--cascade=foreground", namespace=namespace)
+        apply(saved | {"metadata": {"name": "proofbox-root-key"}}, namespace=OPERATOR_NAMESPACE)
+    wait_until("the unused key to go", lambda: f"key-{first}" not in stored()["data"])
+    ready(namespace, "new")
+    kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
 
 
 @contextlib.contextmanager

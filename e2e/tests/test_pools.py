@@ -53,15 +53,16 @@ def test_a_new_template_replaces_only_unclaimed_pods(namespace):
     apply(claim("old"), namespace=namespace)
     old = ready_pod(namespace, "old")
 
-    apply(pool(2, template({"env": [{"name": "EDITION", "value": "2"}]})), namespace=namespace)
-    full_pool(namespace)
-    apply(claim("new"), namespace=namespace)
+    apply(pool(2, template({"env": [{"name": "EDITION", "value": "2"}]})), claim("new"), namespace=namespace)
     assert "EDITION=2\n" in kubectl("exec", ready_pod(namespace, "new"), "--", "env", namespace=namespace).stdout
 
+    assert full_pool(namespace)["status"]["updatedReplicas"] == 2
+    apply(pool(0, template({"env": [{"name": "EDITION", "value": "2"}]})), claim("racing"), namespace=namespace)
     kubectl("scale", "sandboxpool/pool", "--replicas=0", namespace=namespace)
     full_pool(namespace)
+    ready(namespace, "racing")
     kubectl("delete", "sandboxpool/pool", "--cascade=foreground", namespace=namespace)
-    wait_until("only the claimed pods to be left", lambda: pods(namespace), lambda left: len(left) == 2)
+    wait_until("only the claimed pods to be left", lambda: pods(namespace), lambda left: len(left) == 3)
     assert ready_pod(namespace, "old") == old
 
 

@@ -52,19 +52,24 @@ def test_with_the_configuration_deleted_a_bad_object_is_stored_and_grants_nothin
     with configuration_deleted():
         privileged = template({"securityContext": {"privileged": True}})
         bad = [policy(rule("**"), ingress=[{}]), sandbox(privileged, "root"), pool(1, privileged)]
+        deep = json.loads("[" * 200 + "]" * 200)
+        bad += [sandbox({"spec": {"containers": 7, "volumes": deep}}, "malformed"), policy(name="odd", extra=deep)]
         wait_until("the bad objects to be stored", lambda: apply(*bad, namespace=namespace))
 
     stored = with_reason(namespace, "sandboxpolicy", "coding", "InvalidSpec", "Accepted")
     assert "[any-host]" in condition(stored, "Accepted")["message"]
     wait_until("a refusal", lambda: "no egress rule" in curl(namespace, pod, "-i", f"https://{ALLOWED}/").stdout)
     assert "proofbox-ingress" not in kubectl("get", "networkpolicies", namespace=namespace).stdout
-    with_reason(namespace, "sandbox", "root", "InvalidSpec")
+    for name in ("root", "malformed"):
+        with_reason(namespace, "sandbox", name, "InvalidSpec")
     with_reason(namespace, "sandboxpool", "pool", "InvalidSpec")
     assert [each["metadata"]["name"] for each in pods(namespace)] == [pod]
 
     kubectl("delete", "sandbox/root", "sandboxpool/pool", "--cascade=foreground", namespace=namespace)
     apply(policy(), namespace=namespace)
     policy_in_force(namespace)
+    apply(sandbox(name="next", policy_name="coding"), namespace=namespace)
+    ready_pod(namespace, "next")
 
 
 def test_the_certificate_rotates_with_no_failed_request():

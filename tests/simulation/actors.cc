@@ -5,10 +5,13 @@
 namespace proofbox::simulation {
 namespace {
 
-Json Named(const std::string& name, Json spec) { return {{"metadata", {{"namespace", "ns"}, {"name", name}}}, {"spec", std::move(spec)}}; }
+Json Named(const std::string& name, Json spec) {
+  return {{"metadata", {{"namespace", "ns"}, {"name", name}}}, {"spec", std::move(spec)}};
+}
 
 Json WorkloadSpec(bool with_volume) {
-  Json spec = Json::parse(R"({"policyRef": {"name": "coding"}, "podTemplate": {"spec": {"containers": [{"image": "a"}]}}})");
+  Json spec =
+      Json::parse(R"({"policyRef": {"name": "coding"}, "podTemplate": {"spec": {"containers": [{"image": "a"}]}}})");
   if (!with_volume) return spec;
   spec["volumeClaimTemplates"] = Json::parse(R"([{"metadata": {"name": "work"},
       "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}])");
@@ -43,16 +46,21 @@ void World::ActAsUser() {
     spec["podTemplate"]["spec"]["containers"][0]["image"] = Cat("edition-", random_() % 2);
     return api_.Patch("sandboxpools", "pool", {{"spec", spec}});
   }
-  if (roll < 4 && OneIn(2)) return api_.Delete(OneIn(2) ? "sandboxpools" : "sandboxpolicies", OneIn(2) ? "pool" : "coding");
+  if (roll < 4 && OneIn(2))
+    return api_.Delete(OneIn(2) ? "sandboxpools" : "sandboxpolicies", OneIn(2) ? "pool" : "coding");
   if (roll < 7) return EnsurePolicyAndPool();
-  if (!sandbox) return api_.Put("sandboxes", Named(name, OneIn(5) ? WorkloadSpec(with_volumes_) : Json{{"poolRef", {{"name", "pool"}}}}));
+  if (!sandbox)
+    return api_.Put("sandboxes",
+                    Named(name, OneIn(5) ? WorkloadSpec(with_volumes_) : Json{{"poolRef", {{"name", "pool"}}}}));
   if (roll < 12) return api_.Delete("sandboxes", name);
   api_.Patch("sandboxes", name, {{"spec", {{"operatingMode", OneIn(2) ? "Suspended" : "Running"}}}});
 }
 
 void World::DisturbPod() {
   const std::string pod = AnyOf("pods");
-  if (OneIn(3)) api_.Patch("pods", pod, Json::parse(R"({"status": {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}})"));
+  if (OneIn(3))
+    api_.Patch("pods", pod,
+               Json::parse(R"({"status": {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}})"));
   api_.Delete("pods", pod, OneIn(2));
 }
 
@@ -61,12 +69,15 @@ bool World::ActAsNode(const std::string& pod) {
   const Object object = api_.Find("pods", pod);
   if (!object) return false;
   const Pod read = ReadPod(*object, Key());
-  const auto exists = [this](const auto& claim) { return api_.Find("persistentvolumeclaims", claim.second) != nullptr; };
+  const auto exists = [this](const auto& claim) {
+    return api_.Find("persistentvolumeclaims", claim.second) != nullptr;
+  };
   if (read.meta.deleting) {
     api_.Delete("pods", pod, true);
   } else if (read.node.empty()) {
     if (!std::ranges::all_of(read.claims, exists)) return false;
-    api_.Patch("pods", pod, Json::parse(R"({"spec": {"nodeName": "node"}, "status": {"podIPs": [{"ip": "10.244.0.9"}]}})"));
+    api_.Patch("pods", pod,
+               Json::parse(R"({"spec": {"nodeName": "node"}, "status": {"podIPs": [{"ip": "10.244.0.9"}]}})"));
   } else if (released_.contains(read.meta.uid) && !read.ready) {
     api_.Patch("pods", pod, Json::parse(R"({"status": {"conditions": [{"type": "Ready", "status": "True"}],
         "initContainerStatuses": [{"name": "proofbox-guard", "started": true}],
@@ -94,7 +105,9 @@ void World::ReportAsGuard(const Json& pod) {
     auditor_.OnRelease(name, uid, leaks);
     released_.insert(uid);
   };
-  leaders_.at(leaders_[1] ? random_() % 2 : 0)->controllers().Observe({"ns", "coding"}, {"test", NameOf(pod), seen}, on_decision);
+  leaders_.at(leaders_[1] ? random_() % 2 : 0)
+      ->controllers()
+      .Observe({"ns", "coding"}, {"test", NameOf(pod), seen}, on_decision);
 }
 
 bool World::CollectGarbage() {

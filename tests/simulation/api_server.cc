@@ -28,7 +28,8 @@ void ApiServer::Commit(const std::string& plural, const std::string& name, Objec
   const Change change{Find(plural, name), std::move(after), version_};
   if (change.after) {
     objects_[plural][name] = change.after;
-    owner_of_[UidOf(*change.after)] = At(*change.after, "metadata.deletionTimestamp").is_null() ? TextAt(OwnerOf(*change.after), "uid") : "";
+    owner_of_[UidOf(*change.after)] =
+        At(*change.after, "metadata.deletionTimestamp").is_null() ? TextAt(OwnerOf(*change.after), "uid") : "";
     place_of_[UidOf(*change.after)] = {plural, name};
   } else {
     objects_[plural].erase(name);
@@ -45,7 +46,8 @@ void ApiServer::Put(const std::string& plural, Json object) {
   metadata["resourceVersion"] = Cat(++version_);
   metadata["uid"] = before ? UidOf(*before) : Cat("uid-", version_);
   metadata["creationTimestamp"] = before ? TextAt(*before, "metadata.creationTimestamp") : FormatTime(now);
-  metadata["generation"] = before ? IntegerAt(*before, "metadata.generation") + (At(*before, "spec") == At(object, "spec") ? 0 : 1) : 1;
+  metadata["generation"] =
+      before ? IntegerAt(*before, "metadata.generation") + (At(*before, "spec") == At(object, "spec") ? 0 : 1) : 1;
   Commit(plural, name, std::make_shared<const Json>(std::move(object)));
 }
 

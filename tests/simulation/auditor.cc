@@ -9,7 +9,8 @@ namespace proofbox::simulation {
 namespace {
 
 void Require(bool holds, std::string_view what, const Json& subject) {
-  if (!holds) throw std::logic_error(Cat(what, ": ", Dump(At(subject, "metadata")), " ", Dump(At(subject, "status.conditions"))));
+  if (!holds)
+    throw std::logic_error(Cat(what, ": ", Dump(At(subject, "metadata")), " ", Dump(At(subject, "status.conditions"))));
 }
 
 bool IsAnnounced(const Json& sandbox) { return !TextAt(sandbox, "status.releasedAt").empty(); }
@@ -57,7 +58,8 @@ void Auditor::OnChange(const std::string& plural, const Change& change, bool by_
   Require(change.after || NameOf(object) != kDenyAllName, "4: the deny-all NetworkPolicy went", object);
   if (StringMapAt(object, "spec.podSelector.matchLabels")[label::kRole] != role::kSandbox) return;
   for (const Json& rule : ListAt(object, "spec.egress")) {
-    Require(StringMapAt(rule.at("to").at(0), "podSelector.matchLabels")[label::kRole] == role::kSupervisor, "4: a path opened", object);
+    Require(StringMapAt(rule.at("to").at(0), "podSelector.matchLabels")[label::kRole] == role::kSupervisor,
+            "4: a path opened", object);
   }
 }
 
@@ -85,9 +87,12 @@ void Auditor::OnSandbox(const Json* before, const Json& after) {
   }
   if (before == nullptr || !IsAnnounced(*before)) return;
   if (TextAt(*before, "status.podUID") != pod) {
-    Require(pod.empty() && (IsGivingUpItsPod(*before) || IsGivingUpItsPod(after)), "5: another pod came silently", after);
+    Require(pod.empty() && (IsGivingUpItsPod(*before) || IsGivingUpItsPod(after)), "5: another pod came silently",
+            after);
   }
-  Require(At(*before, "status.volumeClaims").empty() || At(*before, "status.volumeClaims") == At(after, "status.volumeClaims"), "a Sandbox changed volumes", after);
+  Require(At(*before, "status.volumeClaims").empty() ||
+              At(*before, "status.volumeClaims") == At(after, "status.volumeClaims"),
+          "a Sandbox changed volumes", after);
 }
 
 void Auditor::CheckSettled() {
@@ -96,16 +101,19 @@ void Auditor::CheckSettled() {
     const Conditions& conditions = sandbox.status.conditions;
     const char* expected = sandbox.suspended ? kSuspended : IsTrue(conditions, kFinished) ? kFinished : kReady;
     Require(IsTrue(conditions, expected), Cat("a Sandbox is not ", expected), *object);
-    Require(PodsOf(*object).size() == (IsTrue(conditions, kReady) ? 1 : 0), "a Sandbox has the wrong number of pods", *object);
+    Require(PodsOf(*object).size() == (IsTrue(conditions, kReady) ? 1 : 0), "a Sandbox has the wrong number of pods",
+            *object);
     Require(!IsTrue(conditions, kFinished) || sandbox.status.volume_claims.empty(), "a pod was not replaced", *object);
     for (const auto& [volume, claim] : sandbox.status.volume_claims) {
       const Object stored = api_.Find("persistentvolumeclaims", claim);
-      Require(!IsTrue(conditions, kReady) || (stored && SandboxOwning(*stored) == object), "a claim is not its Sandbox's", *object);
+      Require(!IsTrue(conditions, kReady) || (stored && SandboxOwning(*stored) == object),
+              "a claim is not its Sandbox's", *object);
     }
   }
   const Json& pool = *api_.Find("sandboxpools", "pool");
   const auto replicas = IntegerAt(pool, "spec.replicas");
-  Require(IsTrue(ReadConditions(pool), kReady) && std::ssize(PodsOf(pool)) == replicas && IntegerAt(pool, "status.readyReplicas") == replicas,
+  Require(IsTrue(ReadConditions(pool), kReady) && std::ssize(PodsOf(pool)) == replicas &&
+              IntegerAt(pool, "status.readyReplicas") == replicas,
           "the pool is not at its size", pool);
   for (const char* plural : {"pods", "persistentvolumeclaims"}) {
     for (const auto& [name, object] : api_.All(plural)) Require(!OwnerOf(*object).is_null(), "an orphan", *object);

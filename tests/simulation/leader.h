@@ -33,7 +33,9 @@ class Leader : public kube::Transport {
   };
 
   Result<kube::Reply> Send(const kube::Request& request) override { return network_(request); }
-  Result<kube::Reply> Stream(const std::string&, std::stop_token, const OnData&) override { return Fail("not modelled"); }
+  Result<kube::Reply> Stream(const std::string&, std::stop_token, const OnData&) override {
+    return Fail("not modelled");
+  }
 
   ApiServer& api_;
   Network network_;

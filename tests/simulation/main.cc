@@ -31,8 +31,8 @@ int RunSeeds(int seeds) {
   for (std::jthread& worker : workers) worker = std::jthread(work);
   workers.clear();
 
-  for (const char* needed : {"crash", "conflict", "lost reply", "late request", "leak", "status Running", "status Replacing",
-                             "status Suspended", "status PodLost"}) {
+  for (const char* needed : {"crash", "conflict", "lost reply", "late request", "leak", "status Running",
+                             "status Replacing", "status Suspended", "status PodLost"}) {
     if (total[needed] == 0) failures[-1] = Cat("no history had: ", needed);
   }
   if (World(0, false).Run() != World(0, false).Run()) failures[-2] = "one seed gave two histories";

@@ -15,13 +15,15 @@ World::World(int seed, bool trace) : random_(seed), trace_(trace), with_volumes_
   api_.on_change = [this](const std::string& plural, const Change& change) {
     const Json& object = change.after ? *change.after : *change.before;
     if (trace_) {
-      std::cout << change.version << (serving_ ? " operator " : " world ") << (change.after ? "puts " : "deletes ") << plural << "/" << NameOf(object) << " "
-                << UidOf(object) << " of " << TextAt(OwnerOf(object), "name") << " " << TextAt(object, "status.podUID") << " "
-                << Dump(At(object, "status.conditions")).substr(0, 200) << "\n";
+      std::cout << change.version << (serving_ ? " operator " : " world ") << (change.after ? "puts " : "deletes ")
+                << plural << "/" << NameOf(object) << " " << UidOf(object) << " of " << TextAt(OwnerOf(object), "name")
+                << " " << TextAt(object, "status.podUID") << " " << Dump(At(object, "status.conditions")).substr(0, 200)
+                << "\n";
     }
     auditor_.OnChange(plural, change, serving_);
     if (plural != "sandboxes" || !change.after) return;
-    if (const Conditions conditions = ReadConditions(object); serving_) ++tally_["status " + FindCondition(conditions, kReady)->cause.reason];
+    if (const Conditions conditions = ReadConditions(object); serving_)
+      ++tally_["status " + FindCondition(conditions, kReady)->cause.reason];
   };
 }
 
@@ -31,7 +33,8 @@ void World::Note(const std::string& what) {
 }
 
 std::unique_ptr<Leader> World::NewLeader() {
-  return std::make_unique<Leader>(api_, [this](const kube::Request& request) { return Carry(request); }, [this] { return Cat(++names_); });
+  return std::make_unique<Leader>(
+      api_, [this](const kube::Request& request) { return Carry(request); }, [this] { return Cat(++names_); });
 }
 
 kube::Reply World::Serve(const kube::Request& request) {
@@ -114,7 +117,10 @@ void World::Settle() {
 }
 
 Tally World::Run() {
-  api_.Put("nodes", Json::parse(R"({"metadata": {"name": "node"}, "status": {"nodeInfo": {"bootID": "node", "kernelVersion": "6.1"}}})"));
+  api_.Put(
+      "nodes",
+      Json::parse(
+          R"({"metadata": {"name": "node"}, "status": {"nodeInfo": {"bootID": "node", "kernelVersion": "6.1"}}})"));
   api_.Put("runtimeclasses", Json::parse(R"({"metadata": {"name": "gvisor"}, "handler": "runsc"})"));
   EnsurePolicyAndPool();
   leaders_[0] = NewLeader();

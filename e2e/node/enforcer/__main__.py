@@ -32,7 +32,7 @@ def main() -> None:
     tls.load_cert_chain(options.certificate, options.key)
     collections = {
         "policies": Collection(options.server, tls, "/apis/networking.k8s.io/v1/networkpolicies"),
-        "pods": Collection(options.server, tls, "/api/v1/pods", field_selector="spec.nodeName!="),
+        "pods": Collection(options.server, tls, "/api/v1/pods", field_selector="spec.nodeName=node1"),
         "namespaces": Collection(options.server, tls, "/api/v1/namespaces"),
     }
     firewall = Firewall()
