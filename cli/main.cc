@@ -1,9 +1,15 @@
 #include <CLI/CLI.hpp>
 
-#include "cli/allows.h"
-#include "cli/check.h"
-#include "cli/diff.h"
-#include "cli/kubectl.h"
+#include "cli/cluster/audit.h"
+#include "cli/cluster/doctor.h"
+#include "cli/cluster/evidence.h"
+#include "cli/cluster/exec.h"
+#include "cli/cluster/suggest.h"
+#include "cli/import/import.h"
+#include "cli/offline/allows.h"
+#include "cli/offline/check.h"
+#include "cli/offline/diff.h"
+#include "lib/base/units.h"
 #include "lib/base/version.h"
 #include "lib/baseline/commands.h"
 
@@ -16,12 +22,21 @@ class Commands {
   int Run(int argc, char** argv) {
     app_.set_version_flag("--version", Version());
     app_.require_subcommand(1);
+    AddClusterFlags(app_);
+    AddRun();
+    AddExec();
+    AddPortForward();
+    AddInspections();
     AddCheck();
     AddAllows();
     AddDiff();
+    AddImport();
     AddBaseline();
+    // A command goes through untouched.
+    char** end = std::find(argv, argv + argc, std::string_view("--"));
+    if (end != argv + argc) execution_.command.assign(end + 1, argv + argc);
     try {
-      app_.parse(argc, argv);
+      app_.parse(static_cast<int>(end - argv), argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kExitTrouble;
     }
@@ -43,6 +58,99 @@ class Commands {
     command.add_option("-n,--namespace", kubectl_.ns, "As for kubectl");
     command.add_option("--context", kubectl_.context, "As for kubectl");
     command.add_option("--kubeconfig", kubectl_.kubeconfig, "As for kubectl");
+  }
+
+  CLI::App& AddForCluster(const char* name, const char* summary, const char* footer, const std::function<int()>& run) {
+    CLI::App& command = Add(name, summary, footer, run);
+    AddClusterFlags(command);
+    return command;
+  }
+
+  void AddTimeout(CLI::App& command) {
+    const auto set = [this](const std::string& text) {
+      execution_.timeout = ParseDuration(text).value_or(0s);
+      if (execution_.timeout <= 0s) throw CLI::ValidationError("--timeout", "must be a duration, such as 90s");
+    };
+    command.add_option_function<std::string>("--timeout", set, "How long to wait for the Sandbox; 2m by default");
+  }
+
+  CLI::App& AddRunning(const char* name, const char* summary, const char* footer, const std::function<int()>& run) {
+    CLI::App& command = AddForCluster(name, summary, footer, [this, run] {
+      if (execution_.command.empty()) throw CLI::RequiredError("-- COMMAND");
+      return run();
+    });
+    command.remove_option(command.get_option("--output"));
+    command.add_option("--tool", execution_.tool, "Run it with the narrower rights of this tool of the policy");
+    command.add_option("-c,--container", execution_.container, "As for kubectl exec");
+    command.add_flag("-t,--tty", execution_.tty, "As for kubectl exec");
+    command.add_flag("-i,--stdin", "Standard input is always passed on");
+    AddTimeout(command);
+    return command;
+  }
+
+  void AddRun() {
+    CLI::App& command = AddRunning("run", "Claim a Sandbox and run a command in it",
+                                   "Example: kubectl sandbox run --pool python --rm -- python3 -c 'print(1)'\n"
+                                   "Exits with the command's status, or 125 if it was not run.",
+                                   [this] { return cli::Run(kubectl_, wanted_, execution_, console()); });
+    command.add_option("--pool", wanted_.pool, "The SandboxPool")->required();
+    command.add_option("--name", wanted_.name, "The Sandbox's name; by default one is made up");
+    command.add_option("--ttl", wanted_.ttl, "Delete it this long after it is Ready, such as 1h");
+    command.add_flag("--rm", wanted_.remove, "Delete it when the command ends");
+  }
+
+  void AddExec() {
+    AddRunning("exec", "Run a command in a Sandbox",
+               "Example: kubectl sandbox exec agent --tool python -- python3 main.py\n"
+               "Exits with the command's status, or 125 if it was not run.",
+               [this] { return Exec(kubectl_, name_, execution_, console()); })
+        .add_option("NAME", name_, "The Sandbox")
+        ->required();
+  }
+
+  void AddPortForward() {
+    CLI::App& command = AddForCluster("port-forward", "Reach a Sandbox's ports from this machine, under gVisor too",
+                                      "Example: kubectl sandbox port-forward agent 8080:8888", [this] {
+                                        return PortForward(kubectl_, name_, files_, execution_.timeout, console());
+                                      });
+    command.remove_option(command.get_option("--output"));
+    command.add_option("NAME", name_, "The Sandbox")->required();
+    command.add_option("PORT", files_, "PORT, LOCAL:REMOTE, or :REMOTE for any free local port")->required();
+    AddTimeout(command);
+  }
+
+  void AddInspections() {
+    const auto add = [this](const char* name, const char* summary, const char* footer,
+                            const std::function<int()>& run) -> CLI::App& {
+      CLI::App& command = AddForCluster(name, summary, footer, run);
+      command.add_option("NAME", name_, "The Sandbox")->required();
+      return command;
+    };
+    add("evidence", "Show a Sandbox's verdicts",
+        "Example: kubectl sandbox evidence agent\nExits 0 if it is Contained, 1 if not, and 2 if that is not known.",
+        [this] { return ShowEvidence(kubectl_, name_, console()); });
+    AddTimeout(add("verify", "Run a Sandbox's checks again now",
+                   "Example: kubectl sandbox verify agent\nExits as evidence does.",
+                   [this] { return Verify(kubectl_, name_, execution_.timeout, console()); }));
+    add("audit", "Show a Sandbox's traffic", "Example: kubectl sandbox audit agent --denied", [this] {
+      return ShowAudit(kubectl_, name_, denied_, console());
+    }).add_flag("--denied", denied_, "Only what was denied");
+    add("suggest", "Print the narrowest rules that would allow what was denied",
+        "Example: kubectl sandbox suggest agent", [this] { return Suggest(kubectl_, name_, console()); });
+    AddTimeout(AddForCluster(
+        "doctor", "Find out what this cluster enforces, with a throwaway Sandbox for each RuntimeClass",
+        "Example: kubectl sandbox doctor\nExits 0 if Sandboxes of the default class are contained, and 1 if not.",
+        [this] { return Doctor(kubectl_, execution_.timeout, console()); }));
+  }
+
+  void AddImport() {
+    CLI::App& command =
+        Add("import", "Convert agent-sandbox manifests and OpenShell policies",
+            "Example: kubectl sandbox import template.yaml pool.yaml >proofbox.yaml\n"
+            "Exits 0 if all is carried over, 1 if it notes something that is not, and 2 if a file cannot be read.",
+            [this] { return Import(ReadManifests(files_), name_.empty() ? "imported" : name_, console()); });
+    command.add_option("FILE", files_, "Files, folders, or - for standard input")->required();
+    command.add_option("--name", name_, "For the SandboxPolicy that an OpenShell policy becomes; imported by default");
   }
 
   void AddCheck() {
@@ -110,6 +218,9 @@ class Commands {
   std::vector<std::string> files_;
   policy::Waivers waivers_;
   Question question_;
+  Execution execution_;
+  NewSandbox wanted_;
+  bool denied_ = false;
 };
 
 }  // namespace

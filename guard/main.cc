@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "guard/connect.h"
 #include "guard/inspect.h"
 #include "guard/sidecar.h"
 #include "guard/tools/launch.h"
@@ -71,6 +72,12 @@ int Main(int argc, char** argv) {
   CLI::App& update = *baselines.add_subcommand("update", "Record this state, at a terminal");
   for (CLI::App* command : {&compare, &update}) command->add_option("DIR", folder, "The baselines' folder")->required();
 
+  std::uint16_t port = 0;
+  CLI::App& connect = *app.add_subcommand("connect", "Join standard input and output to a port on loopback");
+  connect.add_option("PORT", port, "The port")->required();
+  const CLI::App& idle =
+      *app.add_subcommand("idle", "Do nothing until SIGTERM, as a workload for `kubectl sandbox doctor`");
+
   SidecarOptions options{.key = Environment("PROOFBOX_KEY")};
   CLI::App& sidecar = *app.add_subcommand(
       "sidecar", "Hold a pod's workload until it is verified. The operator runs this, with a key in PROOFBOX_KEY.");
@@ -99,6 +106,14 @@ int Main(int argc, char** argv) {
   if (run) return RunTool(run_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
+  if (idle) {
+    std::signal(SIGTERM, [](int) { _exit(0); });
+    while (true) pause();
+  }
+  if (connect) {
+    const auto joined = ConnectStreams(port);
+    return joined ? 0 : Complain(joined.error());
+  }
   if (inspect) {
     const auto status = PrintInspection(pid, Join(requested, ","), output == "json");
     return status ? *status : Complain(status.error());

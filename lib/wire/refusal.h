@@ -38,6 +38,7 @@ struct Refusal {
   std::string reason;
   std::string request;
   std::string policy;
+  std::string address;  // that was not dialled, for the audit
 };
 
 // Sends it and ends the connection. Clients seldom show the body of a failed CONNECT, so a header has the

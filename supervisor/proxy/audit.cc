@@ -45,7 +45,10 @@ void Audit::Write(const std::string& policy_name, const Record& record) {
   AddText(lines_, "host", target.host.text);
   if (target.port != 0) AddNumber(lines_, "port", target.port);
   AddText(lines_, "path", policy::WithoutQuery(path));
-  AddText(lines_, "address", record.address ? record.address->ToString() : "");
+  AddText(lines_, "address",
+          record.address   ? record.address->ToString()
+          : record.refusal ? record.refusal->address
+                           : "");
   AddText(lines_, "rule", record.permit.rule);
   AddText(lines_, "credential", record.permit.credential);
   if (record.status != 0) AddNumber(lines_, "status", record.status);

@@ -48,10 +48,12 @@ OrRefusal<Permit> Judge(const Rules& rules, const Ask& ask, const std::optional<
   auto permit = JudgeIn(scope.At(*at), rules, ask);
   if (permit) return permit;
   if (auto anywhere = JudgeIn(scope, rules, ask); !anywhere) return anywhere;
-  return Refused(wire::kAddressDenied, host.text, " is at ", at->ToString(),
-                 policy::ReachOf(*at) == policy::Reach::kLocal
-                     ? ", a local address that no policy can allow"
-                     : ", a private address that is not in the rule's allowedCIDRs");
+  auto refusal = Refused(wire::kAddressDenied, host.text, " is at ", at->ToString(),
+                         policy::ReachOf(*at) == policy::Reach::kLocal
+                             ? ", a local address that no policy can allow"
+                             : ", a private address that is not in the rule's allowedCIDRs");
+  refusal.value().address = at->ToString();
+  return refusal;
 }
 
 }  // namespace proofbox::supervisor

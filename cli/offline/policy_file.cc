@@ -1,8 +1,8 @@
-#include "cli/policy_file.h"
+#include "cli/offline/policy_file.h"
 
 #include <nlohmann/json.hpp>
 
-#include "cli/check.h"
+#include "cli/offline/check.h"
 #include "lib/policy/admission.h"
 
 namespace proofbox::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/policy_file.h"
+#include "cli/offline/policy_file.h"
 
 namespace proofbox::cli {
 

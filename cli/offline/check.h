@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/console.h"
-#include "cli/manifests.h"
+#include "cli/offline/manifests.h"
 #include "lib/policy/boundary.h"
 #include "lib/policy/finding.h"
 

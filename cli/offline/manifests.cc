@@ -1,4 +1,4 @@
-#include "cli/manifests.h"
+#include "cli/offline/manifests.h"
 
 #include <filesystem>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-#include "cli/allows.h"
+#include "cli/offline/allows.h"
 
 #include <nlohmann/json.hpp>
 #include <ostream>

@@ -1,4 +1,4 @@
-#include "cli/diff.h"
+#include "cli/offline/diff.h"
 
 #include <nlohmann/json.hpp>
 #include <ostream>

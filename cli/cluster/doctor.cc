@@ -1,0 +1,176 @@
+#include "cli/cluster/doctor.h"
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "lib/api/labels.h"
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
+
+namespace proofbox::cli {
+namespace {
+
+constexpr const char* kNodeDefault = "(node)";
+
+struct Diagnosis {
+  void Add(bool is_problem, const std::string& why, const std::string& what) {
+    findings.push_back({{"severity", is_problem ? "problem" : "note"}, {"reason", why}, {"message", what}});
+    healthy = healthy && !is_problem;
+  }
+
+  bool healthy = true;
+  Json findings = Json::array();
+  std::map<std::string, Evidence> evidence;  // by RuntimeClass
+};
+
+struct Installation {
+  std::string guard_image, default_class;
+};
+
+std::string MendFor(const std::string& why) {
+  static const StringMap kMends = {
+      {reason::kNetworkPolicyNotEnforced, " Use a network plugin that enforces it, or turn that on in yours."},
+      {reason::kWitnessUnreachable, " Let the operator reach supervisors on port 7073, over TCP and UDP."},
+      {reason::kKernelNotIsolated, " Sandboxes need a gVisor or Kata handler."},
+      {reason::kIsolationNotAllowed, " Only a policy that lists this kind of isolation can use it."},
+      {reason::kSupervisorNotReady, " The operator must reach supervisors on port 7074."},
+      {reason::kVerifying, " Its handler may not be installed on the node: see the pod's events."}};
+  return ValueOf(kMends, why);
+}
+
+// The operator's Deployment says which defaults it has.
+Result<Installation> FindOperator(const Kubectl& kubectl, Diagnosis& diagnosis) {
+  const auto found = kubectl.Get({"deployments", "--all-namespaces", "--selector=app.kubernetes.io/name=proofbox"});
+  if (!found) return Fail(found.error());
+  if (ListAt(*found, "items").empty()) {
+    diagnosis.Add(true, "OperatorMissing", "The operator is not installed. Install the chart.");
+    return Installation();
+  }
+  const Json& deployment = (*found)["items"][0];
+  if (IntegerAt(deployment, "status.readyReplicas") == 0) {
+    diagnosis.Add(true, "OperatorDown",
+                  Cat("The operator is down, so no workload starts. See: kubectl --namespace ",
+                      TextAt(deployment, "metadata.namespace"), " describe deployment proofbox-operator"));
+  }
+  Installation installation;
+  std::string before;
+  for (const std::string& argument : StringsAt(ListAt(deployment, "spec.template.spec.containers").at(0), "args")) {
+    if (argument.starts_with("--guard-image=")) installation.guard_image = Split(argument, '=').back();
+    if (std::exchange(before, argument) == "--default-runtime-class")
+      installation.default_class = argument.empty() ? kNodeDefault : argument;
+  }
+  return installation;
+}
+
+Json NewObject(const char* kind, const std::string& name, const std::string& run, Json spec) {
+  return {{"apiVersion", kApiVersion},
+          {"kind", kind},
+          {"metadata", {{"name", name}, {"labels", {{"doctor", run}}}}},
+          {"spec", std::move(spec)}};
+}
+
+// It expires by itself, should this command be killed.
+Json ThrowawaySpec(const std::string& policy, const std::string& runtime_class, const std::string& image) {
+  Json spec = {{"policyRef", {{"name", policy}}},
+               {"shutdownPolicy", "Delete"},
+               {"shutdownTime", FormatTime(WallTime() + 15min)}};
+  Json& pod = spec["podTemplate"]["spec"];
+  pod["containers"].push_back({{"image", image}, {"args", Json::array({"idle"})}});
+  if (runtime_class != kNodeDefault) pod["runtimeClassName"] = runtime_class;
+  return spec;
+}
+
+bool HasOutcome(const Sandbox& sandbox) {
+  constexpr std::array kOnItsWay = {reason::kNoPod, reason::kStarting, reason::kSupervisorNotReady, reason::kVerifying,
+                                    reason::kPolicyNotFound};
+  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
+  return ready != nullptr && std::ranges::count(kOnItsWay, ready->cause.reason) == 0;
+}
+
+void Note(const std::string& runtime_class, bool is_default, const Result<Sandbox>& sandbox, Diagnosis& diagnosis) {
+  const Condition* ready = sandbox ? FindCondition(sandbox->status.conditions, kReady) : nullptr;
+  const std::string title = Cat("RuntimeClass ", runtime_class, is_default ? ", the default: " : ": ");
+  if (ready == nullptr)
+    return diagnosis.Add(is_default, reason::kNotChecked,
+                         title + (sandbox ? StateOf(*sandbox, kReady) : sandbox.error()));
+  if (sandbox->status.evidence) diagnosis.evidence[runtime_class] = *sandbox->status.evidence;
+  if (ready->status != Truth::kTrue)
+    diagnosis.Add(is_default, ready->cause.reason, title + ready->cause.message + MendFor(ready->cause.reason));
+}
+
+Result<> TryClasses(const Kubectl& kubectl, const Installation& installation, Duration timeout, const Console& console,
+                    Diagnosis& diagnosis) {
+  const auto listed = kubectl.Get({"runtimeclasses"});
+  if (!listed) return Fail(listed.error());
+  std::vector<std::string> classes;
+  for (const Json& each : ListAt(*listed, "items")) classes.push_back(TextAt(each, "metadata.name"));
+  if (installation.default_class == kNodeDefault) classes.emplace_back(kNodeDefault);
+  if (std::ranges::count(classes, installation.default_class) == 0) {
+    diagnosis.Add(
+        true, reason::kRuntimeClassNotFound,
+        Cat("The default RuntimeClass, ", Quote(installation.default_class),
+            ", does not exist. Install gVisor or Kata and create it, or set the chart's defaultRuntimeClass."));
+  }
+  if (classes.empty()) return {};
+
+  const std::string run = "doctor-" + RandomHex(4);
+  console.Note(Cat("starting a throwaway Sandbox under ", Join(classes, ", ")));
+  auto created = kubectl.Create(NewObject("SandboxPolicy", run, run, Json::object()));
+  for (std::size_t i = 0; created && i < classes.size(); ++i) {
+    created = kubectl.Create(
+        NewObject("Sandbox", Cat(run, "-", i), run, ThrowawaySpec(run, classes[i], installation.guard_image)));
+  }
+  const Instant start = SteadyTime();
+  for (std::size_t i = 0; created && i < classes.size(); ++i) {
+    const auto settled = [&](const Sandbox& each) { return HasOutcome(each) || Since(start) > timeout; };
+    Note(classes[i], classes[i] == installation.default_class,
+         WaitFor(kubectl, Cat(run, "-", i), 2 * timeout, console, settled), diagnosis);
+  }
+  if (!created)
+    diagnosis.Add(true, "CannotCreate", "The API server refused a throwaway object, and kubectl has said why.");
+  return kubectl
+      .Output(
+          {"delete", "sandboxes.proofbox.dev,sandboxpolicies.proofbox.dev", "--selector=doctor=" + run, "--wait=false"})
+      .map([](const std::string&) {});
+}
+
+void Print(const Diagnosis& diagnosis, const Console& console) {
+  Json runtimes = Json::object();
+  Rows rows = {{"CHECK"}};
+  for (const auto& [name, evidence] : diagnosis.evidence) {
+    runtimes[name] = ToJson(evidence);
+    rows[0].push_back(name);
+    rows.resize(std::max(rows.size(), evidence.checks.size() + 1));
+    for (std::size_t i = 0; i < evidence.checks.size(); ++i) {
+      if (rows[i + 1].empty()) rows[i + 1].push_back(evidence.checks[i].name);
+      rows[i + 1].push_back(Cat(NameOf(evidence.checks[i].verdict), evidence.checks[i].required ? "*" : ""));
+    }
+  }
+  if (console.json) {
+    console.out << DumpIndented(
+        {{"healthy", diagnosis.healthy}, {"runtimes", runtimes}, {"findings", diagnosis.findings}});
+    return;
+  }
+  if (rows.size() > 1) console.out << FormatTable(rows) << "* A workload starts only if these are Enforced.\n\n";
+  for (const Json& each : diagnosis.findings) {
+    console.out << TextAt(each, "severity") << ": " << TextAt(each, "message") << " [" << TextAt(each, "reason")
+                << "]\n";
+  }
+  console.out << (diagnosis.healthy ? "Sandboxes of the default RuntimeClass are contained.\n"
+                                    : "Sandboxes will not start by default.\n");
+}
+
+}  // namespace
+
+int Doctor(const Kubectl& kubectl, Duration timeout, const Console& console) {
+  CatchInterrupts();
+  Diagnosis diagnosis;
+  const auto done = FindOperator(kubectl, diagnosis).and_then([&](const Installation& installation) {
+    return diagnosis.healthy ? TryClasses(kubectl, installation, timeout, console, diagnosis) : Result<>();
+  });
+  if (!done || Interruption() != 0) return console.Complain(done ? "interrupted" : done.error());
+  Print(diagnosis, console);
+  return diagnosis.healthy ? kExitYes : kExitNo;
+}
+
+}  // namespace proofbox::cli

@@ -1,0 +1,121 @@
+#include "cli/cluster/suggest.h"
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "cli/cluster/audit.h"
+#include "lib/policy/admission.h"
+#include "lib/policy/match/addresses.h"
+#include "lib/wire/refusal.h"
+#include "lib/yaml/write.h"
+
+namespace proofbox::cli {
+namespace {
+
+// The rule for exactly one line's request. Its text is the sandbox's, so no wildcard in it is taken up.
+Result<Json> RuleFor(const Json& line, const policy::Policy& current) {
+  const auto host = policy::Host::Parse(TextAt(line, "host"));
+  if (!host) return Fail("it names no host");
+  const auto port = static_cast<std::uint16_t>(IntegerAt(line, "port"));
+  Json rule = {{"hosts", Json::array({host->text})}, {"ports", Json::array({port})}};
+  policy::Scope scope = current.egress.For(policy::Target{*host, port});
+  if (const auto address = host->address ? host->address : IpAddress::Parse(TextAt(line, "address"))) {
+    scope = scope.At(*address);
+    if (policy::ReachOf(*address) != policy::Reach::kPublic)
+      rule["allowedCIDRs"].push_back(IpRange{*address, 128}.ToString());
+  } else if (!scope.allows.empty() && !scope.allows[0]->allowed_cidrs.empty()) {
+    for (const IpRange& range : scope.allows[0]->allowed_cidrs) rule["allowedCIDRs"].push_back(range.ToString());
+  }
+
+  policy::Ruling ruling = scope.Connection();
+  if (const std::string method = TextAt(line, "method"); method != "CONNECT") {
+    const auto path = policy::Path::Parse(TextAt(line, "path"));
+    if (!path) return Fail("its path is refused, because ", path.error());
+    if (path->ToString().find('*') != std::string::npos) return Fail("its path has a *, which would be a wildcard");
+    ruling = scope.Request(policy::MethodOf(method), *path);
+    rule["http"].push_back({{"methods", Json::array({method})}, {"paths", Json::array({path->ToString()})}});
+  }
+  if (ruling.denied_by != nullptr) return Fail(ruling.denied_by->field, " denies it");
+  return Result<Json>(tl::in_place, ruling ? Json() : rule);
+}
+
+// Rules that differ only in `http` become one, and a method's paths one list.
+void Merge(const Json& rule, Json& rules) {
+  const auto same = std::find_if(rules.begin(), rules.end(), [&rule](const Json& other) {
+    return other.contains("http") == rule.contains("http") &&
+           std::ranges::all_of(std::array{"hosts", "ports", "allowedCIDRs"},
+                               [&](const char* key) { return At(other, key) == At(rule, key); });
+  });
+  if (same == rules.end()) return rules.push_back(rule);
+  for (const Json& entry : ListAt(rule, "http")) {
+    Json& http = (*same)["http"];
+    const auto kin = std::find_if(http.begin(), http.end(),
+                                  [&entry](const Json& other) { return other["methods"] == entry["methods"]; });
+    kin == http.end() ? http.push_back(entry) : (*kin)["paths"].push_back(entry["paths"][0]);
+  }
+}
+
+policy::Bounds BoundsOf(const Kubectl& kubectl, const std::string& ns, const Console& console) {
+  const auto boundaries = kubectl.Get({"sandboxboundaries.proofbox.dev"});
+  const auto stored =
+      boundaries && !ListAt(*boundaries, "items").empty() ? kubectl.Get({"namespace/" + ns}) : boundaries;
+  policy::Bounds bounds;
+  if (!stored) {
+    console.Note("cannot read the boundaries, so these rules may exceed one.");
+    return bounds;
+  }
+  for (const Json& each : ListAt(*boundaries, "items"))
+    bounds.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(each)));
+  return bounds.For(StringMapAt(*stored, "metadata.labels"));
+}
+
+// Why admission would refuse the policy for this rule, if it would.
+Result<Json> Admitted(const Json& rule, Json spec, const policy::Bounds& bounds) {
+  spec["egress"] = Json::array({rule});
+  for (const policy::Finding& finding : policy::JudgePolicy(spec, bounds).findings) {
+    if (finding.path.starts_with("spec.egress")) return Fail(finding.message, " [", finding.rule, "]");
+  }
+  return Result<Json>(tl::in_place, rule);
+}
+
+}  // namespace
+
+int Suggest(const Kubectl& kubectl, const std::string& name, const Console& console) {
+  const auto sandbox = kubectl.GetSandbox(name);
+  auto lines = sandbox.and_then([&kubectl](const Sandbox& each) { return ReadAudit(kubectl, each); });
+  if (!lines) return console.Complain(lines.error());
+  std::erase_if(*lines, [](const Json& line) {
+    return !line.contains("host") ||
+           (TextAt(line, "error") != wire::kDenied.error && TextAt(line, "error") != wire::kAddressDenied.error);
+  });
+  const auto stored = kubectl.Get(
+      {"sandboxpolicies.proofbox.dev/" + (lines->empty() ? kDefaultPolicy : TextAt(lines->back(), "policy")),
+       "--ignore-not-found"});
+  if (!stored) return console.Complain(stored.error());
+  const Json& spec = At(*stored, "spec");
+  const policy::Policy current = policy::JudgePolicy(spec, {}).policy;
+  const policy::Bounds bounds = BoundsOf(kubectl, sandbox->meta.key.ns, console);
+
+  Json rules = Json::array();
+  Json withheld = Json::array();
+  std::set<std::string> seen;
+  for (const Json& line : *lines) {
+    const std::string request =
+        Cat(TextAt(line, "method"), " ", TextAt(line, "host"), ":", IntegerAt(line, "port"), TextAt(line, "path"));
+    auto rule = RuleFor(line, current);
+    if ((rule && rule->is_null()) || !seen.insert(rule ? Dump(*rule) : request).second) continue;
+    rule = rule.and_then([&](const Json& each) { return Admitted(each, spec, bounds); });
+    rule ? Merge(*rule, rules) : withheld.push_back({{"request", request}, {"why", rule.error()}});
+    if (!rule && !console.json) console.Note(Cat("no rule for ", Quote(request), ": ", rule.error()));
+  }
+  if (console.json) {
+    console.out << Json{{"egress", rules}, {"withheld", withheld}}.dump(2, ' ', true, Json::error_handler_t::replace)
+                << "\n";
+  } else {
+    console.out << "# A sandbox chooses what it asks for, so read each rule before you add it.\n"
+                << yaml::Write({{"egress", rules}});
+  }
+  return kExitYes;
+}
+
+}  // namespace proofbox::cli

@@ -1,0 +1,116 @@
+#include "cli/import/import.h"
+#include "lib/api/labels.h"
+
+namespace proofbox::cli {
+namespace {
+
+using policy::Field;
+
+void Carry(const Field& from, std::initializer_list<const char*> keys, Json& into) {
+  for (const char* key : keys) {
+    if (from[key].present()) into[key] = from[key].value();
+  }
+}
+
+Json NewObject(const char* kind, const Field& source) {
+  Json object = {{"apiVersion", kApiVersion}, {"kind", kind}, {"metadata", Json::object()}, {"spec", Json::object()}};
+  Carry(source["metadata"], {"name", "generateName", "namespace", "labels", "annotations"}, object["metadata"]);
+  if (object["metadata"].contains("annotations") && object["metadata"]["annotations"].is_object()) {
+    object["metadata"]["annotations"].erase("kubectl.kubernetes.io/last-applied-configuration");
+  }
+  return object;
+}
+
+// The first of a kind, in the namespace of `near`, that has this text at this path.
+const Json* Find(const Manifests& all, const Field& near, const char* kind, const char* path, const std::string& text) {
+  for (const Manifest& each : all.read) {
+    const Json& object = each.object();
+    if (TextAt(object, "kind") == kind && TextAt(object, path) == text &&
+        TextAt(object, "metadata.namespace") == near["metadata"]["namespace"].Text())
+      return &object;
+  }
+  return nullptr;
+}
+
+Json PoolOf(const Field& source, const Json& its_template, const Json& replicas) {
+  Json pool = NewObject("SandboxPool", source);
+  pool["spec"]["replicas"] = replicas;
+  for (const char* key : {"podTemplate", "volumeClaimTemplates"}) {
+    if (const Json& value = At(At(its_template, "spec"), key); !value.is_null()) pool["spec"][key] = value;
+  }
+  return pool;
+}
+
+Json FromSandbox(const Field& source) {
+  const Field spec = source["spec"];
+  Json sandbox = NewObject("Sandbox", source);
+  Carry(spec, {"podTemplate", "volumeClaimTemplates", "service", "operatingMode", "shutdownTime", "shutdownPolicy"},
+        sandbox["spec"]);
+  ReportOthers(spec, {"podTemplate", "volumeClaimTemplates", "service", "operatingMode", "shutdownTime",
+                      "shutdownPolicy", "replicas"});
+  if (spec["replicas"].Integer() == 0) sandbox["spec"]["operatingMode"] = "Suspended";
+  sandbox["spec"]["podReplacementPolicy"] = "Recreate";
+  if (!spec["service"].present() && source["apiVersion"].Text().ends_with("v1alpha1"))
+    sandbox["spec"]["service"] = true;
+  return sandbox;
+}
+
+// A template that no warm pool uses becomes a pool of none, which claims can still name.
+Json FromTemplate(const Field& source, const Manifests& all) {
+  const Field spec = source["spec"];
+  ReportOthers(spec, {"podTemplate", "volumeClaimTemplates", "networkPolicy", "networkPolicyManagement"});
+  spec["networkPolicy"].Reject(
+      kDropped,
+      "its pods get what the namespace's SandboxPolicy \"default\" allows, or else no network. "
+      "List their hosts and ingress in a policy.");
+  const bool pooled = Find(all, source, "SandboxWarmPool", "spec.sandboxTemplateRef.name",
+                           source["metadata"]["name"].Text()) != nullptr;
+  return pooled ? Json() : PoolOf(source, source.value(), 0);
+}
+
+Json FromWarmPool(const Field& source, const Manifests& all) {
+  const Field spec = source["spec"];
+  ReportOthers(spec, {"replicas", "sandboxTemplateRef"});
+  const Field name = spec["sandboxTemplateRef"]["name"];
+  if (const Json* found = Find(all, source, "SandboxTemplate", "metadata.name", name.Text())) {
+    return PoolOf(source, *found, spec["replicas"].present() ? spec["replicas"].value() : Json(1));
+  }
+  name.Reject(kDropped, "this SandboxTemplate is not among the files, so there is no pool. Import them together.");
+  return nullptr;
+}
+
+Json FromClaim(const Field& source, const Manifests& all) {
+  const Field spec = source["spec"];
+  const Field lifecycle = spec["lifecycle"];
+  ReportOthers(spec, {"warmPoolRef", "sandboxTemplateRef", "lifecycle"});
+  ReportOthers(lifecycle, {"shutdownTime", "shutdownPolicy", "ttlSecondsAfterFinished"});
+  const std::string template_name = spec["sandboxTemplateRef"]["name"].Text();
+  const Json* pool = template_name.empty()
+                         ? nullptr
+                         : Find(all, source, "SandboxWarmPool", "spec.sandboxTemplateRef.name", template_name);
+
+  Json sandbox = NewObject("Sandbox", source);
+  Json& into = sandbox["spec"];
+  into["poolRef"]["name"] = spec["warmPoolRef"].present() ? spec["warmPoolRef"]["name"].Text()
+                            : pool != nullptr             ? TextAt(*pool, "metadata.name")
+                                                          : template_name;
+  Carry(lifecycle, {"shutdownTime", "shutdownPolicy"}, into);
+  if (lifecycle["shutdownPolicy"].Text() == "DeleteForeground") into["shutdownPolicy"] = "Delete";
+  if (const auto seconds = lifecycle["ttlSecondsAfterFinished"].Integer())
+    into["ttlAfterFinished"] = Cat(*seconds, "s");
+  return sandbox;
+}
+
+}  // namespace
+
+Json FromAgentSandbox(const Field& source, const Manifests& all) {
+  const std::string kind = source["kind"].Text();
+  if (kind == "Sandbox") return FromSandbox(source);
+  if (kind == "SandboxTemplate") return FromTemplate(source, all);
+  if (kind == "SandboxWarmPool") return FromWarmPool(source, all);
+  if (kind == "SandboxClaim") return FromClaim(source, all);
+  source["kind"].Reject(kDropped, "Proofbox has nothing like it.");
+  return nullptr;
+}
+
+}  // namespace proofbox::cli

@@ -1,0 +1,140 @@
+#include "cli/import/import.h"
+#include "lib/api/labels.h"
+#include "lib/policy/match/host.h"
+#include "lib/policy/match/methods.h"
+#include "lib/policy/match/path.h"
+
+namespace proofbox::cli {
+namespace {
+
+using policy::Field;
+
+// There a ** needs at least one segment, and ? and [ are wildcards.
+Result<std::string> PathOf(const std::string& glob) {
+  if (glob == "**" || glob == "/**") return "/**";
+  if (glob.find_first_of("?[{") != std::string::npos) return Fail("Proofbox has no ?, [ or { in paths");
+  std::vector<std::string_view> segments = Split(glob, '/');
+  std::ranges::replace(segments, "**", "*/**");
+  const std::string path = Join(segments, "/");
+  return policy::PathPattern::Parse(path).map([&path](const auto&) { return path; });
+}
+
+Json MethodsOf(const std::string& access) {
+  if (access == "read-only") return {"GET", "OPTIONS"};
+  if (access == "read-write") return {"GET", "OPTIONS", "POST", "PUT", "PATCH"};
+  return access == "full" ? Json{"GET", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"} : Json();
+}
+
+Result<Json> HttpOf(const Field& rule, bool deny) {
+  const std::string method = rule["method"].Text();
+  const auto path = PathOf(rule["path"].Text());
+  if (!path) return Fail(path.error());
+  if (method != "*" && !policy::ParseMethod(method)) return Fail(policy::ParseMethod(method).error());
+  if (rule.Keys().size() > 2 && !deny) return Fail("Proofbox matches only the method and the path");
+  if (rule.Keys().size() > 2) rule.Reject(kDropped, "the deny now holds whatever the query is.");
+  Json entry = {{"paths", Json::array({*path})}};
+  if (method != "*" || !deny) entry["methods"] = method == "*" ? MethodsOf("full") : Json::array({method});
+  return Result<Json>(tl::in_place, entry);
+}
+
+// It fails rather than leave a deny out.
+Result<> AddRequests(const Field& endpoint, Json& allow, Json& deny) {
+  for (const Field& rule : endpoint["deny_rules"].Items()) {
+    const auto entry = HttpOf(rule, true);
+    if (!entry) return Fail("one of its denies cannot be carried over: ", entry.error());
+    deny["http"].push_back(*entry);
+  }
+  if (const Json methods = MethodsOf(endpoint["access"].Text()); !methods.is_null())
+    allow["http"].push_back({{"methods", methods}});
+  for (const Field& rule : endpoint["rules"].Items()) {
+    const auto entry = HttpOf(rule["allow"], false);
+    entry ? allow["http"].push_back(*entry) : rule.Reject(kDropped, entry.error(), ".");
+  }
+  if (!allow.contains("http")) return Fail("none of its requests is left");
+  if (endpoint["enforcement"].Text() != "enforce")
+    endpoint.Reject(kDropped, "its rules were only audited, and are now enforced.");
+  return {};
+}
+
+Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec) {
+  const std::string protocol = endpoint["protocol"].Text();
+  if (const auto host = policy::HostPattern::Parse(endpoint["host"].Text()); !host) return Fail(host.error());
+  if (endpoint["path"].present()) return Fail("Proofbox does not choose among endpoints by path");
+  if (!protocol.empty() && protocol != "rest" && protocol != "tcp")
+    return Fail("Proofbox cannot check ", Quote(protocol), " messages");
+  if (!endpoint["ports"].present() && !endpoint["port"].present()) return Fail("it has no port");
+  Json allow = {
+      {"hosts", Json::array({endpoint["host"].Text()})},
+      {"ports", endpoint["ports"].present() ? endpoint["ports"].value() : Json::array({endpoint["port"].value()})}};
+  Json deny = allow;
+  if (auto added = protocol == "rest" ? AddRequests(endpoint, allow, deny) : Result<>(); !added) return added;
+
+  ReportOthers(endpoint, {"host", "port", "ports", "protocol", "tls", "enforcement", "access", "rules", "deny_rules",
+                          "allowed_ips", "allow_encoded_slash"});
+  for (const Field& each : endpoint["allowed_ips"].Items()) {
+    const auto address = IpAddress::Parse(each.Text());
+    allow["allowedCIDRs"].push_back(address ? IpRange{*address, 128}.ToString() : each.Text());
+  }
+  if (allow.contains("allowedCIDRs"))
+    endpoint["allowed_ips"].Reject(kWidened, "the host may now resolve to a public address too.");
+  allow["name"] = name;
+  spec["egress"].push_back(allow);
+  if (deny.contains("http")) spec["deny"].push_back(deny);
+  return {};
+}
+
+void AddNetworkRule(const Field& rule, const std::string& name, Json& spec) {
+  ReportOthers(rule, {"name", "endpoints", "binaries"});
+  if (rule["binaries"].Items().empty()) return rule.Reject(kDropped, "it lists no binary, and so allows nothing.");
+  rule["binaries"].Reject(kWidened,
+                          "Proofbox does not tell programs apart: any in the sandbox can use these endpoints.");
+  const std::vector<Field> endpoints = rule["endpoints"].Items();
+  for (std::size_t i = 0; i < endpoints.size(); ++i) {
+    const auto added = AddEndpoint(endpoints[i], endpoints.size() == 1 ? name : Cat(name, "-", i), spec);
+    if (!added)
+      endpoints[i].Reject(kDropped, "the endpoint is left out: ", added.error(),
+                          added.error().ends_with('.') ? "" : ".");
+  }
+}
+
+Json ToolOf(const Field& files) {
+  ReportOthers(files, {"include_workdir", "read_only", "read_write"});
+  files.Reject(kWidened,
+               "these paths confine only what runs as the tool \"default\", and no longer the whole sandbox.");
+  Json tool = {{"name", "default"}, {"network", "Supervisor"}, {"systemPaths", false}};
+  for (const auto& [theirs, ours] : {std::pair("read_only", "read"), std::pair("read_write", "write")}) {
+    for (const Field& path : files[theirs].Items()) {
+      if (path.Text() != "/proc") tool[ours].push_back(path.value());  // a tool has its own part of it
+    }
+  }
+  if (files["include_workdir"].IsTrue()) tool["write"].push_back("/workspace");
+  return tool;
+}
+
+}  // namespace
+
+Json FromOpenShell(const Field& source, const std::string& name) {
+  if (source["version"].Integer() != 1) {
+    source["version"].Reject(kDropped, "only version 1 of OpenShell's policies can be read.");
+    return nullptr;
+  }
+  ReportOthers(source,
+               {"version", "filesystem_policy", "landlock", "process", "network_policies", "network_middlewares"});
+  Json spec = Json::object();
+  if (source["filesystem_policy"].present()) spec["tools"].push_back(ToolOf(source["filesystem_policy"]));
+  if (source["process"].present())
+    source["process"].Reject(kDropped, "sandboxes run as user 1000, unless their podTemplate names another.");
+  if (source["network_middlewares"].present())
+    source["network_middlewares"].Reject(kWidened, "traffic now passes without them.");
+  const Field rules = source["network_policies"];
+  for (const std::string& key : rules.Keys()) AddNetworkRule(rules[key], key, spec);
+  if (std::ranges::any_of(ListAt(spec, "egress"), [](const Json& rule) { return rule.contains("http"); })) {
+    rules.Reject(
+        kWidened,
+        "here GET includes HEAD, a trailing slash is ignored, %2F passes if both readings do, and a rule without "
+        "paths allows every request to its host.");
+  }
+  return {{"apiVersion", kApiVersion}, {"kind", "SandboxPolicy"}, {"metadata", {{"name", name}}}, {"spec", spec}};
+}
+
+}  // namespace proofbox::cli
