@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build unit images e2e lint fuzz sanitize soak bench packages
+.PHONY: demo test build unit images e2e lint fuzz sanitize soak bench push package packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -26,6 +26,12 @@ images: build
 e2e: images
 	cmake --build build --target proofbox-fleet --parallel $(JOBS)
 	e2e/run-tests
+
+push: images
+	images/push "$(REGISTRY)"
+
+package: images
+	scripts/package
 
 lint: build/build.ninja
 	scripts/lint

@@ -58,3 +58,12 @@ supervisor:
   tolerations: []
   affinity: {}
   priorityClassName: ""
+
+metrics:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboards: true
+  # For all three, such as the `release` label by which Prometheus selects them.
+  labels: {}

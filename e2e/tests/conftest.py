@@ -72,7 +72,7 @@ def storage_class(namespace: str) -> Iterator[str]:
         spec = {
             "accessModes": ["ReadWriteOnce"],
             "storageClassName": namespace,
-            "capacity": {"storage": "1Mi"},
+            "capacity": {"storage": "1Gi"},
             "hostPath": folder,
         }
         metadata = {"name": f"{namespace}-{number}", "labels": {"test": namespace}}

@@ -67,12 +67,3 @@ def set_values(**values):
     run([*upgrade, *settings, "--force-conflicts", "--wait"])
     wait_until("the old replicas to go", lambda: len(pods(OPERATOR_NAMESPACE, "operator")) == 2)
     webhook_answers()
-
-
-@contextlib.contextmanager
-def waived(*rules):
-    set_values(waive=rules)
-    try:
-        yield
-    finally:
-        set_values(waive=[])

@@ -1,5 +1,6 @@
 """Builds Proofbox objects and looks at what became of them."""
 
+import contextlib
 import copy
 import json
 
@@ -169,3 +170,20 @@ def curl_directly(namespace, pod, url=f"http://{UPSTREAM}/"):
 
 def logs(namespace, pod, container):
     return kubectl("logs", pod, "--container", container, namespace=namespace).stdout
+
+
+def set_gvisor_handler(handler):
+    kubectl("delete", "runtimeclass", "gvisor", "--ignore-not-found")
+    if handler:
+        apply(
+            {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "gvisor"}, "handler": handler}
+        )
+
+
+@contextlib.contextmanager
+def gvisor_handler(handler):
+    set_gvisor_handler(handler)
+    try:
+        yield
+    finally:
+        set_gvisor_handler("runsc")

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from installation import waived
 from kubectl import apply, get, kubectl
 from proofbox import claim, policy, pool, resource, sandbox, template
 
@@ -46,13 +45,6 @@ def test_a_bad_template_is_refused_with_its_path(make, case):
     pod_template, expected = BAD_TEMPLATES[case]
     assert expected in refusal(make(pod_template))
     assert try_to_apply(make(template())).returncode == 0
-
-
-def test_the_chart_can_waive_a_rule_everywhere():
-    shared = policy(isolation=["gVisor", "SharedKernel"])
-    assert "spec.isolation[1]: SharedKernel" in refusal(shared)
-    with waived("shared-kernel"):
-        assert try_to_apply(shared).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from proofbox import (
     WITNESS_PORT,
     escaping_template,
     full_pool,
+    gvisor_handler,
     logs,
     network_policy,
     pods,
@@ -28,23 +29,6 @@ from proofbox import (
 
 # Several of the kubelet's probe periods, in which a gate that did not hold would let the workload start.
 LINGER = 4
-
-
-def set_gvisor_handler(handler):
-    kubectl("delete", "runtimeclass", "gvisor", "--ignore-not-found")
-    if handler:
-        apply(
-            {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "gvisor"}, "handler": handler}
-        )
-
-
-@contextlib.contextmanager
-def gvisor_handler(handler):
-    set_gvisor_handler(handler)
-    try:
-        yield
-    finally:
-        set_gvisor_handler("runsc")
 
 
 @contextlib.contextmanager

@@ -14,3 +14,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- $root := index . 0 -}}
 {{ $root.Values.image.repository }}/{{ index . 1 }}:{{ $root.Values.image.tag | default $root.Chart.AppVersion }}
 {{- end }}
+
+{{- define "proofbox.monitoringLabels" -}}
+{{ merge (include "proofbox.labels" . | fromYaml) .Values.metrics.labels | toYaml }}
+{{- end }}

@@ -1,0 +1,70 @@
+# For `promtool test rules`. Each alert fires, beside series that must not make it.
+rule_files: [../../charts/proofbox/alerts.yaml]
+evaluation_interval: 30s
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'proofbox_pool_pods{namespace="a", pool="stuck", state="desired"}', values: 2x20}
+      - {series: 'proofbox_pool_pods{namespace="a", pool="stuck", state="ready"}', values: 2 2 0x18}
+      - {series: 'proofbox_pool_pods{namespace="a", pool="busy", state="desired"}', values: 9x20}
+      - {series: 'proofbox_pool_pods{namespace="a", pool="busy", state="ready"}', values: 1 2 1 2 1 2 1 2 1 2 1 2 1 2 1 2}
+      - {series: 'proofbox_pool_pods{namespace="a", pool="off", state="desired"}', values: 0x20}
+      - {series: 'proofbox_pool_pods{namespace="a", pool="off", state="ready"}', values: 0x20}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ProofboxPoolExhausted}
+      - eval_time: 3m
+        alertname: ProofboxPoolExhausted
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, pool: stuck}
+            exp_annotations: {summary: "Pool a/stuck has no warm pod, so its claims start cold."}
+      - {eval_time: 6m, alertname: ProofboxRefillStuck}
+      - eval_time: 14m
+        alertname: ProofboxRefillStuck
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, pool: stuck}
+            exp_annotations: {summary: "Pool a/stuck is short of pods, and none has become ready."}
+  - interval: 1m
+    input_series:
+      - {series: 'proofbox_breaches_total{reason="PodWeakened", action="Stop"}', values: 0 0 0 1x20}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ProofboxBreach}
+      - eval_time: 3m
+        alertname: ProofboxBreach
+        exp_alerts:
+          - exp_labels: {severity: critical, reason: PodWeakened, action: Stop}
+            exp_annotations: {summary: "A running sandbox lost its containment (PodWeakened)."}
+      - {eval_time: 15m, alertname: ProofboxBreach}
+  - interval: 1m
+    input_series:
+      - {series: 'proofbox_sandbox_pods{namespace="a", reason="WitnessUnreachable"}', values: 1x10}
+      - {series: 'proofbox_sandbox_pods{namespace="b", reason="EvidenceStale"}', values: 1x10}
+      - {series: 'proofbox_sandbox_pods{namespace="c", reason="Verifying"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: ProofboxEvidenceNotChecked
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a}
+            exp_annotations: {summary: "A required check cannot judge pods in a."}
+      - eval_time: 6m
+        alertname: ProofboxEvidenceStale
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: b}
+            exp_annotations: {summary: "Pods in b are running untested."}
+  - interval: 1m
+    input_series:
+      - {series: 'proofbox_leader{pod="a"}', values: 1x3 0x10}
+      - {series: 'proofbox_leader{pod="b"}', values: 0x14}
+      - {series: 'proofbox_policy_supervisors{namespace="a", policy="p"}', values: 2x3 0x10}
+      - {series: 'proofbox_policy_supervisors{namespace="a", policy="q"}', values: 1x14}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: ProofboxOperatorMissing}
+      - eval_time: 8m
+        alertname: ProofboxOperatorMissing
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No operator leads, so no workload starts."}
+      - eval_time: 8m
+        alertname: ProofboxSupervisorMissing
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a, policy: p}
+            exp_annotations: {summary: "Policy a/p has no supervisor in force."}

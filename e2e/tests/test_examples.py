@@ -1,0 +1,98 @@
+"""Each file of examples/, with the workbench in place of an image that cannot be pulled here."""
+
+import subprocess
+import sys
+
+from benches import WORKBENCH, load_workbench
+from kubectl import CHECKOUT, TOOLBOX, apply, get, kubectl, run, wait_until
+from proofbox import curl_directly, pods, ready, with_reason
+from servers import running
+
+from cli import PLUGIN, check, plugin
+
+EXAMPLES = CHECKOUT / "examples"
+
+
+def start(namespace, name, **replacements):
+    load_workbench()
+    text = (EXAMPLES / name).read_text().replace("python:3.12", WORKBENCH)
+    for old, new in replacements.items():
+        text = text.replace(old, new)
+    assert kubectl("apply", "--filename", "-", stdin=text, namespace=namespace).stderr == ""
+
+
+def test_all_pass_the_check_and_have_a_test():
+    files = [each for each in EXAMPLES.rglob("*.yaml") if each.parent.name != "policies"]
+    assert check(*files) == (0, [])
+    tests = (CHECKOUT / "e2e" / "tests" / "test_examples.py").read_text() + (CHECKOUT / "README.md").read_text()
+    assert [each for each in files if str(each.relative_to(EXAMPLES)) not in tests] == []
+
+
+def test_coding_agent(namespace, storage_class):
+    start(namespace, "coding-agent.yaml", accessModes=f"storageClassName: {storage_class}, accessModes")
+    result = plugin(
+        "exec", "-n", namespace, "coder", "--", "sh", "-c", "echo $ANTHROPIC_API_KEY; curl -si https://gitlab.example"
+    )
+    assert result.stdout.startswith("proofbox-placeholder-") and "403 Forbidden" in result.stdout
+    assert (
+        "Ran 0 tests"
+        in plugin("exec", "-n", namespace, "coder", "--tool", "tests", "--", "python3", "-m", "unittest").stderr
+    )
+    assert "work" in get("sandbox", "coder", namespace=namespace)["status"]["volumeClaims"]
+
+
+def test_code_interpreter(namespace):
+    start(namespace, "code-interpreter/pool.yaml")
+    code = "import socket; print(6 * 7); socket.socket()"
+    result = run([sys.executable, str(EXAMPLES / "code-interpreter" / "interpreter.py"), namespace, code], check=False)
+    assert (result.returncode, result.stdout) == (1, "42\n"), result.stderr
+    assert "PermissionError" in result.stderr
+    assert not get("sandboxes", namespace=namespace)["items"]
+
+
+def test_batch_evaluation(namespace):
+    start(namespace, "batch-evaluation.yaml")
+    kubectl(
+        "wait", "--for=condition=Finished", "sandbox", "--selector=batch=demo", "--timeout=90s", namespace=namespace
+    )
+    assert [each["status"]["exitCode"] for each in get("sandboxes", namespace=namespace)["items"]] == [0, 1]
+
+
+def test_kata_pool_as_far_as_its_pods(namespace):
+    start(namespace, "kata-pool.yaml")
+    with_reason(namespace, "sandboxpool", "kata", "RuntimeClassNotFound")
+    kata = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "kata"}, "handler": "kata"}
+    apply(kata | {"scheduling": {"nodeSelector": {"kata": "installed"}}})
+    try:
+        spec = wait_until("two pods", lambda: pods(namespace), lambda found: len(found) == 2)[0]["spec"]
+        assert (spec["runtimeClassName"], spec["initContainers"][0]["name"]) == ("kata", "proofbox-guard")
+        with_reason(namespace, "sandboxpool", "kata", "Unschedulable")
+    finally:
+        kubectl("delete", "runtimeclass", "kata")
+
+
+def test_service_by_ingress_and_by_port_forward(namespace):
+    start(namespace, "service.yaml")
+    kubectl("run", "gateway", f"--image={TOOLBOX}", "--labels=app=gateway", namespace=namespace)
+    ready(namespace, "files")
+    digest = plugin(
+        "exec",
+        "-n",
+        namespace,
+        "files",
+        "--",
+        "sh",
+        "-c",
+        "head -c 3000000 /dev/urandom | tee /workspace/data | sha256sum",
+    ).stdout
+    wait_until(
+        "the gateway to get a page", lambda: "data" in curl_directly(namespace, "gateway", "http://files:8888/").stdout
+    )
+
+    with running(
+        PLUGIN, "port-forward", "-n", namespace, "files", ":8888", stdout=subprocess.PIPE, text=True
+    ) as forwarder:
+        address = forwarder.stdout.readline().split()[2]
+        for _ in range(2):
+            assert run(["sh", "-c", f"curl -sS http://{address}/data | sha256sum"]).stdout == digest
+    assert forwarder.returncode == 0

@@ -1,0 +1,115 @@
+"""The chart's dashboards and alerts, against a real Prometheus."""
+
+import itertools
+import json
+import re
+import subprocess
+import urllib.parse
+
+import pytest
+import yaml
+from installation import fetch
+from kubectl import CHECKOUT, apply, kubectl, run, wait_until
+from proofbox import ALLOWED, OPERATOR_NAMESPACE, claim, curl, full_pool, pods, policy, pool, ready_pod
+from servers import await_port, put, running
+
+CHART = CHECKOUT / "charts" / "proofbox"
+DASHBOARDS = [json.loads(each.read_text()) for each in sorted((CHART / "dashboards").glob("*.json"))]
+PORT = 19090
+
+pytestmark = pytest.mark.usefixtures("local_cluster")
+
+
+def test_the_alerts_pass_their_rule_tests_and_each_has_a_runbook():
+    tests = CHECKOUT / "e2e" / "tests" / "alerts.yaml"
+    run(["promtool", "test", "rules", str(tests)])
+    alerts = set(re.findall(r"alert: (\w+)", (CHART / "alerts.yaml").read_text()))
+    assert alerts == set(re.findall(r"^## (\w+)", (CHECKOUT / "docs" / "runbooks.md").read_text(), re.M))
+    assert alerts == set(re.findall(r"alertname: (\w+)\n", tests.read_text()))
+
+
+def test_the_dashboards_are_well_formed():
+    assert len({each["uid"] for each in DASHBOARDS}) == 3
+    for dashboard in DASHBOARDS:
+        panels = dashboard["panels"]
+        assert len({each["id"] for each in panels}) == len(panels)
+        cells = [
+            cell
+            for place in (each["gridPos"] for each in panels)
+            for cell in itertools.product(
+                range(place["x"], place["x"] + place["w"]), range(place["y"], place["y"] + place["h"])
+            )
+        ]
+        assert len(cells) == len(set(cells)) and max(cells)[0] < 24, "panels overlap"
+        declared = {each["name"] for each in dashboard["templating"]["list"]}
+        assert set(re.findall(r"\$\{?([a-z]+)", json.dumps(panels))) <= declared
+
+
+def test_the_chart_renders_the_same_each_time_with_all_that_is_optional():
+    options = [
+        "--set=metrics.serviceMonitor=true,metrics.prometheusRule=true,metrics.labels.release=watch,nodeSelector.a=b"
+    ]
+    first, second = (run(["helm", "template", "proofbox", str(CHART), *options]).stdout for _ in range(2))
+    assert first == second
+    rendered = {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(first) if each}
+    assert rendered["PrometheusRule", "proofbox"]["spec"] == yaml.safe_load((CHART / "alerts.yaml").read_text())
+    assert rendered["ServiceMonitor", "proofbox"]["metadata"]["labels"]["release"] == "watch"
+    assert list(map(json.loads, rendered["ConfigMap", "proofbox-dashboards"]["data"].values())) == DASHBOARDS
+    assert rendered["Deployment", "proofbox-operator"]["spec"]["template"]["spec"]["nodeSelector"] == {"a": "b"}
+    assert "replica" in run(["helm", "template", str(CHART), "--set=supervisor.replica=1"], check=False).stderr
+
+
+def test_every_panel_has_data_and_a_drained_pool_fires_its_alert(namespace, tmp_path):
+    def ask(path, **query):
+        return json.loads(fetch(f"http://127.0.0.1:{PORT}/api/v1/{path}?{urllib.parse.urlencode(query)}"))["data"]
+
+    def empty_queries():
+        def has_data(query):
+            query = re.sub(r"\$__(rate_interval|range)", "5m", query).replace("$namespace", namespace)
+            return any(each["value"][1] != "NaN" for each in ask("query", query=query)["result"])
+
+        queries = [target["expr"] for board in DASHBOARDS for panel in board["panels"] for target in panel["targets"]]
+        return [each for each in queries if not has_data(each)]
+
+    def firing():
+        return {
+            each["labels"]["alertname"]
+            for each in ask("alerts")["alerts"]
+            if each["state"] == "firing" and each["labels"].get("namespace") == namespace
+        }
+
+    targets = [f"{pod['status']['podIP']}:8080" for pod in pods(OPERATOR_NAMESPACE, "operator")]
+    configuration = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [str(CHART / "alerts.yaml")],
+        "scrape_configs": [{"job_name": "proofbox", "honor_labels": True, "static_configs": [{"targets": targets}]}],
+    }
+    put(tmp_path / "prometheus.yml", json.dumps(configuration))
+    flags = [
+        f"--config.file={tmp_path}/prometheus.yml",
+        f"--storage.tsdb.path={tmp_path}",
+        f"--web.listen-address=127.0.0.1:{PORT}",
+    ]
+    with running("prometheus", *flags, stderr=subprocess.DEVNULL):
+        await_port(PORT, "127.0.0.1")
+        apply(policy(name="default"), pool(1), namespace=namespace)
+        full_pool(namespace)
+        kubectl("create", "quota", "full", "--hard=pods=3", namespace=namespace)
+        kubectl("wait", "--for=jsonpath={.status.used.pods}", "quota/full", namespace=namespace)
+        wait_until(
+            "the first scrapes",
+            lambda: (
+                run(["curl", "-sf", f"http://127.0.0.1:{PORT}/-/ready"])
+                and ask("query", query="count_over_time(proofbox_leader[1m]) > 1")["result"]
+            ),
+        )
+        assert not firing()
+        apply(claim(), namespace=namespace)
+        pod = ready_pod(namespace)
+        for host in (ALLOWED, "other.upstream.test"):
+            curl(namespace, pod, f"https://{host}/")
+        wait_until("the alert", firing, {"ProofboxPoolExhausted"}.__eq__)
+
+        kubectl("delete", "quota", "full", namespace=namespace)
+        wait_until("the alert to end", firing, lambda alerts: not alerts)
+        wait_until("data for every query", empty_queries, lambda queries: not queries)
