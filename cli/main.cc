@@ -83,7 +83,7 @@ class Commands {
     command.add_option("--tool", execution_.tool, "Run it with the narrower rights of this tool of the policy");
     command.add_option("-c,--container", execution_.container, "As for kubectl exec");
     command.add_flag("-t,--tty", execution_.tty, "As for kubectl exec");
-    command.add_flag("-i,--stdin", "Standard input is always passed on");
+    command.add_flag("-i,--stdin")->description("Standard input is always passed on");
     AddTimeout(command);
     return command;
   }

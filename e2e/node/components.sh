@@ -81,7 +81,7 @@ kubelet_is_healthy() {
 # A restarted kubelet is healthy a moment before it can serve `kubectl exec`.
 kubelet_knows_its_pods() {
   local running known uid
-  running=$(kubectl get pods --all-namespaces --field-selector status.phase=Running \
+  running=$(kubectl get pods --all-namespaces --field-selector status.phase=Running,spec.nodeName=node1 \
     --output 'jsonpath={.items[*].metadata.uid}') || return
   known=$(curl --silent --fail --max-time 5 --cacert "$pki/cluster-ca.crt" --cert "$pki/admin.crt" \
     --key "$pki/admin.key" "https://$node_address:10250/pods") || return

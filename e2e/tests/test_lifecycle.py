@@ -7,6 +7,7 @@ import time
 from installation import operator_down
 from kubectl import TOOLBOX, apply, condition, exec_in, get, kubectl, wait_for_condition, wait_until
 from proofbox import (
+    boundary,
     claim,
     curl_directly,
     full_pool,
@@ -108,6 +109,12 @@ def test_how_a_pod_ends_shows_in_its_sandbox(namespace):
     ]
     spec["containers"].append({"name": "second", "image": TOOLBOX, "command": ["sh", "-c", "exit 3"]})
     greedy = running("head -c 500m /dev/zero | tail -n 1", "greedy", resources={"limits": {"memory": "64Mi"}})
+    greedy["spec"]["podTemplate"]["spec"]["runtimeClassName"] = "runc"  # the local runsc does not say why it died
+    apply(
+        boundary(namespace, waive=["shared-kernel"]),
+        policy(name="default", isolation=["gVisor", "SharedKernel"]),
+        namespace=namespace,
+    )
     brief = having(running("true", "brief"), ttlAfterFinished="3s", shutdownPolicy="Delete")
     apply(several, greedy, brief, running("true", "done"), namespace=namespace)
 

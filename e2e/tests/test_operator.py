@@ -147,6 +147,8 @@ def test_the_root_key_rotates_with_overlap_and_is_never_silently_remade(namespac
     def key_ids(role):
         return {each["metadata"]["annotations"]["proofbox.dev/key-id"] for each in pods(namespace, role)}
 
+    anywhere = ["pods", "--all-namespaces", "--selector=proofbox.dev/policy", "--output=name"]
+    wait_until("other tests' pods to go", lambda: kubectl("get", *anywhere).stdout, lambda left: not left, timeout=180)
     inspected = rule(ALLOWED, http=[{"methods": ["GET"]}])
     apply(policy(inspected, name="default"), sandbox(name="old"), namespace=namespace)
     old = ready_pod(namespace, "old")

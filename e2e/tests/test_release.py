@@ -65,7 +65,8 @@ def release(local_cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     put(
         folder / "registry.yml",
-        f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {folder}/blobs}}}}\nhttp: {{addr: '127.0.0.1:{PORT}'}}\n",
+        f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {folder}/blobs}}}}\n"
+        f"http: {{addr: '127.0.0.1:{PORT}'}}\n",
     )
     with running(
         "docker-registry", "serve", folder / "registry.yml", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

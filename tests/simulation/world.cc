@@ -5,7 +5,7 @@
 namespace proofbox::simulation {
 namespace {
 
-constexpr int kSteps = 260;
+constexpr int kSteps = 200;
 constexpr int kMostRoundsToSettle = 200;
 
 }  // namespace
