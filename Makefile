@@ -39,6 +39,10 @@ lint: build/build.ninja
 soak: unit images
 	e2e/run-tests -k test_fault_run --long-run -s
 
+bench: images
+	cmake --build build --target proofbox-fleet proofbox-load proofbox-bench-decision --parallel $(JOBS)
+	e2e/run-bench $(ONLY)
+
 sanitize:
 	for preset in asan tsan; do \
 	  cmake --preset $$preset && cmake --build build/$$preset --target proofbox-tests --parallel $(JOBS) && \

@@ -93,7 +93,7 @@ void Note(const std::string& runtime_class, bool is_default, const Result<Sandbo
   if (ready == nullptr)
     return diagnosis.Add(is_default, reason::kNotChecked,
                          title + (sandbox ? StateOf(*sandbox, kReady) : sandbox.error()));
-  if (sandbox->status.evidence) diagnosis.evidence[runtime_class] = *sandbox->status.evidence;
+  if (sandbox->status.evidence) diagnosis.evidence[runtime_class] = sandbox->status.evidence->Open();
   if (ready->status != Truth::kTrue)
     diagnosis.Add(is_default, ready->cause.reason, title + ready->cause.message + MendFor(ready->cause.reason));
 }

@@ -16,7 +16,7 @@ int Show(const Result<Sandbox>& sandbox, const Console& console) {
   const Condition* contained = FindCondition(sandbox->status.conditions, kContained);
   if (contained == nullptr || !sandbox->status.evidence)
     return console.Complain("there is no evidence. " + StateOf(*sandbox, kReady));
-  const Evidence& evidence = *sandbox->status.evidence;
+  const Evidence evidence = sandbox->status.evidence->Open();
   if (console.json) {
     Json object = ToJson(evidence);
     object.update({{"contained", NameOf(contained->status)},
@@ -48,13 +48,12 @@ int Verify(const Kubectl& kubectl, const std::string& name, Duration timeout, co
   const auto asked = kubectl.Output(
       {"annotate", "pod/" + before->status.pod_name, "--overwrite", Cat(annotation::kRetest, "=", request)});
   if (!asked) return console.Complain(asked.error());
-  return Show(
-      WaitFor(kubectl, name, timeout, console,
-              [&request](const Sandbox& sandbox) {
-                return IsTrue(sandbox.status.conditions, kFinished) ||
-                       (sandbox.status.evidence && ValueOf(sandbox.status.evidence->valid_for, "retest") == request);
-              }),
-      console);
+  return Show(WaitFor(kubectl, name, timeout, console,
+                      [&request](const Sandbox& sandbox) {
+                        return IsTrue(sandbox.status.conditions, kFinished) ||
+                               (sandbox.status.evidence && sandbox.status.evidence->ValidFor("retest") == request);
+                      }),
+              console);
 }
 
 }  // namespace proofbox::cli

@@ -49,7 +49,7 @@ Result<Sandbox> Kubectl::GetSandbox(const std::string& name) const {
 Result<Evidence> SettledEvidenceOf(const Sandbox& sandbox) {
   const Condition* contained = FindCondition(sandbox.status.conditions, kContained);
   if (contained != nullptr && contained->status != Truth::kUnknown && sandbox.status.evidence)
-    return *sandbox.status.evidence;
+    return sandbox.status.evidence->Open();
   return Fail("the evidence of Sandbox ", Quote(sandbox.meta.key.name), " has not settled. ",
               contained != nullptr ? contained->cause.message : "The operator has not seen it yet.");
 }

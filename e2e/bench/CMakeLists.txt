@@ -3,3 +3,6 @@ target_link_libraries(proofbox-bench-decision PRIVATE proofbox_policy)
 
 add_executable(proofbox-fleet fleet.cc simulated_guard.cc)
 target_link_libraries(proofbox-fleet PRIVATE proofbox_kube proofbox_wire)
+
+add_executable(proofbox-load load.cc)
+target_link_libraries(proofbox-load PRIVATE proofbox_net)

@@ -81,8 +81,9 @@ def is_true(stored: Json, kind: str = "Ready") -> bool:
 
 
 @contextlib.contextmanager
-def following(path: str, on_event: Callable[[str, Json], None]) -> Iterator[None]:
+def following(path: str, on_event: Callable[[str, Json], None], fields: str = "") -> Iterator[None]:
     """Passes on every change. Where the server has forgotten some, it passes on how the list now differs."""
+    path += f"?fieldSelector={fields}"
     known: dict[str, Json] = {}
     stopped = threading.Event()
 
@@ -110,7 +111,7 @@ def following(path: str, on_event: Callable[[str, Json], None]) -> Iterator[None
             try:
                 version = version or list_all()
                 with contextlib.closing(connect()) as connection:
-                    connection.request("GET", f"{path}?watch=1&timeoutSeconds=60&resourceVersion={version}")
+                    connection.request("GET", f"{path}&watch=1&timeoutSeconds=60&resourceVersion={version}")
                     for event in map(json.loads, connection.getresponse()):
                         if event.get("type", "ERROR") == "ERROR":
                             version = "" if event.get("object", event).get("code") == 410 else version

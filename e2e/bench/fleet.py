@@ -5,11 +5,10 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from api import ApiError, Json, call
+from processes import PROGRAMS
 
-PROGRAMS = Path(__file__).resolve().parents[2] / "build" / "bin"
 SIMULATED = {"schedulerName": "simulated"}
 
 

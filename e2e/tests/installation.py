@@ -4,9 +4,8 @@ import contextlib
 import json
 import re
 import urllib.request
-from pathlib import Path
 
-from kubectl import CHECKOUT, STATE, get, kubectl, run, wait_until
+from kubectl import CHECKOUT, get, kubectl, run, wait_until
 from proofbox import OPERATOR_NAMESPACE, pods, policy
 
 DEPLOYMENT = "deployment/proofbox-operator"
@@ -26,20 +25,6 @@ def metric(series):
 def leader():
     holder = get("lease", "proofbox-operator", namespace=OPERATOR_NAMESPACE)["spec"].get("holderIdentity", "")
     return holder.split("_")[0]
-
-
-def leader_memory():
-    """Resident, in MB."""
-    for pid in run(["pgrep", "--full", "^/usr/bin/proofbox-operator"]).stdout.split():
-        if f"HOSTNAME={leader()}\0" in Path(f"/proc/{pid}/environ").read_text():
-            return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1000
-    raise LookupError("there is no leader")
-
-
-def operator_writes():
-    """By the API server's audit log, and but for its lease."""
-    entries = map(json.loads, (STATE / "log" / "operator-writes.jsonl").read_text().splitlines())
-    return [f"{each['verb']} {each['requestURI']}" for each in entries if each["objectRef"]["resource"] != "leases"]
 
 
 def webhook_answers():

@@ -12,8 +12,9 @@ import time
 from api import ApiError, call, collection, is_true
 from fleet import SIMULATED, fleet
 from history import owner_of, recording, violations_in
-from installation import DEPLOYMENT, leader, leader_memory, webhook_answers
+from installation import DEPLOYMENT, leader, webhook_answers
 from kubectl import apply, cluster, get, kubectl, run, wait_until
+from processes import leader_pid, resident_mb
 from proofbox import OPERATOR_NAMESPACE, claim, full_pool, pods, policy, pool, ready, sandbox, template, with_claim
 
 
@@ -118,7 +119,7 @@ def test_fault_run(namespace, request):
             for fault in itertools.islice(itertools.cycle(FAULTS), faults):
                 time.sleep(random.uniform(2, 6))
                 with contextlib.suppress(Exception):  # there may be no leader just now
-                    memory.append(leader_memory())
+                    memory.append(round(resident_mb(leader_pid())))
                 fault(namespace)
         finally:
             calm.set()

@@ -6,8 +6,9 @@ import subprocess
 import time
 
 import pytest
-from installation import DEPLOYMENT, leader, metric, operator_down, operator_writes, set_values, webhook_answers
+from installation import DEPLOYMENT, leader, metric, operator_down, set_values, webhook_answers
 from kubectl import CHECKOUT, apply, cluster, get, kubectl, run, wait_until
+from processes import operator_writes
 from proofbox import (
     ALLOWED,
     OPERATOR_ACCOUNT,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct CheckResult {
   // "landlock is Absent: ..."
   std::string ToString() const;
   bool operator==(const CheckResult&) const = default;
+  std::strong_ordering operator<=>(const CheckResult&) const = default;
 };
 
 struct Evidence {

@@ -48,7 +48,7 @@ Sandbox ReadSandbox(const Json& object) {
               .released_at = TextAt(status, "releasedAt"),
               .ready_at = ParseTime(TextAt(status, "readyAt")),
               .expires_at = ParseTime(TextAt(status, "expiresAt")),
-              .evidence = evidence.is_null() ? std::nullopt : std::optional(ReadEvidence(evidence)),
+              .evidence = evidence.is_null() ? std::nullopt : std::optional(KeptEvidence(ReadEvidence(evidence))),
               .exit_code = At(status, "exitCode").is_null() ? std::nullopt : std::optional(CountAt(status, "exitCode")),
               .volume_claims = StringMapAt(status, "volumeClaims"),
               .service_fqdn = TextAt(status, "serviceFQDN"),
@@ -87,7 +87,7 @@ Json ToJson(const SandboxStatus& status) {
           {"releasedAt", OrNull(status.released_at)},
           {"readyAt", TimeOrNull(status.ready_at)},
           {"expiresAt", TimeOrNull(status.expires_at)},
-          {"evidence", status.evidence ? ToJson(*status.evidence) : Json()}};
+          {"evidence", status.evidence ? ToJson(status.evidence->Open()) : Json()}};
 }
 
 Json ChangeOf(const SandboxStatus& before, const SandboxStatus& after) {
@@ -98,7 +98,8 @@ Json ChangeOf(const SandboxStatus& before, const SandboxStatus& after) {
   }
   // A merge would keep what only the earlier pod's evidence had.
   if (before.evidence && after.evidence && change.contains("evidence")) {
-    for (const auto& [name, value] : before.evidence->valid_for) change["evidence"]["validFor"].emplace(name, nullptr);
+    for (const auto& [name, value] : before.evidence->Open().valid_for)
+      change["evidence"]["validFor"].emplace(name, nullptr);
   }
   return change;
 }

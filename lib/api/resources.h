@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/api/conditions.h"
-#include "lib/api/evidence.h"
+#include "lib/api/kept_evidence.h"
 #include "lib/base/object_meta.h"
 
 namespace proofbox {
@@ -24,7 +24,7 @@ inline constexpr const char* kDefaultPolicy = "default";
 
 // What a pool, or a Sandbox without one, asks its pods to be.
 struct Workload {
-  std::string pod_template;          // JSON, which only the renderer opens
+  Shared<std::string> pod_template;  // JSON, which only the renderer opens
   std::string claim_templates;       // likewise; empty if there are none
   std::string runtime_class;         // empty for the chart's default
   std::string policy_ref;            // empty for the namespace's default, which need not exist
@@ -42,7 +42,7 @@ struct SandboxStatus {
   std::string released_at;            // once set, another pod comes only by way of Suspending or Replacing
   std::optional<TimePoint> ready_at;  // the first time
   std::optional<TimePoint> expires_at;
-  std::optional<Evidence> evidence;
+  std::optional<KeptEvidence> evidence;
   std::optional<int> exit_code;
   StringMap volume_claims;  // by volume
   std::string service_fqdn;

@@ -8,7 +8,7 @@ namespace proofbox::kube {
 namespace {
 
 constexpr const char* kMergePatch = "application/merge-patch+json";
-constexpr int kPageSize = 250;
+constexpr int kPageSize = 100;
 
 std::string Escape(std::string_view text) {
   constexpr std::string_view kHex = "0123456789ABCDEF";
@@ -27,6 +27,27 @@ std::string PathOf(const Resource& resource, const ObjectKey& key) {
   return Cat(std::string_view(resource.api_version) == "v1" ? "/api/" : "/apis/", resource.api_version,
              key.ns.empty() ? "" : "/namespaces/" + Escape(key.ns), "/", resource.plural,
              key.name.empty() ? "" : "/" + Escape(key.name));
+}
+
+// Half of what the server sends is `managedFields`, which nothing here reads. A quote inside a string is escaped, so
+// the marker can only be a member's name.
+Result<Json> ParseReply(std::string_view text) {
+  constexpr std::string_view kMarker = R"("managedFields":[)";
+  std::string lean;
+  lean.reserve(text.size());
+  for (std::size_t at = 0; (at = text.find(kMarker)) != std::string_view::npos; text.remove_prefix(at)) {
+    at += kMarker.size();
+    lean.append(text.substr(0, at)) += ']';
+    bool in_string = false;
+    for (int depth = 1; depth > 0; ++at) {
+      if (at >= text.size()) return Fail("it is not valid JSON");
+      const char c = text[at];
+      if (c == '\\') ++at;
+      if (c == '"') in_string = !in_string;
+      if (!in_string) depth += static_cast<int>(c == '[') - static_cast<int>(c == ']');
+    }
+  }
+  return ParseJsonPruned(lean.append(text));
 }
 
 Json Preconditions(const ObjectMeta& seen) { return {{"uid", seen.uid}, {"resourceVersion", Cat(seen.version)}}; }
@@ -59,7 +80,7 @@ ApiResult<Json> Client::Call(const char* method, const std::string& path, const 
   const auto reply = transport_.Send({method, path + options, body.is_null() ? "" : Dump(body), content_type});
   if (on_reply_) on_reply_(method, reply ? reply->status : 0);
   if (!reply || reply->status / 100 != 2) return Failure(reply);
-  auto object = ParseJsonPruned(reply->body);
+  auto object = ParseReply(reply->body);
   if (!object) return tl::unexpected(ApiError{reply->status, "cannot read its reply: " + object.error()});
   return ApiResult<Json>(tl::in_place, std::move(*object));
 }
@@ -127,7 +148,7 @@ ApiResult<> Client::Watch(const Resource& resource, const std::string& selector,
   std::string pending;
   ApiResult<> outcome;
   const auto take = [&](std::string_view line) {
-    const auto event = ParseJsonPruned(line);
+    const auto event = ParseReply(line);
     if (!event) {
       outcome = tl::unexpected(ApiError{200, "cannot read a watch event: " + event.error()});
     } else if (const std::string type = TextAt(*event, "type"); type == "ERROR") {

@@ -27,10 +27,18 @@ bool Store::synced() const {
   return synced_;
 }
 
+std::optional<Store::Entry> Store::DecodeIfNew(const Json& object, const ObjectMeta& meta) const {
+  std::unique_lock lock(mutex_);
+  const auto found = entries_.find(meta.key);
+  if (found != entries_.end() && found->second.meta->version >= meta.version) return std::nullopt;
+  lock.unlock();
+  return decode_(object);
+}
+
 void Store::Record(const Json& object) {
-  Entry entry = decode_(object);
+  auto entry = DecodeIfNew(object, ReadMeta(object));
   Update([&](Changes& changes) {
-    if (entry.meta->version > watched_version_) Put(std::move(entry), changes);
+    if (entry && entry->meta->version > watched_version_) Put(std::move(*entry), changes);
   });
 }
 
@@ -58,10 +66,11 @@ void Store::EndList(std::uint64_t version) {
 }
 
 void Store::Changed(const Json& object) {
-  Entry entry = decode_(object);
+  const ObjectMeta meta = ReadMeta(object);
+  auto entry = DecodeIfNew(object, meta);
   Update([&](Changes& changes) {
-    watched_version_ = entry.meta->version;
-    Put(std::move(entry), changes);
+    watched_version_ = meta.version;
+    if (entry) Put(std::move(*entry), changes);
   });
 }
 

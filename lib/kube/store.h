@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ class Store : public WatchSink {
   using Change = std::pair<Object, Object>;
   using Changes = std::vector<Change>;
 
+  // Nothing if this version, or a later one, is here already: each write comes back as a reply and on the watch.
+  std::optional<Entry> DecodeIfNew(const Json& object, const ObjectMeta& meta) const;
   void Put(Entry entry, Changes& changes);
   void Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes);
   void Untag(const Entry& entry);

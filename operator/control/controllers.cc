@@ -105,7 +105,7 @@ void Controllers::Subscribe() {
     }
     WakeWaiting(in_namespace);
     for (const PodPtr& pod : cluster_.pods.Tagged(in_namespace)) {
-      if (changed.pods.Matches(pod->labels)) verdict_queue_.Add(pod->meta.key);
+      if (changed.pods.Matches(*pod->labels)) verdict_queue_.Add(pod->meta.key);
     }
   });
 }

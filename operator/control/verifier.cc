@@ -93,7 +93,7 @@ std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation
     versions += Cat(" ", policy->meta.uid, " ", policy->meta.generation, " ", policy->refusal);
   }
   for (const NetworkPolicyPtr& each :
-       Selecting(context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)), pod.labels)) {
+       Selecting(context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)), *pod.labels)) {
     versions += Cat(" ", each->meta.version);
   }
   return Digest({versions, wire::Encode(wire::Observed{.observation = std::move(timeless)})});
@@ -146,8 +146,8 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
     if (!signed_pod) return tl::unexpected(signed_pod.error());
     // A delete that came first shows here. One that comes later fails its version precondition.
     if (signed_pod->meta.deleting) return Hold("the pod is being deleted");
-    const std::string handler = ValueOf(verdict.evidence.valid_for, "runtimeHandler");
-    for (const CheckResult& result : verdict.evidence.checks) context_.metrics.CountVerdict(result, handler);
+    const std::string handler = verdict.evidence.ValidFor("runtimeHandler");
+    for (const CheckResult& result : verdict.evidence.Open().checks) context_.metrics.CountVerdict(result, handler);
     if (!pod.released() && !verdict.released_at.empty())
       context_.metrics.ObserveVerification(Duration(observation.report.held_ms));
     if (verdict.breach && !(pod.verdict && pod.verdict->breach)) {
@@ -161,7 +161,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
 
 kube::ApiResult<kube::Recheck> Verifier::Watch(const Pod& pod, const Memory& memory) const {
   if (!pod.verdict || pod.meta.deleting || pod.phase != Phase::kActive) return std::nullopt;
-  if (!pod.retest.empty() && pod.retest != ValueOf(pod.verdict->evidence.valid_for, "retest")) {
+  if (!pod.retest.empty() && pod.retest != pod.verdict->evidence.ValidFor("retest")) {
     ask_for_retest_(pod.policy(), {pod.meta.key.name, pod.retest});
   }
   if (!Passed(pod)) return std::nullopt;

@@ -23,7 +23,7 @@ using Tags = std::vector<std::string>;
 
 Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
   Tags tags = {tag::kAnywhere, tag::In(meta.key.ns)};
-  if (!workload.pod_template.empty() && workload.policy_ref.empty()) {
+  if (!workload.pod_template->empty() && workload.policy_ref.empty()) {
     tags.push_back(tag::Needs({meta.key.ns, kDefaultPolicy}));
   }
   return tags;

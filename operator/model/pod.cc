@@ -22,10 +22,10 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
   const auto proven = StringsAt(*value, "proven");
   return PodVerdict{.conclusion = {FromName<Truth>(TextAt(*value, "contained")).value_or(Truth::kUnknown),
                                    {TextAt(*value, "reason"), TextAt(*value, "message")}},
-                    .evidence = ReadEvidence(At(*value, "evidence")),
+                    .evidence = KeptEvidence(ReadEvidence(At(*value, "evidence"))),
                     .released_at = TextAt(*value, "releasedAt"),
                     .changed_at = TextAt(*value, "changedAt"),
-                    .proven = {proven.begin(), proven.end()},
+                    .proven = CheckNames(proven.begin(), proven.end()),
                     .breach = FromName<OnBreach>(TextAt(*value, "breach"))};
 }
 
@@ -146,9 +146,9 @@ StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const
                                  {"message", verdict.conclusion.cause.message},
                                  {"releasedAt", verdict.released_at},
                                  {"changedAt", verdict.changed_at},
-                                 {"proven", verdict.proven},
+                                 {"proven", *verdict.proven},
                                  {"breach", verdict.breach ? NameOf(*verdict.breach) : ""},
-                                 {"evidence", ToJson(verdict.evidence)}});
+                                 {"evidence", ToJson(verdict.evidence.Open())}});
   return {{annotation::kVerdict, text}, {annotation::kVerdictSignature, key.SignVerdict(pod_uid, text)}};
 }
 

@@ -15,10 +15,10 @@ namespace proofbox {
 // The operator's decision on a pod, which it keeps on the pod under its signature.
 struct PodVerdict {
   Conclusion conclusion;
-  Evidence evidence;
+  KeptEvidence evidence;
   std::string released_at;  // of the first release: from then on the workload may have run
   std::string changed_at;
-  CheckNames proven;               // those that were required when the pod last passed
+  Shared<CheckNames> proven;       // those that were required when the pod last passed
   std::optional<OnBreach> breach;  // what to do about one. Stop is final.
 
   bool operator==(const PodVerdict&) const = default;
@@ -41,8 +41,8 @@ struct Pod {
   StringMap claims;    // those made for it, by volume
   std::string key_id;
   Launch launch{};
-  StringMap labels;
-  std::string images;
+  Shared<StringMap> labels;
+  Shared<std::string> images;
   std::string node;
   std::string host_ip;
   std::vector<std::string> ips;

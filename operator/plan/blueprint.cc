@@ -68,11 +68,11 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   if (terms.allow_root) demands += " root";
   for (const auto& [variable, placeholder] : terms.placeholders) demands += Cat(" ", variable, "=", placeholder);
   const std::string revision =
-      Digest({workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
+      Digest({*workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
               service->cluster_ip, workload.claim_templates});
   return Blueprint{
       .policy = policy_key,
-      .pod_template = workload.pod_template,
+      .pod_template = *workload.pod_template,
       .runtime_class = class_name,
       .supervisor_ip = service->cluster_ip,
       .revision = revision.substr(0, 16),

@@ -50,7 +50,7 @@ void ApplyAudit(const policy::Findings& findings, std::vector<JudgedCheck>& chec
 // What a RuntimeClass or a policy says later changes nothing about the kernel that a pod already has.
 bool OnSameKernel(const Exhibits& exhibits) {
   return exhibits.earlier &&
-         ValueOf(exhibits.earlier->evidence.valid_for, "kernelBootID") == exhibits.observation.report.kernel.boot_id;
+         exhibits.earlier->evidence.ValidFor("kernelBootID") == exhibits.observation.report.kernel.boot_id;
 }
 
 std::vector<JudgedCheck> JudgeChecks(const Exhibits& exhibits) {
@@ -75,7 +75,7 @@ std::optional<Cause> FindBreach(const Exhibits& exhibits, const std::vector<Judg
   if (conclusion.cause.reason == reason::kPodWeakened) return conclusion.cause;
   for (const auto& [result, why] : checks) {
     const bool held =
-        result.name == check::kNetworkEgress || (exhibits.earlier && exhibits.earlier->proven.contains(result.name));
+        result.name == check::kNetworkEgress || (exhibits.earlier && exhibits.earlier->proven->contains(result.name));
     const bool failed = result.verdict != Verdict::kEnforced && result.verdict != Verdict::kNotChecked;
     if (result.required && held && failed && why != reason::kIsolationNotAllowed) return Cause{why, result.ToString()};
   }
@@ -92,19 +92,21 @@ PodVerdict JudgeAfresh(const Exhibits& exhibits) {
   std::vector<JudgedCheck> checks = JudgeChecks(exhibits);
   const policy::Findings weakened = AuditPod(exhibits.pod, exhibits.policy, MayBeRoot(exhibits));
   ApplyAudit(weakened, checks);
-  PodVerdict verdict{
-      .conclusion = Conclude(checks),
-      .evidence = {.valid_for = ValidFor(exhibits), .kernel_fields = exhibits.observation.report.kernel.fields}};
+  PodVerdict verdict{.conclusion = Conclude(checks)};
   if (!weakened.empty()) {
     verdict.conclusion = {
         Truth::kFalse,
         {reason::kPodWeakened, "The stored pod is weaker than Proofbox made it. Look for a mutating webhook.\n" +
                                    policy::Describe(weakened)}};
   }
+  Evidence evidence{.valid_for = ValidFor(exhibits), .kernel_fields = exhibits.observation.report.kernel.fields};
+  CheckNames proven;
   for (const auto& [result, why] : checks) {
-    verdict.evidence.checks.push_back(result);
-    if (result.required && verdict.conclusion.contained == Truth::kTrue) verdict.proven.insert(result.name);
+    evidence.checks.push_back(result);
+    if (result.required && verdict.conclusion.contained == Truth::kTrue) proven.insert(result.name);
   }
+  verdict.evidence = KeptEvidence(evidence);
+  verdict.proven = proven;
   if (const auto breach = FindBreach(exhibits, checks, verdict.conclusion)) {
     verdict.conclusion.cause = *breach;
     verdict.breach = exhibits.terms.verification.on_breach;
@@ -123,17 +125,18 @@ PodVerdict JudgePod(const Exhibits& exhibits) {
   if (exhibits.earlier && exhibits.earlier->breach == OnBreach::kStop) return *exhibits.earlier;
   PodVerdict verdict = JudgeAfresh(exhibits);
   const bool passed = verdict.conclusion.contained == Truth::kTrue;
+  Evidence evidence = verdict.evidence.Open();
   if (const auto& earlier = exhibits.earlier) {
-    if (OnSameKernel(exhibits)) {
-      verdict.evidence.valid_for["runtimeHandler"] = ValueOf(earlier->evidence.valid_for, "runtimeHandler");
-    }
+    if (OnSameKernel(exhibits)) evidence.valid_for["runtimeHandler"] = earlier->evidence.ValidFor("runtimeHandler");
     if (!passed) verdict.proven = earlier->proven;
     verdict.released_at = earlier->released_at;
     verdict.changed_at = earlier->changed_at;
-    verdict.evidence.checked_at = earlier->evidence.checked_at;
+    evidence.checked_at = earlier->evidence.Open().checked_at;
+    verdict.evidence = KeptEvidence(evidence);
     if (verdict == *earlier) return verdict;
   }
-  verdict.changed_at = verdict.evidence.checked_at = FormatTime(exhibits.now);
+  verdict.changed_at = evidence.checked_at = FormatTime(exhibits.now);
+  verdict.evidence = KeptEvidence(evidence);
   if (passed && verdict.released_at.empty()) verdict.released_at = FormatTime(exhibits.now);
   return verdict;
 }
@@ -150,7 +153,7 @@ std::optional<std::string> WhyNotFrom(const Pod& pod, const GuardReport& report)
 
 bool IsAMissedTest(const std::optional<PodVerdict>& earlier, const PodVerdict& verdict) {
   return earlier && earlier->conclusion.contained == Truth::kTrue && verdict.conclusion.contained == Truth::kUnknown &&
-         earlier->evidence.valid_for == verdict.evidence.valid_for;
+         earlier->evidence.Open().valid_for == verdict.evidence.Open().valid_for;
 }
 
 PodVerdict Doubted(PodVerdict verdict, const Cause& why, TimePoint now) {

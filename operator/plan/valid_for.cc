@@ -56,9 +56,9 @@ StringMap ValidFor(const Exhibits& exhibits) {
 
 std::optional<Cause> WhyVoid(const Pod& pod, const std::vector<NetworkPolicyPtr>& network_policies) {
   if (!pod.verdict) return std::nullopt;
-  const StringMap& valid_for = pod.verdict->evidence.valid_for;
-  const bool same_images = ValueOf(valid_for, kImages) == pod.images;
-  if (same_images && ValueOf(valid_for, kNetworkPolicyDigest) == DigestOfRules(network_policies, pod.labels))
+  const KeptEvidence& evidence = pod.verdict->evidence;
+  const bool same_images = evidence.ValidFor(kImages) == *pod.images;
+  if (same_images && evidence.ValidFor(kNetworkPolicyDigest) == DigestOfRules(network_policies, *pod.labels))
     return std::nullopt;
   return Cause{reason::kEvidenceVoid, Cat("The pod's ", same_images ? "NetworkPolicies" : "images",
                                           " have changed since it was tested. It is being tested again.")};

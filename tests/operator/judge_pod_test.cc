@@ -40,7 +40,7 @@ TEST_F(JudgePodTest, WhatWasRenderedAndTestedCleanIsReleased) {
   const PodVerdict verdict = JudgePod(exhibits_);
   EXPECT_EQ(verdict.conclusion.contained, Truth::kTrue);
   EXPECT_EQ(verdict.released_at, FormatTime(kNow));
-  EXPECT_EQ(verdict.evidence.checks.size(), 18);
+  EXPECT_EQ(verdict.evidence.Open().checks.size(), 18);
 }
 
 TEST_F(JudgePodTest, OnlyAChangeMakesANewVerdictAndAReleaseIsNeverForgotten) {
@@ -49,7 +49,7 @@ TEST_F(JudgePodTest, OnlyAChangeMakesANewVerdictAndAReleaseIsNeverForgotten) {
   EXPECT_EQ(JudgePod(exhibits_), exhibits_.earlier);
   observation_.arrivals.witness = {Route::kTcp4};
   const PodVerdict breached = JudgePod(exhibits_);
-  EXPECT_EQ(breached.evidence.checked_at, FormatTime(kNow + 1h));
+  EXPECT_EQ(breached.evidence.Open().checked_at, FormatTime(kNow + 1h));
   EXPECT_EQ(breached.released_at, FormatTime(kNow));
 }
 
@@ -155,7 +155,7 @@ TEST_F(JudgePodTest, CleanEvidenceDoesNotCoverAWeakenedPod) {
 
 TEST_F(JudgePodTest, TheGuardsResultIsNotPassedOffAsAnotherContainers) {
   pod_["spec"]["containers"][0]["securityContext"]["runAsUser"] = 0;
-  const auto checks = JudgePod(exhibits_).evidence.checks;
+  const auto checks = JudgePod(exhibits_).evidence.Open().checks;
   const CheckResult non_root = *std::ranges::find(checks, check::kNonRoot, &CheckResult::name);
   EXPECT_EQ(non_root.verdict, Verdict::kNotChecked);
   EXPECT_TRUE(Contains(non_root.detail, "spec.containers[0].securityContext.runAsUser"));

@@ -6,6 +6,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/ip.h"
 #include "lib/base/json.h"
+#include "lib/base/shared.h"
 
 namespace proofbox {
 namespace {
@@ -69,6 +70,19 @@ TEST(Clock, TimesAreWrittenAsKubernetesWritesThem) {
   EXPECT_EQ(FormatTime(time + 42us), "2026-01-02T03:04:05Z");
   EXPECT_EQ(FormatMicroTime(time + 42us), "2026-01-02T03:04:05.000042Z");
   EXPECT_EQ(ParseTime("2026-01-02T03:04:05+01:00"), ParseTime("2026-01-02T02:04:05Z"));
+}
+
+TEST(Shared, EqualValuesAreKeptOnceAndOnlyWhileHeld) {
+  auto value = std::make_shared<int>();
+  {
+    const Shared first(value);
+    Shared second(std::make_shared<int>());
+    EXPECT_FALSE(first == second);
+    second = Shared(value);
+    EXPECT_EQ(&*first, &*second);
+    EXPECT_EQ(value.use_count(), 2);
+  }
+  EXPECT_EQ(value.use_count(), 1);
 }
 
 TEST(Backoff, DoublesUpToItsLimit) {

@@ -32,6 +32,14 @@ TEST_F(ClientTest, ARequestWithNoReplyHasNoStatus) {
   EXPECT_EQ(error.ToString(), "no reply from the API server: connection reset");
 }
 
+TEST_F(ClientTest, ManagedFieldsAreDroppedAndNothingElseIs) {
+  Json object =
+      Json::parse(R"({"metadata": {"managedFields": [{"k:[\"]\\": [[]]}], "name": "\"managedFields\":[1]"}})");
+  api_.Answer(200, object);
+  object["metadata"]["managedFields"].clear();
+  EXPECT_EQ(client_.Get(kPods, {"ns", "a"}).value(), object);
+}
+
 TEST_F(ClientTest, DeletesAndStatusPatchesHoldOnlyForWhatWasSeen) {
   const Json preconditions = Yaml("{uid: u, resourceVersion: '7'}");
   api_.Answer(200);

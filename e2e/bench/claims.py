@@ -1,0 +1,118 @@
+"""Warm claims and cold starts of real gVisor pods, beside what the API server and the kubelet need anyway."""
+
+import concurrent.futures
+import contextlib
+import functools
+import time
+from collections.abc import Callable, Iterator
+from statistics import median, quantiles
+
+from api import call, collection, connect, idle_connections
+from processes import operator_writes
+from report import Row
+from space import Space, new_space, pod_spec, stopwatch, wait_for
+
+POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 30, 3, 7
+DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+GROUP = "bench.proofbox.dev"
+
+
+@contextlib.contextmanager
+def floor_timer(space: Space) -> Iterator[Callable[[str], float]]:
+    """Times the least that a claim can be: a create, a pod patch under a precondition, and a status patch."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}, "schema": schema}
+    spec = {
+        "group": GROUP,
+        "scope": "Namespaced",
+        "names": {"plural": "floors", "kind": "Floor"},
+        "versions": [version],
+    }
+    call("POST", DEFINITIONS, {"metadata": {"name": f"floors.{GROUP}"}, "spec": spec})
+    try:
+        time.sleep(6)  # the API server delays the creates of a new kind
+        space.create("pods", "floor", pod_spec() | {"runtimeClassName": "gvisor"})
+        space.ready("pods", "floor")
+        floors = collection(space.name, "floors", f"apis/{GROUP}/v1")
+
+        def write(pod_version: str, name: str) -> None:
+            call("POST", floors, {"apiVersion": f"{GROUP}/v1", "kind": "Floor", "metadata": {"name": name}})
+            metadata = {"resourceVersion": pod_version, "annotations": {"claim": name}}
+            call("PATCH", f"{space.path('pods')}/floor", {"metadata": metadata})
+            call("PATCH", f"{floors}/{name}/status", {"status": {"conditions": [{"type": "Ready", "status": "True"}]}})
+
+        with stopwatch(floors) as timed:
+
+            def milliseconds(name: str) -> float:
+                pod_version = space.get("pods", "floor")["metadata"]["resourceVersion"]
+                time.sleep(0.3)
+                return timed(name, functools.partial(write, pod_version))
+
+            yield milliseconds
+    finally:
+        call("DELETE", f"{DEFINITIONS}/floors.{GROUP}")
+
+
+def await_refill(space: Space, size: int) -> None:
+    time.sleep(1)
+    wait_for("a full pool", lambda: space.get("sandboxpools", "pool")["status"]["readyReplicas"] == size)
+    time.sleep(0.5)
+
+
+def warm_claims() -> Iterator[Row]:
+    with new_space("claims") as space, floor_timer(space) as floor, stopwatch(space.path("sandboxes")) as timed:
+        space.create("sandboxpools", "pool", {"replicas": POOL, "podTemplate": {"spec": pod_spec()}})
+        await_refill(space, POOL)
+        time.sleep(3)
+        writes = -len(operator_writes())
+        floors, claims, bursts = [], [], []
+        for number in range(SERIAL_CLAIMS):
+            floors.append(floor(f"floor-{number}"))
+            time.sleep(0.3)
+            claims.append(timed(f"serial-{number}", space.claim))
+            await_refill(space, POOL)
+        writes += len(operator_writes())
+
+        for number in range(BURSTS):
+            call("DELETE", space.path("sandboxes"))
+            wait_for("claimed pods to go", lambda: len(space.pods("sandbox")) == POOL)
+            await_refill(space, POOL)
+            for _ in range(POOL):
+                idle_connections.put(connect())
+            time.sleep(3)
+            with concurrent.futures.ThreadPoolExecutor(POOL) as users:
+                waits = users.map(timed, [f"burst-{number}-{user}" for user in range(POOL)], [space.claim] * POOL)
+                bursts.append(quantiles(waits, n=10, method="inclusive")[-1])
+
+    least, claim, burst = median(floors), median(claims), median(bursts)
+    yield Row("One warm claim, p50, over the floor", claim / least, ("at most", 1.2), f"{claim:.1f} and {least:.1f} ms")
+    yield Row(f"Burst of {POOL}, p90, over the floor", burst / least, ("at most", 10), f"{burst:.0f} ms")
+    yield Row("Operator's API writes a claim", writes / SERIAL_CLAIMS, ("at most", 7))
+
+
+def cold_starts() -> Iterator[Row]:
+    spec = pod_spec() | {"runtimeClassName": "gvisor", "automountServiceAccountToken": False}
+    with (
+        new_space("cold") as space,
+        stopwatch(space.path("pods")) as timed_pod,
+        stopwatch(space.path("sandboxes")) as timed_sandbox,
+    ):
+        space.create("sandboxpolicies", "default", {})
+        space.ready("sandboxpolicies", "default")
+        bare, verified = [], []
+        for number in range(COLD_STARTS):
+            time.sleep(1 + number / COLD_STARTS)  # the kubelet looks once a second, so start at each phase of that
+            bare.append(timed_pod(f"bare-{number}", lambda name: space.create("pods", name, spec)))
+            time.sleep(1 + number / COLD_STARTS)
+            verified.append(
+                timed_sandbox(
+                    f"box-{number}", lambda name: space.create("sandboxes", name, {"podTemplate": {"spec": spec}})
+                )
+            )
+    ours, least = median(verified), median(bare)
+    yield Row("Cold start over a bare gVisor pod", ours / least, ("at most", 2.8), f"{ours:.0f} and {least:.0f} ms")
+
+
+def measure() -> Iterator[Row]:
+    yield from warm_claims()
+    yield from cold_starts()

@@ -1,0 +1,88 @@
+"""What the guard costs a pod, on gVisor and on runc."""
+
+import hmac
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from api import PROOFBOX, Json, call
+from origin import ADDRESS, PLAIN_PORT, origin
+from processes import CHECKOUT, PROGRAMS, output_of, resident_mb
+from report import Row
+from space import Space, new_space, pod_spec
+
+WORKBENCH = "localhost/proofbox/workbench:1"
+RUNTIMES = ("gvisor", "runc")
+CHECK_RUNS = 20
+LIMITS = {"memory": "1Gi", "processes": 64, "fileSize": "100Mi", "timeout": "60s"}
+TOOLS = [
+    {"name": "plain", "write": ["/workspace"]},
+    {"name": "limited", "write": ["/workspace"], "limits": LIMITS},
+]
+
+
+def in_pod(pod: Json, *arguments: str) -> list[float]:
+    program = Path(__file__).with_name("in_pod.py").read_text()
+    place = ["--namespace", pod["metadata"]["namespace"], pod["metadata"]["name"]]
+    figures: list[float] = json.loads(output_of("kubectl", "exec", *place, "--", "python3", "-c", program, *arguments))
+    return figures
+
+
+def start_pods(space: Space) -> dict[str, Json]:
+    selector = {"matchLabels": {"kubernetes.io/metadata.name": space.name}}
+    boundary = {"apiVersion": "proofbox.dev/v1alpha1", "kind": "SandboxBoundary", "metadata": {"name": space.name}}
+    spec = {"namespaceSelector": selector, "waive": ["shared-kernel"]}
+    call("POST", f"/{PROOFBOX}/sandboxboundaries", boundary | {"spec": spec})
+    rule = {"hosts": [ADDRESS], "ports": [PLAIN_PORT], "allowedCIDRs": [f"{ADDRESS}/32"]}
+    space.create(
+        "sandboxpolicies", "default", {"egress": [rule], "isolation": ["gVisor", "SharedKernel"], "tools": TOOLS}
+    )
+    for name in RUNTIMES:
+        space.create("sandboxes", name, {"podTemplate": {"spec": pod_spec(WORKBENCH) | {"runtimeClassName": name}}})
+    return {name: space.get("pods", space.ready("sandboxes", name)["status"]["podName"]) for name in RUNTIMES}
+
+
+def relay(pod: Json) -> Row:
+    guard = pod["spec"]["initContainers"][0]
+    key = guard["env"][-1]["value"]
+    signature = hmac.digest(key.encode(), b"5:relay", "sha256").hex()
+    preamble = f"proofbox-relay/1 {pod['metadata']['name']} {key.split('.')[0]} {signature}"
+    with tempfile.TemporaryDirectory() as folder, origin(Path(folder)):
+        direct, relayed = in_pod(pod, "downloads", guard["args"][1].split("=")[1], preamble, f"{ADDRESS}:{PLAIN_PORT}")
+    beside = f"{relayed:.0f} and {direct:.0f} MB a second"
+    return Row("gVisor download through the relay, over direct", relayed / direct, ("at least", 0.6), beside)
+
+
+def cpu_milliseconds(pod: Json) -> float:
+    """The node's account, which has the runtime's own work in it too."""
+    group = f"pod{pod['metadata']['uid']}"
+    for usage in Path("/sys/fs/cgroup").glob(f"cpuacct/kubepods/*/{group}/cpuacct.usage"):
+        return int(usage.read_text()) / 1e6
+    return int(next(Path("/sys/fs/cgroup").glob(f"kubepods/*/{group}/cpu.stat")).read_text().split()[1]) / 1e3
+
+
+def cost_of_checks(pod: Json) -> float:
+    marks = [cpu_milliseconds(pod)]
+    for runs in (0, CHECK_RUNS):
+        in_pod(pod, "checks", str(runs))
+        marks.append(cpu_milliseconds(pod))
+    return (marks[2] - marks[1] - (marks[1] - marks[0])) / CHECK_RUNS
+
+
+def measure() -> Iterator[Row]:
+    output_of(CHECKOUT / "e2e" / "cluster", "load", CHECKOUT / output_of(CHECKOUT / "e2e" / "workbench").strip())
+    with new_space("guard") as space:
+        pods = start_pods(space)
+        yield relay(pods["gvisor"])
+        for runtime, pod in pods.items():
+            for tool in ("plain", "limited"):
+                bare, confined = in_pod(pod, "launches", tool)
+                beside = f"{confined:.1f} and {bare:.1f} ms"
+                yield Row(
+                    f"Launch of a {tool} tool over a bare one, {runtime}", confined / bare, ("at most", 15), beside
+                )
+            yield Row(f"CPU ms of a pod's checks, {runtime}", cost_of_checks(pod), ("under", 300))
+        sidecar = int(output_of("pgrep", "--full", f"sidecar .*--pod={pods['runc']['metadata']['name']}"))
+        yield Row("Guard MB resident", resident_mb(sidecar), ("under", 5))
+    yield Row("Guard MB on disk", (PROGRAMS / "proofbox-guard").stat().st_size / 1e6, ("under", 5))

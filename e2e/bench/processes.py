@@ -1,0 +1,44 @@
+"""What the cluster's processes and the operator have used so far."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from api import call, collection
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PROGRAMS = CHECKOUT / "build" / "bin"
+STATE = CHECKOUT / "build" / "cluster"
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def pid_of(program: str, pod: str) -> int:
+    for pid in output_of("pgrep", "--full", f"^/usr/bin/{program}").split():
+        if f"HOSTNAME={pod}\0" in Path(f"/proc/{pid}/environ").read_text():
+            return int(pid)
+    raise LookupError(f"{pod} does not run {program}")
+
+
+def leader_pid() -> int:
+    lease = call("GET", collection("proofbox-system", "leases", "apis/coordination.k8s.io/v1") + "/proofbox-operator")
+    return pid_of("proofbox-operator", lease["spec"].get("holderIdentity", "").split("_")[0])
+
+
+def resident_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def operator_writes() -> list[str]:
+    """By the API server's audit log, and but for its lease."""
+    logs = sorted((STATE / "log").glob("operator-writes*.jsonl"))  # it is rotated
+    entries = (json.loads(line) for log in logs for line in log.read_text().splitlines())
+    return [f"{each['verb']} {each['requestURI']}" for each in entries if each["objectRef"]["resource"] != "leases"]

@@ -1,0 +1,154 @@
+"""The operator and supervisors with 10,000 Sandboxes, whose kubelet and guards are simulated from outside."""
+
+import concurrent.futures
+import dataclasses
+import os
+import re
+import time
+import urllib.request
+from collections.abc import Iterator
+from statistics import median
+
+from api import Json, call
+from claims import await_refill
+from fleet import SIMULATED, fleet
+from processes import CHECKOUT, cpu_seconds, leader_pid, operator_writes, output_of, pid_of, resident_mb
+from report import Row
+from space import Space, new_space, pod_spec, stopwatch, wait_for
+
+MOST = int(os.environ.get("SANDBOXES", "10000"))
+POOL, CLAIMS, REST_SECONDS = 5, 20, 30
+TEMPLATE = {"podTemplate": {"spec": pod_spec() | SIMULATED}}
+
+# Every probe is a new flow, and one node would not have this many pods. The rules are the cluster's network's alone.
+UNTRACKED_PROBES = """table inet bench {
+  chain out { type filter hook output priority raw; th dport 7072 notrack; }
+  chain in { type filter hook prerouting priority raw; th sport 7072 notrack; }
+}"""
+
+
+@dataclasses.dataclass
+class Use:
+    megabytes: float
+    seconds: float
+
+
+def cluster(*arguments: str) -> None:
+    output_of(CHECKOUT / "e2e" / "cluster", *arguments)
+
+
+def count_pods(space: Space, **labels: str) -> int:
+    """By the leader's metrics, which is cheaper than a list."""
+    pages = []
+    for pod in Space("proofbox-system").pods("operator"):
+        with urllib.request.urlopen(f"http://{pod['status']['podIP']}:8080/metrics", timeout=30) as reply:
+            pages.append(reply.read().decode())
+    wanted = [f'{name}="{value}"' for name, value in {"namespace": space.name, **labels}.items()]
+    series = re.findall(r"^proofbox_sandbox_pods\{(.*)\} (\S+)$", "\n".join(pages), re.MULTILINE)
+    return sum(int(float(count)) for found, count in series if all(label in found for label in wanted))
+
+
+def await_silence() -> None:
+    """Until the operator has written nothing for five seconds."""
+    before, now = -1, len(operator_writes())
+    while now != before:
+        time.sleep(5)
+        before, now = now, len(operator_writes())
+
+
+def create(space: Space, numbers: range) -> None:
+    with concurrent.futures.ThreadPoolExecutor(4) as users:
+        list(users.map(lambda number: space.create("sandboxes", f"box-{number}", TEMPLATE), numbers))
+
+
+def claim_latency(space: Space, prefix: str) -> float:
+    waits = []
+    await_refill(space, POOL)
+    for number in range(CLAIMS):
+        name = f"{prefix}-{number}"
+        with stopwatch(space.path("sandboxes"), name) as timed:
+            time.sleep(0.3)
+            waits.append(timed(name, space.claim))
+        await_refill(space, POOL)
+    for number in range(CLAIMS):
+        call("DELETE", f"{space.path('sandboxes')}/{prefix}-{number}")
+    return median(waits)
+
+
+def stop_enforcer() -> None:
+    """It is not made for so many pods, and simulated guards do not pass through it."""
+    cluster("enforcer", "off")
+    cluster("stop", "enforcer")
+    output_of("nft", UNTRACKED_PROBES)
+
+
+def real_sandbox() -> Json:
+    with new_space("real") as space:
+        space.create("sandboxes", "box", {"podTemplate": {"spec": pod_spec()}})
+        return space.ready("sandboxes", "box")
+
+
+def at_rest(space: Space, operator: int) -> Iterator[Row]:
+    supervisors = [pid_of("proofbox-supervisor", pod["metadata"]["name"]) for pod in space.pods("supervisor")]
+    writes = len(operator_writes())
+    before, operator_before, began = sum(map(cpu_seconds, supervisors)), cpu_seconds(operator), time.monotonic()
+    time.sleep(REST_SECONDS)
+    seconds = time.monotonic() - began
+    cores = (sum(map(cpu_seconds, supervisors)) - before) / seconds
+    beside = f"operator {(cpu_seconds(operator) - operator_before) / seconds:.2f}; "
+    beside += f"supervisors hold {sum(map(resident_mb, supervisors)):.0f} MB"
+    yield Row(f"Supervisors' cores for {MOST:,} guards", cores, ("under", 0.25), beside)
+    yield Row("Operator's API writes meanwhile", len(operator_writes()) - writes, ("at most", 0))
+
+
+def measure() -> Iterator[Row]:
+    real = real_sandbox()
+    operator = leader_pid()
+
+    def use() -> Use:
+        await_silence()
+        return Use(resident_mb(operator), cpu_seconds(operator))
+
+    stop_enforcer()
+    with new_space("scale", delete=False) as space:
+        space.create("sandboxpolicies", "default", {})
+        space.ready("sandboxpolicies", "default")
+        with fleet(real):
+            space.create("sandboxpools", "pool", {"replicas": POOL, **TEMPLATE})
+            create(space, range(-100, 0))
+            wait_for("100 Sandboxes", lambda: count_pods(space, contained="True") >= 100 + POOL)
+            await_silence()
+            with_few = claim_latency(space, "few")
+            call("DELETE", space.path("sandboxes"))
+            call("DELETE", space.path("sandboxpools"))
+            wait_for("their pods to go", lambda: not space.pods("sandbox"))
+
+        uses = [use()]
+        for numbers in (range(MOST // 10), range(MOST // 10, MOST)):
+            create(space, numbers)
+            uses.append(use())
+        start, _, whole = uses
+        yield Row(f"Operator MB, {MOST:,} Sandboxes unscheduled", whole.megabytes, ("at most", 60))
+        yield Row("Operator CPU seconds to take them in", whole.seconds - start.seconds, ("at most", 15))
+        for name, (none, some, most) in {
+            "memory": [each.megabytes for each in uses],
+            "CPU": [each.seconds for each in uses],
+        }.items():
+            beside = f"{(some - none) / MOST * 1e4:.2f} and {(most - some) / MOST / 0.9 * 1e3:.2f} a thousand"
+            yield Row(
+                f"Its {name} a Sandbox, last nine tenths over first", (most - some) / 9 / (some - none), None, beside
+            )
+
+        with fleet(real):
+            wait_for("all to be verified", lambda: count_pods(space, contained="True") >= MOST, 3600)
+            space.create("sandboxpools", "pool", {"replicas": POOL, **TEMPLATE})
+            await_refill(space, POOL)
+            running = use()
+            beside = f"{running.seconds - whole.seconds:.0f} more CPU seconds"
+            yield Row("Operator MB, all verified and running", running.megabytes, ("at most", 60), beside)
+            yield from at_rest(space, operator)
+            with_many = claim_latency(space, "many")
+            beside = f"{with_many:.1f} and {with_few:.1f} ms"
+            yield Row(
+                f"Claim with {MOST:,} Sandboxes over one with 100", with_many / with_few, ("at most", 1.3), beside
+            )
