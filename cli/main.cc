@@ -91,7 +91,7 @@ class Commands {
   void AddRun() {
     CLI::App& command = AddRunning("run", "Claim a Sandbox and run a command in it",
                                    "Example: kubectl sandbox run --pool python --rm -- python3 -c 'print(1)'\n"
-                                   "Exits with the command's status, or 125 if it was not run.",
+                                   "Exits as kubectl exec does, or with 125 if the Sandbox or the tool cannot start.",
                                    [this] { return cli::Run(kubectl_, wanted_, execution_, console()); });
     command.add_option("--pool", wanted_.pool, "The SandboxPool")->required();
     command.add_option("--name", wanted_.name, "The Sandbox's name; by default one is made up");
@@ -102,7 +102,7 @@ class Commands {
   void AddExec() {
     AddRunning("exec", "Run a command in a Sandbox",
                "Example: kubectl sandbox exec agent --tool python -- python3 main.py\n"
-               "Exits with the command's status, or 125 if it was not run.",
+               "Exits as kubectl exec does, or with 125 if the Sandbox or the tool cannot start.",
                [this] { return Exec(kubectl_, name_, execution_, console()); })
         .add_option("NAME", name_, "The Sandbox")
         ->required();
@@ -157,12 +157,19 @@ class Commands {
     CLI::App& command = Add("check", "Run admission on files, with no cluster",
                             "Example: kubectl sandbox check boundary.yaml policies/\n"
                             "Exits 0 if all pass, 1 if one is rejected, and 2 if a file cannot be read.",
-                            [this] { return Check(ReadManifests(files_), {waivers_}, console()); });
+                            [this] { return Check(ReadManifests(files_), of_chart_, console()); });
     command.add_option("FILE", files_, "Files, folders, or - for standard input")->required();
-    command.add_option("--waive", waivers_, "Rules that the chart's `waive` lifts")
+    command.add_option("--waive", of_chart_.waivers, "Rules that the chart's `waive` lifts")
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(CLI::IsMember(policy::WaivableRules()));
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--default-isolation", [this](const auto& names) { of_chart_.default_isolation = IsolationsNamed(names); },
+            "The chart's `defaultIsolation`")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember({"gVisor", "Kata", "SharedKernel"}));
   }
 
   void AddAllows() {
@@ -201,6 +208,7 @@ class Commands {
     const auto add = [&](const char* verb, const char* summary, auto* run) {
       CLI::App& command = *parent.add_subcommand(verb, summary);
       command.add_option("NAME", name_, "The Sandbox")->required();
+      command.footer(Cat("Example: kubectl sandbox baseline ", verb, " agent baselines/"));
       command.add_option("DIR", file_, "The baselines' folder")->required();
       AddClusterFlags(command);
       command.callback([this, run] {
@@ -216,7 +224,7 @@ class Commands {
   Kubectl kubectl_;
   std::string output_, name_, file_, other_file_;
   std::vector<std::string> files_;
-  policy::Waivers waivers_;
+  policy::Bounds of_chart_;
   Question question_;
   Execution execution_;
   NewSandbox wanted_;
@@ -227,7 +235,9 @@ class Commands {
 }  // namespace proofbox::cli
 
 int main(int argc, char** argv) try {
-  return proofbox::cli::Commands().Run(argc, argv);
+  const int status = proofbox::cli::Commands().Run(argc, argv);
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  return status;
 } catch (const std::exception& error) {
   return proofbox::cli::Console{std::cout, std::cerr}.Complain(error.what());
 }

@@ -3,9 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "cli/cluster/bounds.h"
 #include "lib/api/labels.h"
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
+#include "lib/base/units.h"
 
 namespace proofbox::cli {
 namespace {
@@ -69,6 +71,28 @@ Json NewObject(const char* kind, const std::string& name, const std::string& run
           {"spec", std::move(spec)}};
 }
 
+// It allows nothing, and asks of pods what the namespace's boundaries demand.
+Json EmptyPolicy(const Kubectl& kubectl, const Console& console) {
+  Json spec = Json::object();
+  const auto account = kubectl.Get({"serviceaccount/default"});  // which says what namespace kubectl is in
+  if (!account) return spec;
+  std::optional<std::set<Isolation>> isolation;
+  Duration interval = VerificationRules().interval;
+  CheckNames required;
+  for (const policy::BoundaryPtr& each : BoundsOf(kubectl, ReadMeta(*account).key.ns, console).boundaries) {
+    if (!isolation) isolation = each->isolation;
+    if (each->isolation)
+      std::erase_if(*isolation, [&each](Isolation kind) { return !each->isolation->contains(kind); });
+    interval = std::min(interval, each->max_interval.value_or(interval));
+    required.insert(each->required.begin(), each->required.end());
+  }
+  if (isolation && isolation->size() > 1) isolation->erase(Isolation::kSharedKernel);  // it would need a waiver
+  for (const Isolation kind : isolation.value_or(std::set<Isolation>())) spec["isolation"].push_back(NameOf(kind));
+  spec["verification"]["interval"] = FormatDuration(interval);
+  if (!required.empty()) spec["verification"]["require"] = required;
+  return spec;
+}
+
 // It expires by itself, should this command be killed.
 Json ThrowawaySpec(const std::string& policy, const std::string& runtime_class, const std::string& image) {
   Json spec = {{"policyRef", {{"name", policy}}},
@@ -115,7 +139,7 @@ Result<> TryClasses(const Kubectl& kubectl, const Installation& installation, Du
 
   const std::string run = "doctor-" + RandomHex(4);
   console.Note(Cat("starting a throwaway Sandbox under ", Join(classes, ", ")));
-  auto created = kubectl.Create(NewObject("SandboxPolicy", run, run, Json::object()));
+  auto created = kubectl.Create(NewObject("SandboxPolicy", run, run, EmptyPolicy(kubectl, console)));
   for (std::size_t i = 0; created && i < classes.size(); ++i) {
     created = kubectl.Create(
         NewObject("Sandbox", Cat(run, "-", i), run, ThrowawaySpec(run, classes[i], installation.guard_image)));

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "cli/cluster/audit.h"
+#include "cli/cluster/bounds.h"
 #include "lib/policy/admission.h"
 #include "lib/policy/match/addresses.h"
 #include "lib/wire/refusal.h"
@@ -53,20 +54,6 @@ void Merge(const Json& rule, Json& rules) {
                                   [&entry](const Json& other) { return other["methods"] == entry["methods"]; });
     kin == http.end() ? http.push_back(entry) : (*kin)["paths"].push_back(entry["paths"][0]);
   }
-}
-
-policy::Bounds BoundsOf(const Kubectl& kubectl, const std::string& ns, const Console& console) {
-  const auto boundaries = kubectl.Get({"sandboxboundaries.proofbox.dev"});
-  const auto stored =
-      boundaries && !ListAt(*boundaries, "items").empty() ? kubectl.Get({"namespace/" + ns}) : boundaries;
-  policy::Bounds bounds;
-  if (!stored) {
-    console.Note("cannot read the boundaries, so these rules may exceed one.");
-    return bounds;
-  }
-  for (const Json& each : ListAt(*boundaries, "items"))
-    bounds.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(each)));
-  return bounds.For(StringMapAt(*stored, "metadata.labels"));
 }
 
 // Why admission would refuse the policy for this rule, if it would.

@@ -15,6 +15,9 @@ void Carry(const Field& from, std::initializer_list<const char*> keys, Json& int
 Json NewObject(const char* kind, const Field& source) {
   Json object = {{"apiVersion", kApiVersion}, {"kind", kind}, {"metadata", Json::object()}, {"spec", Json::object()}};
   Carry(source["metadata"], {"name", "generateName", "namespace", "labels", "annotations"}, object["metadata"]);
+  for (const char* key : {"ownerReferences", "finalizers"}) {
+    if (source["metadata"][key].present()) source["metadata"][key].Reject(kDropped, "these belong to the old object.");
+  }
   if (object["metadata"].contains("annotations") && object["metadata"]["annotations"].is_object()) {
     object["metadata"]["annotations"].erase("kubectl.kubernetes.io/last-applied-configuration");
   }
@@ -43,6 +46,7 @@ Json PoolOf(const Field& source, const Json& its_template, const Json& replicas)
 
 Json FromSandbox(const Field& source) {
   const Field spec = source["spec"];
+  Expect(spec, {"replicas"}, "number");
   Json sandbox = NewObject("Sandbox", source);
   Carry(spec, {"podTemplate", "volumeClaimTemplates", "service", "operatingMode", "shutdownTime", "shutdownPolicy"},
         sandbox["spec"]);
@@ -65,6 +69,10 @@ Json FromTemplate(const Field& source, const Manifests& all) {
       "List their hosts and ingress in a policy.");
   const bool pooled = Find(all, source, "SandboxWarmPool", "spec.sandboxTemplateRef.name",
                            source["metadata"]["name"].Text()) != nullptr;
+  for (const char* key : {"labels", "annotations"}) {
+    if (pooled && source["metadata"][key].present())
+      source["metadata"][key].Reject(kDropped, "a pool has its warm pool's.");
+  }
   return pooled ? Json() : PoolOf(source, source.value(), 0);
 }
 
@@ -84,10 +92,17 @@ Json FromClaim(const Field& source, const Manifests& all) {
   const Field lifecycle = spec["lifecycle"];
   ReportOthers(spec, {"warmPoolRef", "sandboxTemplateRef", "lifecycle"});
   ReportOthers(lifecycle, {"shutdownTime", "shutdownPolicy", "ttlSecondsAfterFinished"});
+  Expect(spec, {"lifecycle"}, "object");
+  Expect(lifecycle, {"ttlSecondsAfterFinished"}, "number");
   const std::string template_name = spec["sandboxTemplateRef"]["name"].Text();
   const Json* pool = template_name.empty()
                          ? nullptr
                          : Find(all, source, "SandboxWarmPool", "spec.sandboxTemplateRef.name", template_name);
+  if (!template_name.empty() && pool == nullptr &&
+      Find(all, source, "SandboxTemplate", "metadata.name", template_name) == nullptr) {
+    spec["sandboxTemplateRef"].Reject(kDropped,
+                                      "its pool is not among the files, so poolRef has the template's name. Check it.");
+  }
 
   Json sandbox = NewObject("Sandbox", source);
   Json& into = sandbox["spec"];

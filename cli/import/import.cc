@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "cli/offline/check.h"
 #include "lib/policy/admission.h"
 #include "lib/yaml/write.h"
 
@@ -26,6 +27,15 @@ void ReportOthers(const policy::Field& from, std::initializer_list<std::string_v
   }
 }
 
+void Expect(const policy::Field& from, std::initializer_list<const char*> keys, std::string_view type) {
+  for (const char* key : keys) {
+    const policy::Field member = from[key];
+    if (!member.present() || member.value().type_name() == type) continue;
+    throw std::invalid_argument(
+        Cat(member.path(), " must be of type ", type, ", not ", member.value().type_name(), "."));
+  }
+}
+
 int Import(const Manifests& manifests, const std::string& policy_name, const Console& console) {
   if (!manifests.unreadable.empty()) return console.Complain(manifests.unreadable[0].ToString());
   Json objects = Json::array();
@@ -44,8 +54,9 @@ int Import(const Manifests& manifests, const std::string& policy_name, const Con
     if (!made.insert(title).second && !TextAt(object, "metadata.name").empty()) {
       return console.Complain(Cat("two documents would both become ", title, ". Import them apart, or rename one."));
     }
-    for (const policy::Finding& finding :
-         policy::Review(FromName<Kind>(TextAt(object, "kind")).value_or(Kind::kSandbox), object)) {
+    policy::Findings flaws = CheckEnvelope(object);
+    if (flaws.empty()) flaws = policy::Review(FromName<Kind>(TextAt(object, "kind")).value_or(Kind::kSandbox), object);
+    for (const policy::Finding& finding : flaws) {
       console.Note(Cat(title, " will be refused: ", finding.ToString()));
       whole = false;
     }

@@ -57,6 +57,8 @@ Result<> AddRequests(const Field& endpoint, Json& allow, Json& deny) {
 }
 
 Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec) {
+  Expect(endpoint, {"ports", "rules", "deny_rules", "allowed_ips"}, "array");
+  Expect(endpoint, {"protocol", "access"}, "string");
   const std::string protocol = endpoint["protocol"].Text();
   if (const auto host = policy::HostPattern::Parse(endpoint["host"].Text()); !host) return Fail(host.error());
   if (endpoint["path"].present()) return Fail("Proofbox does not choose among endpoints by path");
@@ -69,6 +71,12 @@ Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec)
   Json deny = allow;
   if (auto added = protocol == "rest" ? AddRequests(endpoint, allow, deny) : Result<>(); !added) return added;
 
+  for (const char* key : {"access", "rules", "deny_rules"}) {
+    if (protocol != "rest" && endpoint[key].present())
+      endpoint[key].Reject(kWidened, "without `protocol: rest` this is a tunnel, and no request is checked.");
+  }
+  if (protocol == "rest" && endpoint["tls"].Text() == "skip")
+    endpoint["tls"].Reject(kDropped, "its TLS is now inspected.");
   ReportOthers(endpoint, {"host", "port", "ports", "protocol", "tls", "enforcement", "access", "rules", "deny_rules",
                           "allowed_ips", "allow_encoded_slash"});
   for (const Field& each : endpoint["allowed_ips"].Items()) {
@@ -83,7 +91,41 @@ Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec)
   return {};
 }
 
-void AddNetworkRule(const Field& rule, const std::string& name, Json& spec) {
+// An endpoint, and whether it became a rule.
+struct Entry {
+  Field source;
+  bool carried;
+
+  bool LimitsRequests() const { return !source["protocol"].Text().empty() && source["protocol"].Text() != "tcp"; }
+  Json Ports() const {
+    return source["ports"].present() ? source["ports"].value() : Json::array({source["port"].value()});
+  }
+
+  bool Reaches(const Entry& other) const {
+    const auto own = policy::HostPattern::Parse(source["host"].Text());
+    const auto theirs = policy::HostPattern::Parse(other.source["host"].Text());
+    if (!own || !theirs) return false;
+    const bool exact = theirs->wildcard == policy::HostPattern::Wildcard::kNone;
+    const Json ports = Ports();
+    const Json other_ports = other.Ports();
+    return own->Matches(exact ? theirs->base : policy::Host{"any." + theirs->base.text}) &&
+           std::find_first_of(ports.begin(), ports.end(), other_ports.begin(), other_ports.end()) != ports.end();
+  }
+};
+
+// Here any one rule lets a request pass, whatever another endpoint of its host would have said.
+void ReportOverlaps(const std::vector<Entry>& endpoints) {
+  for (const Entry& strict : endpoints) {
+    for (const Entry& loose : endpoints) {
+      if (!strict.LimitsRequests() || !loose.carried || (strict.carried && loose.LimitsRequests())) continue;
+      if (!strict.Reaches(loose) && !loose.Reaches(strict)) continue;
+      strict.source.Reject(kWidened, "what it refused can now pass by ", loose.source.path(), ".");
+    }
+  }
+}
+
+void AddNetworkRule(const Field& rule, const std::string& name, Json& spec, std::vector<Entry>& seen) {
+  Expect(rule, {"endpoints", "binaries"}, "array");
   ReportOthers(rule, {"name", "endpoints", "binaries"});
   if (rule["binaries"].Items().empty()) return rule.Reject(kDropped, "it lists no binary, and so allows nothing.");
   rule["binaries"].Reject(kWidened,
@@ -91,6 +133,7 @@ void AddNetworkRule(const Field& rule, const std::string& name, Json& spec) {
   const std::vector<Field> endpoints = rule["endpoints"].Items();
   for (std::size_t i = 0; i < endpoints.size(); ++i) {
     const auto added = AddEndpoint(endpoints[i], endpoints.size() == 1 ? name : Cat(name, "-", i), spec);
+    seen.push_back({endpoints[i], added.has_value()});
     if (!added)
       endpoints[i].Reject(kDropped, "the endpoint is left out: ", added.error(),
                           added.error().ends_with('.') ? "" : ".");
@@ -98,6 +141,7 @@ void AddNetworkRule(const Field& rule, const std::string& name, Json& spec) {
 }
 
 Json ToolOf(const Field& files) {
+  Expect(files, {"read_only", "read_write"}, "array");
   ReportOthers(files, {"include_workdir", "read_only", "read_write"});
   files.Reject(kWidened,
                "these paths confine only what runs as the tool \"default\", and no longer the whole sandbox.");
@@ -120,6 +164,9 @@ Json FromOpenShell(const Field& source, const std::string& name) {
   }
   ReportOthers(source,
                {"version", "filesystem_policy", "landlock", "process", "network_policies", "network_middlewares"});
+  Expect(source, {"filesystem_policy", "network_policies"}, "object");
+  if (source["landlock"].present())
+    source["landlock"].Reject(kDropped, "a tool never runs with best-effort confinement.");
   Json spec = Json::object();
   if (source["filesystem_policy"].present()) spec["tools"].push_back(ToolOf(source["filesystem_policy"]));
   if (source["process"].present())
@@ -127,12 +174,14 @@ Json FromOpenShell(const Field& source, const std::string& name) {
   if (source["network_middlewares"].present())
     source["network_middlewares"].Reject(kWidened, "traffic now passes without them.");
   const Field rules = source["network_policies"];
-  for (const std::string& key : rules.Keys()) AddNetworkRule(rules[key], key, spec);
+  std::vector<Entry> endpoints;
+  for (const std::string& key : rules.Keys()) {
+    Expect(rules, {key.c_str()}, "object");
+    AddNetworkRule(rules[key], key, spec, endpoints);
+  }
+  ReportOverlaps(endpoints);
   if (std::ranges::any_of(ListAt(spec, "egress"), [](const Json& rule) { return rule.contains("http"); })) {
-    rules.Reject(
-        kWidened,
-        "here GET includes HEAD, a trailing slash is ignored, %2F passes if both readings do, and a rule without "
-        "paths allows every request to its host.");
+    rules.Reject(kWidened, "here GET includes HEAD, a trailing slash is ignored, and %2F passes if both readings do.");
   }
   return {{"apiVersion", kApiVersion}, {"kind", "SandboxPolicy"}, {"metadata", {{"name", name}}}, {"spec", spec}};
 }

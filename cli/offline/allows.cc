@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "lib/policy/match/addresses.h"
+#include "lib/policy/match/methods.h"
 #include "lib/policy/match/url.h"
 #include "lib/policy/read/least_privilege.h"
 #include "lib/policy/read/values.h"
@@ -62,7 +63,9 @@ int Allows(const PolicyFile& file, const Question& question, const Console& cons
   if (!question.address.empty() && !given) return console.Complain(Quote(question.address) + " is not an IP address.");
 
   const auto& literal = url->target.host.address;
-  const auto [ruling, why] = Decide(file.policy.egress, question.method, *url, literal ? literal : given);
+  const bool upgrade = Lowercase(question.method) == "get" && Lowercase(question.url).starts_with("ws");
+  const auto [ruling, why] =
+      Decide(file.policy.egress, upgrade ? policy::kWebSocket : question.method, *url, literal ? literal : given);
   const Rule* rule = ruling ? ruling.allowed_by : ruling.denied_by;
   console.out << (console.json ? DumpIndented({{"allowed", static_cast<bool>(ruling)},
                                                {"rule", rule != nullptr ? Json(rule->name) : Json()},

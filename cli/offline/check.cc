@@ -139,6 +139,8 @@ int Check(const Manifests& manifests, const policy::Bounds& of_chart, const Cons
     ++objects;
     CheckOne(manifest, ceilings.For(TextAt(manifest.object(), "metadata.namespace")), printer);
   }
+  if (objects == 0 && manifests.unreadable.empty())
+    console.Note(Cat("no object in these files is of ", kApiVersion, "."));
   const int status = printer.Finish(objects);
   return manifests.unreadable.empty() ? status : kExitTrouble;
 }

@@ -39,6 +39,9 @@ int Diff(const PolicyFile& before, const PolicyFile& after, const Console& conso
   };
   if (is_unlimited(before) || is_unlimited(after))
     return console.Complain("a boundary without egress cannot be compared.");
+  if (before.other_limits != after.other_limits) {
+    return console.Complain("of a boundary, only the egress can be compared, and these differ in more than that.");
+  }
   const Gains gained = Distinct(policy::GainsOf(after.policy, before.policy, policy::Examples::kAll));
   const Gains lost = Distinct(policy::GainsOf(before.policy, after.policy, policy::Examples::kAll));
   const bool same = gained.empty() && lost.empty();

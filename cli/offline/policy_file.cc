@@ -34,9 +34,11 @@ Result<PolicyFile> ReadPolicyFile(const std::string& path, const std::string& na
   const Manifest& manifest = **chosen;
   const Json& object = manifest.object();
   policy::JudgedPolicy judged;
+  Json other_limits = Json::object();
   if (manifest.kind() == Kind::kSandboxBoundary) {
     policy::Boundary boundary = policy::ReadBoundary(object);
     judged = {{.egress = std::move(boundary.egress)}, std::move(boundary.flaws)};
+    if (At(object, "spec").is_object()) (other_limits = At(object, "spec")).erase("egress");
   } else {
     judged = policy::JudgePolicy(At(object, "spec"), {});
   }
@@ -48,7 +50,8 @@ Result<PolicyFile> ReadPolicyFile(const std::string& path, const std::string& na
     if (flaw != findings.end()) return Fail(describe(*flaw));
   }
   if (!judged.findings.empty()) console.Note("admission may refuse this policy: " + describe(judged.findings[0]));
-  return PolicyFile{Cat(TextAt(object, "kind"), " ", Quote(TextAt(object, "metadata.name"))), std::move(judged.policy)};
+  return PolicyFile{Cat(TextAt(object, "kind"), " ", Quote(TextAt(object, "metadata.name"))), std::move(judged.policy),
+                    Dump(other_limits)};
 }
 
 }  // namespace proofbox::cli

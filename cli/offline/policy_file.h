@@ -8,6 +8,7 @@ namespace proofbox::cli {
 struct PolicyFile {
   std::string title;  // as in: SandboxPolicy "coding"
   policy::Policy policy;
+  std::string other_limits;  // a boundary's spec but for its egress, as JSON
 };
 
 // The one policy at a path, or the one of that name. If there is none, a boundary's egress stands for one. A policy

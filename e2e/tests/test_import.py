@@ -108,3 +108,27 @@ def test_each_widening_is_reported():
     assert widened == {"filesystem_policy", "network_policies.api.binaries", "network_policies"}
     assert result.stderr.count("[dropped]") == 5
     assert check("-", stdin=result.stdout)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("endpoints", "status", "words"),
+    [
+        (
+            [{"protocol": "rest", "access": "read-only"}, {"host": "*.example.com"}],
+            1,
+            "pass by network_policies.a.endpoints[1]",
+        ),
+        (
+            [{"protocol": "graphql"}, {"protocol": "rest", "access": "full"}],
+            1,
+            "pass by network_policies.a.endpoints[1]",
+        ),
+        ([{"access": "read-only"}], 1, "no request is checked"),
+        ([{"protocol": "rest", "access": "full", "deny_rules": {"method": "PUT"}}], 2, "must be of type array"),
+    ],
+)
+def test_a_limit_on_requests_is_never_lost_in_silence(endpoints, status, words):
+    listed = [{"host": "api.example.com", "port": 443} | each for each in endpoints]
+    source = {"version": 1, "network_policies": {"a": {"binaries": [{"path": "/a"}], "endpoints": listed}}}
+    result = plugin("import", "-", stdin=json.dumps(source))
+    assert result.returncode == status and words in result.stderr

@@ -160,3 +160,15 @@ def test_diff_shows_both_directions():
     )
     same = plugin("diff", GITHUB, "-", stdin=GITHUB.read_text().replace("[GET]", "[GET, HEAD]"))
     assert (same.returncode, same.stdout) == (0, "Both allow the same.\n")
+
+
+def test_diff_does_not_call_a_wider_boundary_the_same(tmp_path):
+    narrow = CLEAN.split("---")[0]
+    (tmp_path / "wide.yaml").write_text(narrow + "  waive: [any-host]\n")
+    assert plugin("diff", "-", tmp_path / "wide.yaml", stdin=narrow).returncode == 2
+
+
+def test_check_takes_the_charts_default_isolation():
+    root = json.dumps(resource("SandboxPolicy", "root", {"allowRoot": True}))
+    assert check("-", stdin=root) == (0, [])
+    assert "root-on-host" in {each["rule"] for each in check("--default-isolation=SharedKernel", "-", stdin=root)[1]}

@@ -36,6 +36,7 @@ def test_no_one_else_can_undo_the_arrangement_with_or_without_the_operator(names
     attempts = [
         (["delete", "networkpolicy", "proofbox-deny-all", dry], ""),
         (["delete", "networkpolicy", "proofbox-sandbox-coding", dry], ""),
+        (["delete", "service", "proofbox-supervisor-coding", dry], ""),
         (
             [
                 "patch",

@@ -30,6 +30,7 @@ inline constexpr const char* kInvalidSpec = "InvalidSpec";
 inline constexpr const char* kPolicyNotAccepted = "PolicyNotAccepted";
 inline constexpr const char* kPolicyNotFound = "PolicyNotFound";
 inline constexpr const char* kPoolNotFound = "PoolNotFound";
+inline constexpr const char* kVolumeNotInPool = "VolumeNotInPool";
 inline constexpr const char* kRuntimeClassNotFound = "RuntimeClassNotFound";
 inline constexpr const char* kServiceNameTaken = "ServiceNameTaken";
 

@@ -31,17 +31,21 @@ class Cache {
   Ptr Find(const ObjectKey& key) const { return std::static_pointer_cast<const T>(store_.Find(key)); }
   bool AnyTagged(const std::string& tag) const { return store_.AnyTagged(tag); }
 
-  std::vector<Ptr> Tagged(const std::string& tag) const {
-    std::vector<Ptr> values;
-    for (const Store::Object& object : store_.Tagged(tag)) values.push_back(std::static_pointer_cast<const T>(object));
-    return values;
-  }
+  std::vector<Ptr> Tagged(const std::string& tag) const { return Typed(store_.Tagged(tag)); }
+  std::vector<Ptr> All() const { return Typed(store_.All()); }
 
   const Resource& resource() const { return resource_; }
   Store& store() { return store_; }
   Watcher MakeWatcher(const Client& client) { return {client, resource_, selector_, store_}; }
 
  private:
+  static std::vector<Ptr> Typed(const std::vector<Store::Object>& objects) {
+    std::vector<Ptr> values;
+    values.reserve(objects.size());
+    for (const Store::Object& object : objects) values.push_back(std::static_pointer_cast<const T>(object));
+    return values;
+  }
+
   Resource resource_;
   std::string selector_;
   Store store_;

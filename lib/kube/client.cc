@@ -108,6 +108,12 @@ ApiResult<Json> Client::Patch(const Resource& resource, const ObjectKey& key, co
   return Call("PATCH", PathOf(resource, key), patch, kMergePatch);
 }
 
+ApiResult<Json> Client::AddOwner(const Resource& resource, const ObjectMeta& seen, const Json& reference) const {
+  Json metadata = Preconditions(seen);
+  metadata["ownerReferences"].push_back(reference);
+  return Call("PATCH", PathOf(resource, seen.key), {{"metadata", metadata}}, "application/strategic-merge-patch+json");
+}
+
 ApiResult<Json> Client::PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const {
   return Call("PATCH", PathOf(resource, seen.key) + "/status", {{"metadata", Preconditions(seen)}, {"status", status}},
               kMergePatch);

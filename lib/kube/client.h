@@ -56,6 +56,8 @@ class Client {
 
   // Merge patches. A uid or resourceVersion in the patch's metadata is a precondition.
   ApiResult<Json> Patch(const Resource& resource, const ObjectKey& key, const Json& patch) const;
+  // Beside those that it has. For built-in kinds only.
+  ApiResult<Json> AddOwner(const Resource& resource, const ObjectMeta& seen, const Json& reference) const;
   ApiResult<Json> PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const;
 
   // Only if the object is still as it was seen.

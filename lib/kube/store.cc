@@ -17,6 +17,14 @@ std::vector<Store::Object> Store::Tagged(const std::string& tag) const {
   return objects;
 }
 
+std::vector<Store::Object> Store::All() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Object> objects;
+  objects.reserve(entries_.size());
+  for (const auto& [key, entry] : entries_) objects.push_back(entry.object);
+  return objects;
+}
+
 bool Store::AnyTagged(const std::string& tag) const {
   const std::scoped_lock lock(mutex_);
   return tagged_.contains(tag);

@@ -32,6 +32,7 @@ class Store : public WatchSink {
 
   Object Find(const ObjectKey& key) const;
   std::vector<Object> Tagged(const std::string& tag) const;
+  std::vector<Object> All() const;
   bool AnyTagged(const std::string& tag) const;
   bool synced() const;
 

@@ -9,6 +9,7 @@ using Kind = Opening::Kind;
 
 constexpr std::size_t kLongestOpening = 65536;
 constexpr char kFirstRecordType = 20, kHandshake = 22, kLastRecordType = 24;
+constexpr unsigned char kLastVersion = 15;  // TLS has 3, but servers take others in a first record
 
 // Reading past the end gives nothing, and sets the flag that all cursors of one message share.
 struct Cursor {
@@ -48,7 +49,8 @@ Opening ReadHello(Cursor hello) {
 
 Opening ReadOpening(std::string_view bytes) {
   if (bytes.empty()) return {};
-  if (bytes[0] < kFirstRecordType || bytes[0] > kLastRecordType || (bytes.size() > 1 && bytes[1] != 3))
+  if (bytes[0] < kFirstRecordType || bytes[0] > kLastRecordType ||
+      (bytes.size() > 1 && static_cast<unsigned char>(bytes[1]) > kLastVersion))
     return {Kind::kNotTls};
 
   bool short_of_bytes = false;

@@ -12,6 +12,8 @@ namespace http = boost::beast::http;
 using ErrorCode = boost::beast::error_code;
 using Text = boost::beast::string_view;
 
+constexpr std::size_t kMostHeaders = 256;
+
 struct HttpParser::State {
   virtual ~State() = default;
   virtual std::size_t Put(std::string_view data, ErrorCode& error) = 0;
@@ -59,13 +61,17 @@ class HttpParser::Reader : public State, http::basic_parser<kIsRequest> {
     head.reason.assign(reason.data(), reason.size());
     head.is_1_0 = version < 11;
   }
-  void on_field_impl(http::field, Text name, Text value, ErrorCode&) override {
-    if (!has_head) head.headers.push_back({std::string(name), std::string(value)});
+  void on_field_impl(http::field, Text name, Text value, ErrorCode& error) override {
+    if (has_head) return;
+    head.headers.push_back({std::string(name), std::string(value)});
+    if (head.headers.size() > kMostHeaders) error = http::error::header_limit;
   }
   void on_header_impl(ErrorCode& error) override {
     const auto codings = head.Tokens("transfer-encoding");
     const auto lengths = head.All("content-length");
-    if (lengths.size() + codings.size() > 1 || (!lengths.empty() && !ParseUnsigned(lengths[0]))) {
+    if (head.Tokens("connection").size() > kMostHeaders) {
+      error = http::error::header_limit;
+    } else if (lengths.size() + codings.size() > 1 || (!lengths.empty() && !ParseUnsigned(lengths[0]))) {
       error = http::error::bad_content_length;
     } else if (!codings.empty() && (codings[0] != "chunked" || head.is_1_0)) {
       error = http::error::bad_transfer_encoding;
@@ -109,7 +115,7 @@ Result<> HttpParser::Feed(std::string_view& input, std::string& body) {
   if (!had_head) state.head_size += used;
   if (error == http::error::header_limit || state.head_size > kLongestHead ||
       (incomplete && data.size() > kLongestHead)) {
-    return Fail("its headers are longer than ", kLongestHead, " bytes");
+    return Fail("its headers are longer than ", kLongestHead, " bytes, or more than ", kMostHeaders);
   }
   if (error == http::error::bad_content_length || error == http::error::bad_transfer_encoding) {
     return Fail("its Content-Length and Transfer-Encoding do not give one body length");

@@ -105,7 +105,12 @@ Json NumberIn(std::string text) {
 }  // namespace
 
 std::vector<NodePtr> ParseTrees(const std::string& text) try {
-  std::istringstream stream(text);
+  // YAML ends a line at a lone carriage return too, and yaml-cpp does not.
+  std::string lines = text;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i] == '\r' && lines[i + 1] != '\n' && lines[i + 1] != 0) lines[i] = '\n';
+  }
+  std::istringstream stream(lines);
   YAML::Parser parser(stream);
   Builder builder;
   while (parser.HandleNextDocument(builder)) {

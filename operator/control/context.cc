@@ -8,9 +8,6 @@
 namespace proofbox {
 namespace {
 
-// With none, the pod's object would go before its processes have.
-constexpr std::chrono::seconds kGraceAfterBreach(1);
-
 // These come and go in ordinary work, and an event for each would cost more writes than the work itself.
 bool IsRoutine(const std::string& why) {
   constexpr std::array kRoutine = {reason::kFilling,   reason::kPoolFull,           reason::kNoPod,

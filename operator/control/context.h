@@ -8,6 +8,9 @@
 
 namespace proofbox {
 
+// With none, the pod's object would go before its processes have.
+inline constexpr std::chrono::seconds kGraceAfterBreach(1);
+
 // What every controller works with. Each write is recorded in the cache, so the next plan starts from it.
 struct Context {
   const kube::Client& client;

@@ -6,11 +6,13 @@
 
 #include "lib/base/log.h"
 #include "lib/kube/pause.h"
+#include "operator/control/orphans.h"
 
 namespace proofbox {
 namespace {
 
 constexpr Duration kSamplePeriod = 5s;
+constexpr Duration kSweepPeriod = 10s;
 
 }  // namespace
 
@@ -45,6 +47,9 @@ void Manager::RunControllers(const std::stop_token& stop) {
       return outcome;
     });
   }
+  const std::jthread sweeper([&context](const std::stop_token& stopped) {
+    for (OrphanFinder orphans(context); kube::Pause(stopped, kSweepPeriod);) orphans.Sweep();
+  });
   do {
     controllers_.Sample();
     malloc_trim(0);  // the allocator would keep what a burst or a list has freed

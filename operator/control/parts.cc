@@ -12,6 +12,8 @@ namespace {
 
 kube::ApiResult<> CreateClaim(const Context& context, const Blueprint& blueprint, const std::string& volume,
                               const ObjectKey& key, const Json& owner) {
+  // The scheduler then says that it is missing, and the user can restore it.
+  if (blueprint.kept_claims_were_used && blueprint.kept_claims.contains(volume)) return {};
   for (const Json& each : Json::parse(blueprint.claim_templates)) {
     if (TextAt(each, "metadata.name") != volume) continue;
     auto created = Remember(context.cluster.claims.store(),

@@ -8,6 +8,20 @@
 #include "operator/plan/plan_sandbox.h"
 
 namespace proofbox {
+namespace {
+
+// Somebody's finalizer can keep a deleted Sandbox, and so its pod, for any time.
+kube::ApiResult<kube::Recheck> Linger(const Context& context, const Sandbox& sandbox) {
+  const auto& end = sandbox.status.expires_at;
+  const bool expired = end && *end <= context.now();
+  std::vector<PodPtr> pods = context.cluster.pods.Tagged(tag::OwnedBy(sandbox.meta));
+  std::erase_if(pods, [expired](const PodPtr& pod) {
+    return pod->meta.deleting || !(expired || (pod->verdict && pod->verdict->breach == OnBreach::kStop));
+  });
+  return context.DeletePods(pods).map([&] { return context.RecheckAt(expired ? std::nullopt : end); });
+}
+
+}  // namespace
 
 void SandboxController::NoteArrival(const Sandbox& sandbox) {
   if (!IsWaitingForPod(sandbox)) return;
@@ -66,7 +80,7 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
   if (!sandbox || sandbox->meta.deleting) {  // the garbage collector takes its pod
     binder_.Forget(key);
     TakeArrival(key);
-    return std::nullopt;
+    return sandbox ? Linger(context_, *sandbox) : std::nullopt;
   }
 
   kube::ApiResult<> trouble;

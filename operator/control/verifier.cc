@@ -21,6 +21,11 @@ wire::Decision DecisionOf(const PodVerdict& verdict) {
           .why = verdict.conclusion.cause.message};
 }
 
+// A terminating pod gets no new verdict, but its workload runs for as long a grace period as its template asks.
+bool LeaksOnItsWayOut(const Pod& pod, const Observation& observation) {
+  return pod.meta.deleting && pod.meta.uid == observation.report.pod_uid && !observation.arrivals.witness.empty();
+}
+
 bool Passed(const Pod& pod) { return pod.verdict && pod.verdict->conclusion.contained == Truth::kTrue; }
 
 }  // namespace
@@ -100,8 +105,15 @@ std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation
 }
 
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observation& observation, Memory& memory) {
+  const VerificationRules rules =
+      context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification;
+  if (LeaksOnItsWayOut(cached, observation) && rules.on_breach == OnBreach::kStop) {
+    return context_.Delete(kube::kPods, cached.meta, kGraceAfterBreach).map([] {
+      return Hold("the pod is being stopped");
+    });
+  }
   if (const auto why = WhyNotFrom(cached, observation.report)) return Hold(*why);
-  memory.interval = context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification.interval;
+  memory.interval = rules.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
   const std::string fingerprint = Fingerprint(cached, observation, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
@@ -119,7 +131,9 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
   const bool policy_stands = policy ? policy->refusal.empty() : cached.policy_name == kDefaultPolicy;
   if (!policy_stands && !pod.released()) return Hold("its policy is missing or not accepted");
   // While a key rotates, the Service may still send the pod to a supervisor that does not know its key.
-  const auto lacks_key = [&](const PodPtr& each) { return !each->meta.deleting && each->key_id != context_.key.id; };
+  const auto lacks_key = [&](const PodPtr& each) {
+    return !each->meta.deleting && each->phase == Phase::kActive && each->key_id != context_.key.id;
+  };
   if (!pod.released() && pod.key_id == context_.key.id &&
       std::ranges::any_of(cluster.pods.Tagged(tag::Supervises(cached.policy())), lacks_key)) {
     return Hold("its supervisors are being replaced");

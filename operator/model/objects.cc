@@ -50,8 +50,10 @@ SandboxPool ReviewPool(const Json& object) {
 }
 
 Part ReadPart(const Json& object) {
-  const Json& owners = ListAt(object, "metadata.ownerReferences");
-  const Json owner = owners.empty() ? Json() : owners[0];
+  Json owner;
+  for (const Json& each : ListAt(object, "metadata.ownerReferences")) {
+    if (IsTrueAt(each, "controller")) owner = each;
+  }
   return {ReadMeta(object), TextAt(owner, "kind"), TextAt(owner, "name"), TextAt(owner, "uid"),
           ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kRevision)};
 }

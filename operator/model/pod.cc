@@ -95,7 +95,9 @@ void ReadStatus(const Json& object, Pod& pod) {
   if (const Condition* target = FindCondition(conditions, "DisruptionTarget");
       target && target->status == Truth::kTrue) {
     pod.eviction = target->cause.message;
-  } else if (TextAt(status, "reason") == "Evicted") {
+  } else if (const std::string why = TextAt(status, "reason");
+             pod.phase == Phase::kFailed && !why.empty() && why != "DeadlineExceeded") {
+    // A kubelet that restarts can turn away a pod that it ran, with reasons such as OutOfcpu.
     pod.eviction = TextAt(status, "message");
   }
 }

@@ -82,6 +82,18 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
       .placeholders = terms.placeholders};
 }
 
+Resolution WithClaimsOf(const SandboxStatus& status, Blueprint blueprint) {
+  blueprint.kept_claims = status.volume_claims;
+  blueprint.kept_claims_were_used = status.ready_at.has_value();
+  if (!blueprint.kept_claims_were_used || status.volume_claims.empty()) return blueprint;
+  StringMap unmounted = status.volume_claims;
+  for (const Json& each : ParseJson(blueprint.claim_templates).value_or(Json()))
+    unmounted.erase(TextAt(each, "metadata.name"));
+  if (unmounted.empty()) return blueprint;
+  return Blocked(reason::kVolumeNotInPool, "A new pod would not mount claim ", Quote(unmounted.begin()->second),
+                 ". Put ", Quote(unmounted.begin()->first), " back among the pool's volumeClaimTemplates.");
+}
+
 }  // namespace
 
 Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
@@ -96,17 +108,16 @@ Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
 Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
   if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, sandbox.refusal);
   const auto with_claims = [&sandbox](Blueprint blueprint) {
-    blueprint.kept_claims = sandbox.status.volume_claims;
-    return blueprint;
+    return WithClaimsOf(sandbox.status, std::move(blueprint));
   };
   if (sandbox.pool_ref.empty())
-    return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs).map(with_claims);
+    return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs).and_then(with_claims);
   const auto pool = environs.cluster.pools.Find({sandbox.meta.key.ns, sandbox.pool_ref});
   if (!pool || pool->meta.deleting) {
     return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(sandbox.pool_ref),
                    " does not exist in this namespace. Create it.");
   }
-  return Resolve(*pool, environs).map(with_claims);
+  return Resolve(*pool, environs).and_then(with_claims);
 }
 
 }  // namespace proofbox

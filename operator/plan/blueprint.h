@@ -17,7 +17,8 @@ struct Blueprint {
   std::string revision;  // changes with any of it, and with what it refers to
   std::string edition;   // changes with Proofbox's own version and key, which makes no pod unfit
   std::string claim_templates;
-  StringMap kept_claims;  // of the Sandbox's earlier pod, by volume
+  StringMap kept_claims;               // of the Sandbox's earlier pod, by volume
+  bool kept_claims_were_used = false;  // then an empty one must never take the place of one
   bool allow_root = false;
   StringMap placeholders;
 };

@@ -1,5 +1,7 @@
 #include "operator/plan/expiry.h"
 
+#include "lib/api/reasons.h"
+
 namespace proofbox {
 namespace {
 
@@ -10,20 +12,24 @@ std::optional<T> Least(const std::optional<T>& a, const std::optional<T>& b) {
 
 }  // namespace
 
-std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const std::optional<TimePoint>& ready_at,
+std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const SandboxStatus& status,
                                   const std::optional<Duration>& max_ttl) {
   // A boundary that comes later does not cut short what is running. Only an edit of the spec moves the time.
   const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
   if (sandbox.status.ready_at && ready != nullptr && ready->observed_generation == sandbox.meta.generation) {
     return sandbox.status.expires_at;
   }
-  const auto ttl = Least(sandbox.ttl, max_ttl);
-  if (!ready_at || !ttl) return sandbox.shutdown_time;
-  return Least<TimePoint>(sandbox.shutdown_time, std::chrono::ceil<std::chrono::seconds>(*ready_at + *ttl));
+  // A workload that never becomes Ready is running all the same, so the boundary's limit does not wait for that.
+  const auto released = ParseTime(status.released_at);
+  const auto start = status.ready_at || !released ? status.ready_at : std::max(*released, sandbox.meta.created);
+  const auto ttl = status.ready_at ? Least(sandbox.ttl, max_ttl) : max_ttl;
+  if (!start || !ttl) return sandbox.shutdown_time;
+  return Least<TimePoint>(sandbox.shutdown_time, std::chrono::ceil<std::chrono::seconds>(*start + *ttl));
 }
 
 void LimitByFinish(const Sandbox& sandbox, const Conditions& conditions, std::optional<TimePoint>& expiry) {
   if (!sandbox.ttl_after_finished || sandbox.suspended || !IsTrue(conditions, kFinished)) return;
+  if (HasReason(conditions, kSuspended, reason::kSuspending)) return;  // it may be resuming already
   const TimePoint finished = FindCondition(conditions, kFinished)->since;
   expiry = Least<TimePoint>(expiry, std::chrono::ceil<std::chrono::seconds>(finished + *sandbox.ttl_after_finished));
 }

@@ -6,9 +6,8 @@
 
 namespace proofbox {
 
-// When a Sandbox ends, given when it was first Ready. A boundary's limit stands in for a ttl that is longer or
-// missing.
-std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const std::optional<TimePoint>& ready_at,
+// When a Sandbox with this new status ends. A boundary's limit stands in for a ttl that is longer or missing.
+std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const SandboxStatus& status,
                                   const std::optional<Duration>& max_ttl);
 
 // Brings it forward to `ttlAfterFinished` after these conditions say that it finished.

@@ -78,8 +78,10 @@ PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts) {
     }
     ++plan.status.replicas;
     // Without a blueprint nothing could take a pod's place, so pods are kept, but not counted as ready.
-    const auto replace_at =
-        facts.blueprint ? ReplacementTime(*pod, FindCondition(pool.status.conditions, kReady)) : std::nullopt;
+    const bool breached = pod->verdict && pod->verdict->breach;
+    const auto replace_at = facts.blueprint || breached
+                                ? ReplacementTime(*pod, FindCondition(pool.status.conditions, kReady))
+                                : std::nullopt;
     const bool due = replace_at && *replace_at <= facts.now;
     (due || std::ssize(plan.kept) >= replicas ? plan.deletions : plan.kept).push_back(pod);
     if (replace_at && !due) look_again(*replace_at);

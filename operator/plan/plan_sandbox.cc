@@ -93,7 +93,7 @@ class Planner {
   bool HasExpired() {
     if (HasReason(was_, kReady, reason::kExpired)) return true;
     const policy::Boundary* limit = facts_.bounds.OnTtl();
-    status().expires_at = ExpiryOf(sandbox_, status().ready_at, limit != nullptr ? limit->max_ttl : std::nullopt);
+    status().expires_at = ExpiryOf(sandbox_, status(), limit != nullptr ? limit->max_ttl : std::nullopt);
     LimitByFinish(sandbox_, was_, status().expires_at);
     if (!status().expires_at || status().expires_at > facts_.now) return false;
     unready_ = {reason::kExpired, "Its time is up, and its pod was deleted."};

@@ -101,10 +101,15 @@ std::string AddClaims(Json& spec, const Blueprint& blueprint, const std::string&
   return Join(pairs, ",");
 }
 
-void FillSpec(Json& spec, const Blueprint& blueprint, const Json& guard) {
+void FillSpec(Json& spec, const Blueprint& blueprint, Json guard) {
   SetDefault(spec, "initContainers", Json::array());
   for (const char* list : {"initContainers", "containers"}) {
-    for (Json& container : spec[list]) FillContainer(container, blueprint.placeholders);
+    for (Json& container : spec[list]) {
+      FillContainer(container, blueprint.placeholders);
+      // The kubelet holds the whole pod to the sum of the limits that are set.
+      if (!At(container, "resources.limits").contains("ephemeral-storage"))
+        guard["resources"]["limits"].erase("ephemeral-storage");
+    }
   }
   spec["initContainers"].insert(spec["initContainers"].begin(), guard);
   const auto add_volume = [&spec](const char* name) {

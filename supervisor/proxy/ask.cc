@@ -52,7 +52,9 @@ void NoteRedirections(const net::HttpHead& head, Ask& ask) {
     std::ranges::replace(name, '_', '-');  // CGI cannot tell them apart
     if (name == "x-original-url" || name == "x-rewrite-url") ask.evasion = header.name;
     if (name != "x-http-method-override" && name != "x-http-method" && name != "x-method-override") continue;
-    for (const std::string_view method : Split(header.value, ',')) ask.overrides.emplace_back(Trim(method));
+    for (const std::string_view method : Split(header.value, ',')) {
+      if (ask.overrides.size() <= kMostOverrides) ask.overrides.emplace_back(Trim(method));
+    }
   }
 }
 

@@ -6,6 +6,8 @@
 
 namespace proofbox::supervisor {
 
+inline constexpr std::size_t kMostOverrides = 3;  // each costs a decision
+
 template <class T>
 using OrRefusal = tl::expected<T, wire::Refusal>;
 

@@ -24,6 +24,7 @@ OrRefusal<Permit> JudgeIn(const policy::Scope& scope, const Rules& rules, const 
   if (!ask.evasion.empty()) return Refused(wire::kDenied, "the header ", ask.evasion, " could change the path");
   const policy::Ruling ruling = scope.Request(policy::MethodOf(ask.method), *path);
   if (!ruling) return Denial(rules, ruling, ask.ToString());
+  if (ask.overrides.size() > kMostOverrides) return Refused(wire::kDenied, "it has too many method overrides");
   for (const std::string& method : ask.overrides) {
     const policy::Ruling other = scope.Request(policy::MethodOf(method), *path);
     if (!other || other.credential != ruling.credential)

@@ -38,6 +38,14 @@ TEST(PlanPool, AFullPoolAtRestChangesNothing) {
   EXPECT_EQ(plan.creations + plan.deletions.size(), 0);
 }
 
+TEST(PlanPool, WithoutABlueprintOnlyABreachedPodGoes) {
+  Pod breached = RefusedPod("b");
+  breached.verdict->breach = OnBreach::kStop;
+  PodFacts facts = FactsWith({RefusedPod("a"), breached}, kNow + 1h);
+  facts.blueprint = tl::unexpected(Cause{reason::kPolicyNotFound});
+  EXPECT_EQ(NamesOf(PlanPool(PoolOf(2), facts).deletions), "b");
+}
+
 TEST(PlanPool, ShrinkingDropsUnreadyPodsFirst) {
   EXPECT_EQ(NamesOf(PlanPool(PoolOf(1), FactsWith({StartingPod("a"), ReadyPod("b")})).deletions), "a");
 }

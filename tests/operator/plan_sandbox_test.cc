@@ -147,6 +147,30 @@ TEST(PlanSandbox, AFinishedPodIsNotRunAgainAndStartsItsOwnClock) {
   EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({}, kNow + 61min)).remove);
 }
 
+TEST(PlanSandbox, ResumingAFinishedSandboxEarlyForgetsItsDeadline) {
+  Pod ended = ReadyPod("a");
+  ended.phase = Phase::kSucceeded;
+  ended.problem = {reason::kPodSucceeded};
+  Sandbox sandbox = Then({.ttl_after_finished = 1min, .status = After(ReadyPod("a")).status}, {ended});
+  ASSERT_TRUE(sandbox.status.expires_at);
+  for (const bool suspended : {true, false}) {
+    sandbox.suspended = suspended;
+    ++sandbox.meta.generation;
+    sandbox = Then(sandbox, {ended});
+  }
+  EXPECT_FALSE(Then(sandbox, {}).status.expires_at);
+}
+
+TEST(PlanSandbox, ABoundaryEndsAWorkloadThatNeverBecomesReady) {
+  Pod unready = ReadyPod("a");
+  unready.ready = false;
+  unready.verdict->released_at = FormatTime(kNow);
+  PodFacts facts = FactsWith({unready}, kNow + 1h);
+  EXPECT_FALSE(PlanSandbox({.ttl = 1min}, facts).stop);
+  facts.bounds.boundaries = {std::make_shared<policy::Boundary>(policy::Boundary{.max_ttl = 1h})};
+  EXPECT_TRUE(PlanSandbox({}, facts).stop);
+}
+
 TEST(PlanSandbox, ATtlCountsFromFirstReadyAndCanBeExtendedUntilItEnds) {
   Sandbox sandbox = Then({.ttl = 1h}, {StartingPod("a")}, kNow - 1h);
   EXPECT_FALSE(sandbox.status.expires_at);

@@ -1,5 +1,6 @@
 #include "operator/control/pod_binder.h"
 
+#include "operator/control/orphans.h"
 #include "operator/model/names.h"
 #include "tests/operator/fixtures.h"
 #include "tests/support/scripted_transport.h"
@@ -48,6 +49,21 @@ class PodBinderTest : public testing::Test {
   Context context_{client_, cluster_, settings_, key_, events_, metrics_};
   PodBinder binder_{context_};
 };
+
+using OrphanFinderTest = PodBinderTest;
+
+TEST_F(OrphanFinderTest, ThePodOfAnEarlierSandboxOfTheNameIsPointedOutOnTheSecondSweep) {
+  Warm("warm");
+  cluster_.pods.store().Changed(PodJson("old", "box"));
+  cluster_.sandboxes.store().Changed(Yaml("metadata: {namespace: ns, name: box, uid: new, resourceVersion: '1'}"));
+  OrphanFinder orphans(context_);
+  orphans.Sweep();
+  api_.Answer(200);
+  orphans.Sweep();
+  ASSERT_EQ(api_.requests.size(), 1);
+  EXPECT_TRUE(api_.requests[0].path.starts_with("/api/v1/namespaces/ns/pods/old?"));
+  EXPECT_EQ(api_.LastBody()["metadata"]["ownerReferences"][0]["uid"], "gone-old");
+}
 
 TEST_F(PodBinderTest, AClaimIsOnePatchOfTheOwnerUnderAPrecondition) {
   Warm("a");

@@ -36,6 +36,15 @@ TEST(RenderSandboxPod, TheGuardComesFirstAndAloneHoldsAKeyOfThisPods) {
   }
 }
 
+TEST(RenderSandboxPod, TheGuardsDiskLimitNeverBecomesTheWholePods) {
+  const auto has_limit = [](const char* resources) {
+    const Json pod = Render(Cat("{containers: [{image: i, resources: ", resources, "}]}"));
+    return At(pod["spec"]["initContainers"][0], "resources.limits").contains("ephemeral-storage");
+  };
+  EXPECT_TRUE(has_limit("{}"));
+  EXPECT_FALSE(has_limit("{requests: {ephemeral-storage: 5Gi}}"));
+}
+
 TEST(RenderSandboxPod, WhatTheTemplateSaysStands) {
   const Json pod = Render(R"({securityContext: {runAsUser: 7, runAsGroup: 8}, volumes: [{name: mine}], containers: [
       {image: i, env: [{name: HOME, value: /h}], volumeMounts: [{name: mine, mountPath: /workspace/}],

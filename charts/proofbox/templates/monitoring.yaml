@@ -30,9 +30,7 @@ kind: ConfigMap
 metadata:
   name: proofbox-dashboards
   namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "proofbox.monitoringLabels" . | nindent 4 }}
-    grafana_dashboard: "1"
+  labels: {{- merge (include "proofbox.monitoringLabels" . | fromYaml) (dict "grafana_dashboard" "1") | toYaml | nindent 4 }}
 data:
   {{- range $path, $_ := .Files.Glob "dashboards/*.json" }}
   proofbox-{{ base $path }}: |{{ $.Files.Get $path | nindent 4 }}

@@ -14,6 +14,11 @@ spec:
         apiVersions: [v1]
         resources: [networkpolicies]
         operations: [CREATE, UPDATE, DELETE]
+      # Running guards know the address of their supervisor's Service, and a new one would have another.
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [services]
+        operations: [DELETE]
   matchConditions:
     - name: rendered
       expression: >-
@@ -31,7 +36,7 @@ spec:
         variables.collector && (object == null || (oldObject != null && object.spec == oldObject.spec))
       reason: Forbidden
       message: >-
-        Proofbox renders this NetworkPolicy, and sandboxes depend on it. Edit or delete the SandboxPolicy instead.
+        Proofbox renders this object, and sandboxes depend on it. Edit or delete the SandboxPolicy instead.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -25,6 +25,7 @@ TEST(ReadOpening, FindsTheNameHoweverTheHelloIsCut) {
     EXPECT_EQ(ReadOpening(bytes.substr(0, cut)).kind, Kind::kIncomplete);
   }
   EXPECT_EQ(ReadOpening(InRecord(Hello(""))).kind, Kind::kClientHello);
+  EXPECT_EQ(ReadOpening(InRecord(hello).replace(1, 1, "\4")).server_name, "a.test");
   EXPECT_EQ(ReadOpening("SSH-2.0").kind, Kind::kNotTls);
 }
 
