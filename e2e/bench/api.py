@@ -6,6 +6,7 @@ import functools
 import http.client
 import json
 import queue
+import select
 import socket
 import ssl
 import subprocess
@@ -49,13 +50,27 @@ def connect() -> http.client.HTTPSConnection:
 idle_connections: queue.LifoQueue[http.client.HTTPSConnection] = queue.LifoQueue()
 
 
+def take_connection() -> http.client.HTTPSConnection:
+    with contextlib.suppress(queue.Empty):
+        while True:
+            connection = idle_connections.get_nowait()
+            if connection.sock and not select.select([connection.sock], [], [], 0)[0]:  # else the server has closed it
+                return connection
+    return connect()
+
+
+def warm_up(count: int) -> None:
+    for _ in range(count):
+        connection = connect()
+        connection.request("GET", "/version")
+        connection.getresponse().read()
+        idle_connections.put(connection)
+
+
 def call(method: str, path: str, body: Json | None = None) -> Json:
     kind = "merge-patch+json" if method == "PATCH" else "json"
     try:
-        try:
-            connection = idle_connections.get_nowait()
-        except queue.Empty:
-            connection = connect()
+        connection = take_connection()
         connection.request(
             method, path, None if body is None else json.dumps(body).encode(), {"Content-Type": f"application/{kind}"}
         )

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from statistics import median, quantiles
 
-from api import call, collection, connect, idle_connections
+from api import call, collection, warm_up
 from processes import operator_writes
 from report import Row
 from space import Space, new_space, pod_spec, stopwatch, wait_for
@@ -34,6 +34,7 @@ def floor_timer(space: Space) -> Iterator[Callable[[str], float]]:
         space.create("pods", "floor", pod_spec() | {"runtimeClassName": "gvisor"})
         space.ready("pods", "floor")
         floors = collection(space.name, "floors", f"apis/{GROUP}/v1")
+        wait_for("the new kind's storage", lambda: call("GET", floors))
 
         def write(pod_version: str, name: str) -> None:
             call("POST", floors, {"apiVersion": f"{GROUP}/v1", "kind": "Floor", "metadata": {"name": name}})
@@ -77,8 +78,7 @@ def warm_claims() -> Iterator[Row]:
             call("DELETE", space.path("sandboxes"))
             wait_for("claimed pods to go", lambda: len(space.pods("sandbox")) == POOL)
             await_refill(space, POOL)
-            for _ in range(POOL):
-                idle_connections.put(connect())
+            warm_up(POOL)
             time.sleep(3)
             with concurrent.futures.ThreadPoolExecutor(POOL) as users:
                 waits = users.map(timed, [f"burst-{number}-{user}" for user in range(POOL)], [space.claim] * POOL)

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from api import ApiError, Json, call
-from processes import PROGRAMS
+from api import Json
+from processes import PROGRAMS, output_of
 
 SIMULATED = {"schedulerName": "simulated"}
 
@@ -24,5 +24,4 @@ def fleet(real_sandbox: Json) -> Iterator[None]:
             finally:
                 process.terminate()
                 process.wait()
-                with contextlib.suppress(ApiError):
-                    call("DELETE", "/api/v1/nodes/simulated")
+                output_of("kubectl", "delete", "node", "simulated", "--ignore-not-found")

@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,10 +57,11 @@ def relay(pod: Json) -> Row:
 
 def cpu_milliseconds(pod: Json) -> float:
     """The node's account, which has the runtime's own work in it too."""
-    group = f"pod{pod['metadata']['uid']}"
-    for usage in Path("/sys/fs/cgroup").glob(f"cpuacct/kubepods/*/{group}/cpuacct.usage"):
-        return int(usage.read_text()) / 1e6
-    return int(next(Path("/sys/fs/cgroup").glob(f"kubepods/*/{group}/cpu.stat")).read_text().split()[1]) / 1e3
+    groups = [path for path, _, _ in os.walk("/sys/fs/cgroup") if path.endswith(f"/pod{pod['metadata']['uid']}")]
+    for usage in (Path(group, "cpuacct.usage") for group in groups):
+        if usage.exists():
+            return int(usage.read_text()) / 1e6
+    return int(Path(groups[0], "cpu.stat").read_text().split()[1]) / 1e3
 
 
 def cost_of_checks(pod: Json) -> float:

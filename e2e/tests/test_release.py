@@ -194,7 +194,17 @@ def test_the_readme_installs_the_package_and_runs_its_sandbox(release, namespace
 
 def test_the_development_values_run_sandboxes_on_the_node_s_kernel(release, namespace):
     values = CHECKOUT / "charts" / "proofbox" / "values-dev.yaml"
-    helm("upgrade", "--install", "proofbox", chart_in(release), "--values", values, "--force-conflicts", "--wait")
+    helm(
+        "upgrade",
+        "--install",
+        "proofbox",
+        chart_in(release),
+        "--values",
+        values,
+        f"--set=image.repository={REGISTRY}",
+        "--force-conflicts",
+        "--wait",
+    )
     wait_until("one replica", lambda: len(pods(OPERATOR_NAMESPACE, "operator")) == 1)
     webhook_answers()
     apply(sandbox(), namespace=namespace)

@@ -9,6 +9,12 @@
 namespace proofbox::io {
 namespace {
 
+// Large reads double a relay's speed under gVisor, where each system call is dear. What is read may have to wait for
+// a slow peer, though, so they stop while many streams have a backlog.
+constexpr std::size_t kLargeRead = 1 << 20, kSmallRead = 1 << 16;
+constexpr int kMostLargeBacklogs = 8;
+thread_local int backlogged_streams = 0;
+
 // Small writes go out at once, and a peer that vanished is noticed within a minute. None of it is essential.
 void Tune(int fd) {
   const auto set = [fd](int level, int option, int value) { setsockopt(fd, level, option, &value, sizeof value); };
@@ -52,14 +58,16 @@ void Stream::Await(std::shared_ptr<Reader> reader) {
 }
 
 void Stream::Deliver(std::shared_ptr<Reader> reader) {
-  thread_local std::array<char, 131072> wire;
+  // On the heap and not cleared, so that only what is used becomes resident.
+  thread_local const std::unique_ptr<std::array<char, kLargeRead>> kWire(new std::array<char, kLargeRead>);
   thread_local std::string plain;
   const auto give = [&reader](const Result<std::string_view>& data) { std::exchange(*reader, {})(data); };
   if (closed()) return give(Fail(closed_because_));
   if (!unread_.empty() || peer_finished_) return give(std::string_view(std::exchange(unread_, {})));
 
   ErrorCode error;
-  const std::string_view data(wire.data(), socket_->read_some(asio::buffer(wire), error));
+  const std::size_t most = backlogged_streams < kMostLargeBacklogs ? kLargeRead : kSmallRead;
+  const std::string_view data(kWire->data(), socket_->read_some(asio::buffer(*kWire, most), error));
   if (error == asio::error::would_block) return Await(std::move(reader));
   // A failed write has taken the error that this read would have had.
   if (error && !send_error_.empty()) return give(Fail(send_error_));
@@ -132,6 +140,7 @@ void Stream::Send(std::string_view data) {
   data.remove_prefix(SendNow(data));
   if (data.empty() || !writable()) return;
   unsent_ = data;
+  ++backlogged_streams;
   SendRest();
 }
 
@@ -140,6 +149,7 @@ void Stream::SendRest() {
     if (self->writable()) self->unsent_.erase(0, self->SendNow(self->unsent_));
     if (self->writable() && !self->unsent_.empty()) return self->SendRest();
     std::string().swap(self->unsent_);
+    --backlogged_streams;
     if (self->finished_) self->ShutdownSend();
     if (self->when_sent_) std::exchange(self->when_sent_, {})();
   });

@@ -111,6 +111,7 @@ void Controllers::Subscribe() {
 }
 
 void Controllers::OnSandbox(const Sandbox* before, const Sandbox* after) {
+  if (before == nullptr && after == nullptr) return;
   const ObjectKey& key = (after != nullptr ? after : before)->meta.key;
   const bool edited = before == nullptr || after == nullptr || before->meta.uid != after->meta.uid ||
                       before->meta.generation != after->meta.generation;

@@ -40,7 +40,7 @@ std::shared_ptr<const StoredPolicy> PolicyJudge::Judge(const std::shared_ptr<con
       same_bounds && earlier.stored->spec == stored->spec ? *earlier.judged : JudgeAfresh(*stored, bounds);
   judged.meta = stored->meta;
   judged.conditions = stored->conditions;
-  const auto shared = std::make_shared<const StoredPolicy>(std::move(judged));
+  auto shared = std::make_shared<const StoredPolicy>(std::move(judged));
   lock.lock();
   memories_[stored->meta.key] = {stored, bounds.boundaries, shared};
   return shared;

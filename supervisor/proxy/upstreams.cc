@@ -39,7 +39,7 @@ class SystemUpstreams : public Upstreams {
     std::vector<Resolved>& waiting = waiting_[name];
     waiting.push_back(std::move(done));
     if (waiting.size() > 1) return;
-    if (!lookups_) lookups_.emplace(kLookupThreads);
+    if (!lookups_) lookups_ = std::make_unique<io::asio::thread_pool>(kLookupThreads);
     io::asio::post(*lookups_, [this, name] {
       loop_.Post([this, name, addresses = LookUp(loop_, name)] { Answer(name, addresses); });
     });
@@ -58,7 +58,7 @@ class SystemUpstreams : public Upstreams {
   std::map<std::string, Addresses> answers_;
   Instant answers_since_;
   std::map<std::string, std::vector<Resolved>> waiting_;
-  std::optional<io::asio::thread_pool> lookups_;
+  std::unique_ptr<io::asio::thread_pool> lookups_;
 };
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_F(StreamTest, ASpliceReadsNoFasterThanTheOtherSideTakes) {
   client->stream->Write(std::string(64 << 20, 'x'));
   RunUntil([&] { return relayed_ && relayed_->unsent() > 0; });
   RunUntil([turns = 0]() mutable { return ++turns > 100; });
-  EXPECT_LE(relayed_->unsent(), 131072);
+  EXPECT_LE(relayed_->unsent(), 1 << 20);
 
   relayed_->Close();
   RunUntil([&] { return client->ended; });
