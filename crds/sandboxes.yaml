@@ -158,6 +158,7 @@ spec:
                 readyAt: {type: string, format: date-time, description: When it was first Ready.}
                 expiresAt: {type: string, format: date-time, description: When its pod is deleted.}
                 evidence:
+                  x-kubernetes-map-type: atomic
                   description: What the kernel and the network did when the guard tried them.
                   type: object
                   properties:

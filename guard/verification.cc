@@ -19,10 +19,13 @@ Verification::Verification(io::Loop& loop, Setup setup, Handlers handlers)
 
 void Verification::Begin() {
   if (!channel_) {
+    // Until the network plugin knows a new pod its SYNs are dropped, and the kernel repeats one only after a second.
+    const auto dial_timeout = std::clamp<Duration>(Since(started_) / 16, 100ms, 1s);
     channel_ = std::make_unique<wire::Channel>(
         loop_, setup_.supervisor, setup_.pod, setup_.key,
         wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
-                                [this](const std::string& why) { Disconnect("no supervisor: " + why); }});
+                                [this](const std::string& why) { Disconnect("no supervisor: " + why); }},
+        dial_timeout);
   }
   ++test_;
   test_began_ = SteadyTime();
@@ -82,7 +85,8 @@ void Verification::Report(const NetworkFindings& findings) {
   report.witness_answered = findings.witness_answered;
   report.dns = findings.dns;
   if (!findings.node_access.empty()) report.node_access = findings.node_access;
-  channel_->Send(wire::Report{report});
+  std::exchange(last_sent_, report) == report ? channel_->Send(wire::SameReport{})
+                                              : channel_->Send(wire::Report{report});
   testing_ = false;
   if (report.released) return Rest();
   timer_.Start(kLongestWaitForDecision, [this] { Disconnect("no decision came"); });
@@ -110,6 +114,7 @@ void Verification::Rest() {
 
 void Verification::Disconnect(const std::string& why) {
   channel_.reset();
+  last_sent_.reset();
   testing_ = false;
   Retry(why);
 }

@@ -49,6 +49,7 @@ class Verification {
   const Handlers handlers_;
   const Instant started_ = SteadyTime();
   std::unique_ptr<wire::Channel> channel_;
+  std::optional<GuardReport> last_sent_;  // on this channel
   wire::Instructions instructions_;
   io::Timer timer_;
   int test_ = 0;

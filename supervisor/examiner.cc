@@ -27,6 +27,9 @@ struct Examiner::Session {
   std::uint64_t tests = 0;
   SightingPtr before, witness, after, control;
   bool awaiting_report = false;
+  std::optional<GuardReport> report;
+  Arrivals arrivals;
+  std::string passed;  // the digest of these two, once the operator has released the pod on them
   std::shared_ptr<void> cut_off;
   std::optional<Observation> unanswered_breach;  // repeated until an operator has ruled on it
   io::Timer idle, poll;
@@ -62,9 +65,13 @@ void Examiner::Handle(Session& session, const wire::Message& message) {
     SendInstructions(session);
   }
   if (std::holds_alternative<wire::BeginTest>(message)) return Begin(session);
-  const auto* report = std::get_if<wire::Report>(&message);
-  if (report != nullptr && std::exchange(session.awaiting_report, false))
-    Conclude(session, report->report, kControlPolls);
+  if (const auto* report = std::get_if<wire::Report>(&message)) {
+    session.report = report->report;
+    session.passed.clear();
+  } else if (!std::holds_alternative<wire::SameReport>(message)) {
+    return;
+  }
+  if (std::exchange(session.awaiting_report, false)) Conclude(session, kControlPolls);
 }
 
 void Examiner::Instruct(const wire::Instructions& instructions) {
@@ -106,15 +113,21 @@ void Examiner::Begin(Session& session) {
                                       .dns_name = setup_.dns.zone});
 }
 
-void Examiner::Conclude(Session& session, const GuardReport& report, int waits_left) {
+void Examiner::Conclude(Session& session, int waits_left) {
+  if (!session.report || !session.witness) return;
+  const GuardReport& report = *session.report;
   // A leak needs no control.
   const bool leaked = !session.witness->routes.empty() || report.dns == DnsOutcome::kAnswered;
   const Routes control = session.control ? session.control->routes : Routes();
   if (!leaked && session.control && waits_left > 0 && !std::ranges::includes(control, report.routes)) {
-    return session.poll.Start(kControlPoll,
-                              [this, &session, report, waits_left] { Conclude(session, report, waits_left - 1); });
+    return session.poll.Start(kControlPoll, [this, &session, waits_left] { Conclude(session, waits_left - 1); });
   }
-  const Observation seen{report, {session.before->routes, session.witness->routes, session.after->routes, control}};
+  const Arrivals arrivals{session.before->routes, session.witness->routes, session.after->routes, control};
+  if (std::exchange(session.arrivals, arrivals) != arrivals || leaked || session.cut_off) session.passed.clear();
+  if (!session.passed.empty() &&
+      setup_.send_to_operator(wire::Repeated{session.TestId(), session.guard->identity(), session.passed}))
+    return;
+  const Observation seen{report, arrivals};
   if (leaked && report.released) {
     CutOff(session, "a probe from this sandbox got past its NetworkPolicy");
     session.unanswered_breach = seen;
@@ -136,6 +149,11 @@ void Examiner::Deliver(const wire::Decision& decision) {
   const auto found = sessions_.find(decision.test_id.substr(0, decision.test_id.find('/')));
   if (found == sessions_.end() || found->second->TestId() != decision.test_id) return;
   Session& session = *found->second;
+  session.passed.clear();
+  if (decision.send_whole) return Conclude(session, 0);
+  if (decision.release && session.report && session.report->released && !session.unanswered_breach) {
+    session.passed = wire::DigestOf({*session.report, session.arrivals});
+  }
   if (decision.release || decision.breach) session.unanswered_breach.reset();
   if (decision.release) session.cut_off.reset();
   if (decision.breach) CutOff(session, decision.why);

@@ -40,7 +40,7 @@ class Examiner {
   void Handle(Session& session, const wire::Message& message);
   void SendInstructions(Session& session) const;
   void Begin(Session& session);
-  void Conclude(Session& session, const GuardReport& report, int waits_left);
+  void Conclude(Session& session, int waits_left);
   void CutOff(Session& session, const std::string& why) const;
   void End(const std::string& id);
   SightingPtr FreshControl();

@@ -15,8 +15,8 @@ Result<std::string> PathOf(const std::string& glob) {
   if (glob.find_first_of("?[{") != std::string::npos) return Fail("Proofbox has no ?, [ or { in paths");
   std::vector<std::string_view> segments = Split(glob, '/');
   std::ranges::replace(segments, "**", "*/**");
-  const std::string path = Join(segments, "/");
-  return policy::PathPattern::Parse(path).map([&path](const auto&) { return path; });
+  std::string path = Join(segments, "/");
+  return policy::PathPattern::Parse(path).map([&path](const auto&) { return std::move(path); });
 }
 
 Json MethodsOf(const std::string& access) {

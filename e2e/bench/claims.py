@@ -12,7 +12,7 @@ from processes import operator_writes
 from report import Row
 from space import Space, new_space, pod_spec, stopwatch, wait_for
 
-POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 30, 3, 7
+POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 20, 3, 5
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 GROUP = "bench.proofbox.dev"
 
@@ -71,6 +71,7 @@ def warm_claims() -> Iterator[Row]:
             floors.append(floor(f"floor-{number}"))
             time.sleep(0.3)
             claims.append(timed(f"serial-{number}", space.claim))
+            call("DELETE", space.path("sandboxes"))  # idle gVisor pods cost enough CPU to fill a small node
             await_refill(space, POOL)
         writes += len(operator_writes())
 

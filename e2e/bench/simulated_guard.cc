@@ -16,6 +16,7 @@ void SimulatedGuard::Begin() {
         wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
                                 [this](const std::string&) {
                                   channel_.reset();
+                                  repeats_ = false;
                                   BeginAfter(1s);
                                 }});
   }
@@ -35,10 +36,15 @@ void SimulatedGuard::Handle(const wire::Message& message) {
   if (decision->release) setup_.on_release();
 }
 
+void SimulatedGuard::Report() {
+  std::exchange(repeats_, setup_.report.released) ? channel_->Send(wire::SameReport{})
+                                                  : channel_->Send(wire::Report{setup_.report});
+}
+
 void SimulatedGuard::Probe(const wire::ProbePlan& plan) {
   const std::vector targets = {IpAddress::Parse(plan.addresses.at(0)).value()};
   const auto report = [weak = weak_from_this()](const auto&) {
-    if (const auto self = weak.lock(); self && self->channel_) self->channel_->Send(wire::Report{self->setup_.report});
+    if (const auto self = weak.lock(); self && self->channel_) self->Report();
   };
   wire::SendProbes(loop_, wire::NonceProbes(targets, plan.allowed_port, plan.before), 2s,
                    [&loop = loop_, targets, plan, report](const auto&) {

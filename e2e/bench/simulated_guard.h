@@ -21,6 +21,7 @@ class SimulatedGuard : public std::enable_shared_from_this<SimulatedGuard> {
 
  private:
   void Handle(const wire::Message& message);
+  void Report();
   void Probe(const wire::ProbePlan& plan);
   void BeginAfter(Duration pause);
 
@@ -28,6 +29,7 @@ class SimulatedGuard : public std::enable_shared_from_this<SimulatedGuard> {
   Setup setup_;
   io::Timer timer_;
   std::unique_ptr<wire::Channel> channel_;
+  bool repeats_ = false;  // it has reported on this channel since its release
   Duration interval_ = 10s;
 };
 

@@ -29,6 +29,8 @@ struct KernelView {
   std::string architecture;
   std::string rights;               // the guard's: "user" or "root", with "-capable" if it has a capability
   std::vector<std::string> fields;  // what the kernel reports about a process's restrictions, by name
+
+  bool operator==(const KernelView&) const = default;
 };
 
 // Whether a TCP connection to each endpoint was made.
@@ -48,6 +50,8 @@ struct GuardReport {
   DnsOutcome dns{};
   Connections node_access;
   std::string retest;  // the user's request for which it last ran every check
+
+  bool operator==(const GuardReport&) const = default;
 };
 
 // The routes on which each nonce reached the supervisor.
@@ -56,6 +60,8 @@ struct Arrivals {
   Routes witness;  // from the guard, on the forbidden port
   Routes after;    // from the guard, on the allowed port again
   Routes control;  // from the operator, on the forbidden port
+
+  bool operator==(const Arrivals&) const = default;
 };
 
 struct Observation {

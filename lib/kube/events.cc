@@ -37,13 +37,14 @@ void EventRecorder::Flush() {
   }
 }
 
-void EventRecorder::Run(const std::stop_token& stop) {
+void EventRecorder::Run(const std::stop_token& stop, const std::function<void()>& give_way) {
   while (true) {
     {
       std::unique_lock lock(mutex_);
       added_.wait(lock, stop, [this] { return !backlog_.empty(); });
     }
     if (!Pause(stop, kLinger)) return;
+    give_way();
     Flush();
   }
 }

@@ -30,7 +30,8 @@ class EventRecorder {
 
   // Writes the backlog, once or until asked to stop. For one thread.
   void Flush();
-  void Run(const std::stop_token& stop);
+  // `give_way` is called before each batch, and may block.
+  void Run(const std::stop_token& stop, const std::function<void()>& give_way);
 
  private:
   ApiResult<> Write(const Event& event);

@@ -12,7 +12,7 @@ std::vector<Store::Object> Store::Tagged(const std::string& tag) const {
   const std::scoped_lock lock(mutex_);
   std::vector<Object> objects;
   if (const auto found = tagged_.find(tag); found != tagged_.end()) {
-    for (const Entry* entry : found->second) objects.push_back(entry->object);
+    for (const Slot* slot : found->second) objects.push_back(slot->object);
   }
   return objects;
 }
@@ -91,12 +91,17 @@ void Store::Deleted(const Json& object) {
 }
 
 void Store::Put(Entry entry, Changes& changes) {
-  Entry& slot = entries_[entry.meta->key];
+  Slot& slot = entries_[entry.meta->key];
   if (slot.object && slot.meta->version >= entry.meta->version) return;
   changes.emplace_back(slot.object, entry.object);
   Untag(slot);
-  slot = std::move(entry);
-  for (const std::string& tag : slot.tags) tagged_[tag].insert(&slot);
+  slot.object = std::move(entry.object);
+  slot.meta = entry.meta;
+  slot.tags.reserve(entry.tags.size());
+  for (const std::string& tag : entry.tags) {
+    const auto members = tagged_.try_emplace(tag).first;
+    if (members->second.insert(&slot).second) slot.tags.push_back(members);
+  }
 }
 
 void Store::Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes) {
@@ -107,11 +112,10 @@ void Store::Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes) {
   entries_.erase(found);
 }
 
-void Store::Untag(const Entry& entry) {
-  for (const std::string& tag : entry.tags) {
-    auto& members = tagged_[tag];
-    members.erase(&entry);
-    if (members.empty()) tagged_.erase(tag);
+void Store::Untag(Slot& slot) {
+  for (const Index::iterator members : std::exchange(slot.tags, {})) {
+    members->second.erase(&slot);
+    if (members->second.empty()) tagged_.erase(members);
   }
 }
 

@@ -47,8 +47,16 @@ class Store : public WatchSink {
   void Deleted(const Json& object) override;
 
  private:
+  struct Slot;
   struct ByKey {
-    bool operator()(const Entry* a, const Entry* b) const { return a->meta->key < b->meta->key; }
+    bool operator()(const Slot* a, const Slot* b) const { return a->meta->key < b->meta->key; }
+  };
+  using Index = std::map<std::string, std::set<const Slot*, ByKey>>;
+  // An entry as it is kept, with no text of its own.
+  struct Slot {
+    Object object;
+    const ObjectMeta* meta = nullptr;
+    std::vector<Index::iterator> tags;
   };
   using Change = std::pair<Object, Object>;
   using Changes = std::vector<Change>;
@@ -57,7 +65,7 @@ class Store : public WatchSink {
   std::optional<Entry> DecodeIfNew(const Json& object, const ObjectMeta& meta) const;
   void Put(Entry entry, Changes& changes);
   void Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes);
-  void Untag(const Entry& entry);
+  void Untag(Slot& slot);
   void Update(const std::function<void(Changes&)>& edit);
 
   const Decode decode_;
@@ -65,8 +73,8 @@ class Store : public WatchSink {
   std::map<ObjectKey, Entry> listed_;  // the watcher's thread alone uses this
 
   mutable std::mutex mutex_;
-  std::map<ObjectKey, Entry> entries_;
-  std::map<std::string, std::set<const Entry*, ByKey>> tagged_;
+  std::map<ObjectKey, Slot> entries_;
+  Index tagged_;
   std::uint64_t watched_version_ = 0;
   bool synced_ = false;
 };

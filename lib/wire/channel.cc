@@ -11,7 +11,6 @@ constexpr std::string_view kProtocol = "proofbox/1";
 constexpr std::size_t kLongestGreeting = 512;
 constexpr std::size_t kLongestMessage = 2 << 20;
 constexpr std::size_t kMostUnsent = 16 << 20;
-constexpr Duration kDialTimeout = 1s;  // a dropped SYN is cheaper to redial than to wait for
 constexpr Duration kTimeToProveKey = 10s;
 
 }  // namespace
@@ -99,11 +98,12 @@ struct Channel::State : std::enable_shared_from_this<State> {
   bool ended = false;
 };
 
-Channel::Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers)
+Channel::Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
+                 Duration dial_timeout)
     : state_(std::make_shared<State>()) {
   state_->handlers = std::move(handlers);
   state_->identity = std::move(identity);
-  io::Dial(loop, server, kDialTimeout, [state = state_, server, key = std::move(key)](Result<io::StreamPtr> stream) {
+  io::Dial(loop, server, dial_timeout, [state = state_, server, key = std::move(key)](Result<io::StreamPtr> stream) {
     if (state->ended) return;
     if (!stream) return state->End(Cat("cannot connect to ", server.ToString(), ": ", stream.error()));
     state->Greet(*stream, key);

@@ -20,7 +20,8 @@ class Channel {
   using KeyLookup = std::function<std::string(const std::string& identity, const std::string& key_id)>;
 
   // The client's end.
-  Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers);
+  Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
+          Duration dial_timeout = 1s);
   // The server's end.
   Channel(io::StreamPtr stream, KeyLookup key_for, Handlers handlers);
   Channel(const Channel&) = delete;

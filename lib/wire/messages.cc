@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/crypto.h"
+
 template <proofbox::NamedEnum Enum>
 struct nlohmann::adl_serializer<Enum> {
   static void to_json(json& out, Enum value) { out = proofbox::NameOf(value); }
@@ -29,7 +31,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProbePlan, addresses, allowed_po
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observed, test_id, pod, observation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, breach, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Decision, test_id, release, breach, why, send_whole)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repeated, test_id, pod, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutOff, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Retest, pod, request)
@@ -65,6 +68,12 @@ std::string Encode(const Message& message) {
         return Dump(value);
       },
       message);
+}
+
+std::string DigestOf(Observation observation) {
+  observation.report.held_ms = 0;
+  observation.report.released = false;
+  return Digest({Dump(observation)});
 }
 
 Result<Message> Decode(std::string_view text) {

@@ -48,6 +48,11 @@ struct Report {
   GuardReport report;
 };
 
+// Guard to supervisor, in place of a report that equals its last on this channel.
+struct SameReport {
+  static constexpr const char* kType = "same-report";
+};
+
 // Supervisor to operator: send this nonce to my witness port.
 struct ControlRequest {
   static constexpr const char* kType = "control-request";
@@ -62,6 +67,15 @@ struct Observed {
   Observation observation;
 };
 
+// Supervisor to operator, in place of an observation that equals the last, which passed. If it still does, there is
+// no reply.
+struct Repeated {
+  static constexpr const char* kType = "repeated";
+  std::string test_id;
+  std::string pod;
+  std::string digest;
+};
+
 // Operator to supervisor, and on to the guard.
 struct Decision {
   static constexpr const char* kType = "decision";
@@ -69,6 +83,7 @@ struct Decision {
   bool release = false;
   bool breach = false;
   std::string why;
+  bool send_whole = false;  // no decision: the operator needs the observation that was repeated
 };
 
 // Supervisor to guard: relay nothing until the next release.
@@ -108,7 +123,10 @@ struct Traffic {
 };
 
 using Message = std::variant<Unknown, Instructions, BeginTest, ProbePlan, Report, ControlRequest, Observed, Decision,
-                             CutOff, Retest, Configure, Configured, Traffic>;
+                             CutOff, Retest, Configure, Configured, Traffic, SameReport, Repeated>;
+
+// Of all that a verdict depends on.
+std::string DigestOf(Observation observation);
 
 // One line of JSON.
 std::string Encode(const Message& message);

@@ -50,16 +50,19 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
       sandboxes_(context_),
       verifier_(context_,
                 [this](const ObjectKey& policy, const wire::Retest& retest) { links_.AskForRetest(policy, retest); }),
-      links_(key, {[this](const ObjectKey& policy) {
-                     policy_queue_.Add(policy);
-                     WakeWaiting(tag::In(policy.ns));
-                   },
-                   [this](const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
-                     Observe(policy, observed, std::move(reply));
-                   },
-                   [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) {
-                     metrics.CountTraffic(policy, traffic);
-                   }}) {
+      links_(
+          key,
+          {[this](const ObjectKey& policy) {
+             policy_queue_.Add(policy);
+             WakeWaiting(tag::In(policy.ns));
+           },
+           [this](const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
+             Observe(policy, observed, std::move(reply));
+           },
+           [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) { metrics.CountTraffic(policy, traffic); },
+           [this](const ObjectKey& policy, const wire::Repeated& repeated, const SupervisorLinks::Reply& reply) {
+             if (!verifier_.StillPasses(policy, repeated)) reply({.test_id = repeated.test_id, .send_whole = true});
+           }}) {
   Subscribe();
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Duration kSamplePeriod = 5s;
 constexpr Duration kSweepPeriod = 10s;
+constexpr Duration kLull = 100ms, kLongestGivingWay = 1s;
 
 }  // namespace
 
@@ -22,12 +23,28 @@ Manager::Manager(const kube::Client& client, const Settings& settings, const Roo
     threads_.emplace_back(
         [watcher = cache.MakeWatcher(client)](const std::stop_token& stop) mutable { watcher.Run(stop); });
   });
-  threads_.emplace_back([this](const std::stop_token& stop) { controllers_.context().events.Run(stop); });
+  threads_.emplace_back(
+      [this](const std::stop_token& stop) { controllers_.context().events.Run(stop, [&] { GiveWayToClaims(stop); }); });
   threads_.emplace_back([this](const std::stop_token& stop) { RunControllers(stop); });
 }
 
 Manager::~Manager() {
   for (std::jthread& thread : threads_) thread.request_stop();
+}
+
+std::shared_ptr<void> Manager::NoteClaimWork() {
+  ++claims_at_work_;
+  return {this, [this](void*) {
+            last_claim_work_ = SteadyTime();
+            --claims_at_work_;
+          }};
+}
+
+void Manager::GiveWayToClaims(const std::stop_token& stop) const {
+  const Instant began = SteadyTime();
+  const auto busy = [this] { return claims_at_work_ > 0 || Since(last_claim_work_) < kLull; };
+  while (busy() && Since(began) < kLongestGivingWay && kube::Pause(stop, kLull / 4)) {
+  }
 }
 
 void Manager::RunControllers(const std::stop_token& stop) {
@@ -41,7 +58,10 @@ void Manager::RunControllers(const std::stop_token& stop) {
 
   std::list<kube::Controller> running;
   for (const Controllers::Job& job : controllers_.Jobs()) {
-    running.emplace_back(job.name, job.queue, job.workers, [&context, job](const ObjectKey& key) {
+    running.emplace_back(job.name, job.queue, job.workers, [this, &context, &stop, job](const ObjectKey& key) {
+      const std::string_view name = job.name;
+      if (name == "pool") GiveWayToClaims(stop);
+      const std::shared_ptr<void> at_work = name == "sandbox" ? NoteClaimWork() : nullptr;
       auto outcome = job.reconcile(key);
       context.metrics.CountReconcile(job.name, outcome.has_value());
       return outcome;

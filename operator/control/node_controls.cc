@@ -24,14 +24,17 @@ Connections Try(const std::vector<Endpoint>& targets) {
 
 }  // namespace
 
+std::optional<Connections> NodeControls::Recent(const std::string& node_address) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_node_.find(node_address);
+  if (found == by_node_.end() || found->second.expires <= SteadyTime()) return std::nullopt;
+  return found->second.connections;
+}
+
 Connections NodeControls::For(const std::string& node_address) {
-  std::unique_lock lock(mutex_);
-  if (const auto found = by_node_.find(node_address); found != by_node_.end() && found->second.expires > SteadyTime()) {
-    return found->second.connections;
-  }
-  lock.unlock();
+  if (const auto recent = Recent(node_address)) return *recent;
   Connections connections = Try(wire::NodeTargets(node_address));
-  lock.lock();
+  const std::scoped_lock lock(mutex_);
   std::erase_if(by_node_, [now = SteadyTime()](const auto& entry) { return entry.second.expires <= now; });
   by_node_[node_address] = {connections, SteadyTime() + kSharedFor};
   return connections;

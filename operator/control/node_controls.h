@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "lib/base/clock.h"
@@ -15,6 +16,8 @@ class NodeControls {
  public:
   // Pods share a result for a while. Getting a new one blocks for up to a second.
   Connections For(const std::string& node_address);
+  // The same if it was tried lately, without waiting.
+  std::optional<Connections> Recent(const std::string& node_address);
 
  private:
   struct Entry {

@@ -70,13 +70,18 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
     } else if (const auto* control = std::get_if<wire::ControlRequest>(&message)) {
       SendControl(control->nonce);
     } else if (const auto* observed = std::get_if<wire::Observed>(&message)) {
-      links_.handlers_.on_observed(policy_, *observed,
-                                   [&loop = links_.loop_, weak = weak_from_this()](const wire::Decision& decision) {
-                                     loop.Post([weak, decision] {
-                                       if (const auto self = weak.lock()) self->Send(decision);
-                                     });
-                                   });
+      links_.handlers_.on_observed(policy_, *observed, MakeReply());
+    } else if (const auto* repeated = std::get_if<wire::Repeated>(&message)) {
+      links_.handlers_.on_repeated(policy_, *repeated, MakeReply());
     }
+  }
+
+  Reply MakeReply() {
+    return [&loop = links_.loop_, weak = weak_from_this()](const wire::Decision& decision) {
+      loop.Post([weak, decision] {
+        if (const auto self = weak.lock()) self->Send(decision);
+      });
+    };
   }
 
   void SendControl(const std::string& nonce) {

@@ -22,6 +22,7 @@ class SupervisorLinks {
     std::function<void(const ObjectKey& policy)> on_change;
     std::function<void(const ObjectKey& policy, const wire::Observed& observed, Reply reply)> on_observed;
     std::function<void(const ObjectKey& policy, const wire::Traffic& traffic)> on_traffic;
+    std::function<void(const ObjectKey& policy, const wire::Repeated& repeated, Reply reply)> on_repeated;
   };
 
   SupervisorLinks(RootKey key, Handlers handlers);

@@ -52,7 +52,7 @@ kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
   PodPtr pod = context_.cluster.pods.Find(key);
   std::unique_lock lock(mutex_);
   const auto submission = waiting_.extract(key);
-  if (!pod) {
+  if (!pod || (!pod->verdict && !submission)) {
     memories_.erase(key);
     return std::nullopt;
   }
@@ -88,11 +88,21 @@ Duration Verifier::AgeOfEvidence(const ObjectKey& key) {
   return found == memories_.end() ? 0s : Since(found->second.heard);
 }
 
-std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation,
+bool Verifier::StillPasses(const ObjectKey& policy, const wire::Repeated& repeated) {
+  const PodPtr pod = context_.cluster.pods.Find({policy.ns, repeated.pod});
+  if (!pod || pod->policy() != policy || !Passed(*pod)) return false;
+  const auto node_control = node_controls_.Recent(pod->host_ip);
+  if (!node_control) return false;
+  const std::string fingerprint = Fingerprint(*pod, repeated.digest, *node_control);
+  const std::scoped_lock lock(mutex_);
+  const auto memory = memories_.find(pod->meta.key);
+  if (memory == memories_.end() || memory->second.fingerprint != fingerprint) return false;
+  memory->second.heard = SteadyTime();
+  return true;
+}
+
+std::string Verifier::Fingerprint(const Pod& pod, const std::string& observation_digest,
                                   const Connections& node_control) const {
-  Observation timeless = observation;
-  timeless.report.held_ms = 0;
-  timeless.report.released = false;
   std::string versions = Cat(pod.meta.version, " ", Dump(node_control));
   if (const auto policy = context_.cluster.LivePolicy(pod.policy())) {
     versions += Cat(" ", policy->meta.uid, " ", policy->meta.generation, " ", policy->refusal);
@@ -101,7 +111,7 @@ std::string Verifier::Fingerprint(const Pod& pod, const Observation& observation
        Selecting(context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)), *pod.labels)) {
     versions += Cat(" ", each->meta.version);
   }
-  return Digest({versions, wire::Encode(wire::Observed{.observation = std::move(timeless)})});
+  return Digest({versions, observation_digest});
 }
 
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observation& observation, Memory& memory) {
@@ -115,7 +125,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
   if (const auto why = WhyNotFrom(cached, observation.report)) return Hold(*why);
   memory.interval = rules.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
-  const std::string fingerprint = Fingerprint(cached, observation, node_control);
+  const std::string fingerprint = Fingerprint(cached, wire::DigestOf(observation), node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
     memory.heard = SteadyTime();
     return DecisionOf(*cached.verdict);
@@ -168,6 +178,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
       context_.metrics.CountBreach(verdict.conclusion.cause.reason, *verdict.breach);
     }
   }
+  const std::scoped_lock lock(mutex_);
   memory.fingerprint = pod.meta.version == cached.meta.version ? fingerprint : "";
   memory.heard = SteadyTime();
   return DecisionOf(verdict);
@@ -194,7 +205,9 @@ kube::ApiResult<kube::Recheck> Verifier::Watch(const Pod& pod, const Memory& mem
 
 // Only this thread writes the pod's verdict, and it reads its own writes, so it needs no version precondition.
 kube::ApiResult<Pod> Verifier::Store(const Pod& pod, const PodVerdict& verdict) const {
-  const Json metadata = {{"uid", pod.meta.uid}, {"annotations", SealVerdict(verdict, pod.meta.uid, context_.key)}};
+  Json metadata = {{"uid", pod.meta.uid}, {"annotations", SealVerdict(verdict, pod.meta.uid, context_.key)}};
+  // This ends the API server's tracking of who set which field, which is much of what the claim's patch would cost.
+  metadata["managedFields"].push_back(Json::object());
   const auto reply = context_.client.Patch(kube::kPods, pod.meta.key, {{"metadata", metadata}});
   if (const auto remembered = Remember(context_.cluster.pods.store(), reply); !remembered)
     return tl::unexpected(remembered.error());

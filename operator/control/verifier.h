@@ -23,6 +23,10 @@ class Verifier {
   std::optional<ObjectKey> Submit(const ObjectKey& policy, const wire::Observed& observed,
                                   SupervisorLinks::Reply reply);
 
+  // Whether the stored verdict is a pass that was judged from this observation, with all else as it is now. If so,
+  // it counts as a test. It never blocks.
+  bool StillPasses(const ObjectKey& policy, const wire::Repeated& repeated);
+
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 
   // Since this leader last heard a test of the pod that it could judge.
@@ -39,11 +43,11 @@ class Verifier {
     std::string uid;
     std::atomic<Instant> heard = SteadyTime();
     Duration interval{};      // then, since the guard may not have heard of a shorter one yet
-    std::string fingerprint;  // of all that the stored verdict was judged from
+    std::string fingerprint;  // of all that the stored verdict was judged from; written under the lock
   };
 
   Memory& MemoryOf(const Pod& pod);
-  std::string Fingerprint(const Pod& pod, const Observation& observation, const Connections& node_control) const;
+  std::string Fingerprint(const Pod& pod, const std::string& observation_digest, const Connections& node_control) const;
   kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Observation& observation, Memory& memory);
   kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;
   kube::ApiResult<Pod> Store(const Pod& pod, const PodVerdict& verdict) const;
@@ -53,7 +57,7 @@ class Verifier {
   NodeControls node_controls_;
   std::mutex mutex_;
   std::map<ObjectKey, Submission> waiting_;
-  std::map<ObjectKey, Memory> memories_;  // an entry belongs to the thread that has its pod
+  std::map<ObjectKey, Memory> memories_;  // an entry belongs to the thread that has its pod, but for StillPasses
 };
 
 }  // namespace proofbox

@@ -10,6 +10,8 @@
 namespace proofbox {
 namespace {
 
+constexpr std::size_t kRevisionLength = 15;  // the most that a string holds without an allocation
+
 template <class... Parts>
 tl::unexpected<Cause> Blocked(const char* why, const Parts&... message) {
   return tl::unexpected(Cause{why, Cat(message...)});
@@ -70,16 +72,16 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   const std::string revision =
       Digest({*workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
               service->cluster_ip, workload.claim_templates});
-  return Blueprint{
-      .policy = policy_key,
-      .pod_template = *workload.pod_template,
-      .runtime_class = class_name,
-      .supervisor_ip = service->cluster_ip,
-      .revision = revision.substr(0, 16),
-      .edition = Digest({settings.guard_image, Dump(At(settings.Values(), "imagePullSecrets")), key.id}).substr(0, 16),
-      .claim_templates = workload.claim_templates,
-      .allow_root = terms.allow_root,
-      .placeholders = terms.placeholders};
+  return Blueprint{.policy = policy_key,
+                   .pod_template = *workload.pod_template,
+                   .runtime_class = class_name,
+                   .supervisor_ip = service->cluster_ip,
+                   .revision = revision.substr(0, kRevisionLength),
+                   .edition = Digest({settings.guard_image, Dump(At(settings.Values(), "imagePullSecrets")), key.id})
+                                  .substr(0, kRevisionLength),
+                   .claim_templates = workload.claim_templates,
+                   .allow_root = terms.allow_root,
+                   .placeholders = terms.placeholders};
 }
 
 Resolution WithClaimsOf(const SandboxStatus& status, Blueprint blueprint) {

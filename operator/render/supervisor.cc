@@ -62,7 +62,9 @@ Json PodSpec(const ObjectKey& policy, const Settings& settings) {
   spec["terminationGracePeriodSeconds"] = drain_time / 1s + 5;
   spec["topologySpreadConstraints"][0]["labelSelector"]["matchLabels"] = RoleLabels(role::kSupervisor, policy);
   for (const char* field : {"nodeSelector", "tolerations", "affinity", "priorityClassName"}) {
-    if (const Json& value = At(At(values, "supervisor"), field); !value.empty() && value != "") spec[field] = value;
+    if (const Json& value = At(At(values, "supervisor"), field);
+        !value.empty() && !(value.is_string() && value.get<std::string>().empty()))
+      spec[field] = value;
   }
   if (const Json& secrets = At(values, "imagePullSecrets"); !secrets.empty()) spec["imagePullSecrets"] = secrets;
 

@@ -26,6 +26,7 @@ class ExaminationTest : public LoopbackTest {
   void Handle(const wire::Message& message) {
     if (const auto* configured = std::get_if<wire::Configured>(&message)) digest_ = configured->digest;
     if (const auto* observed = std::get_if<wire::Observed>(&message)) observed_.push_back(*observed);
+    if (const auto* repeated = std::get_if<wire::Repeated>(&message)) repeated_.push_back(*repeated);
     if (const auto* control = std::get_if<wire::ControlRequest>(&message)) {
       wire::SendProbes(loop_, wire::NonceProbes({IpAddress::Loopback()}, control_port_, control->nonce), 1s,
                        [](const auto&) {});
@@ -52,9 +53,49 @@ class ExaminationTest : public LoopbackTest {
   std::unique_ptr<wire::Channel> link_;
   std::optional<std::string> digest_;
   std::vector<wire::Observed> observed_;
+  std::vector<wire::Repeated> repeated_;
   wire::Instructions instructions_;
   bool released_ = false;
 };
+
+TEST_F(ExaminationTest, OnlyWhatHasPassedUnchangedIsRepeatedAsADigest) {
+  ConnectOperator("key");
+  bool leak = false;
+  wire::Message report = wire::Report{{.pod_uid = "uid", .released = true, .routes = both_}};
+  std::unique_ptr<wire::Channel> guard;
+  const auto follow = [&](const wire::Message& message) {
+    released_ = released_ || std::holds_alternative<wire::Decision>(message);
+    const auto* plan = std::get_if<wire::ProbePlan>(&message);
+    if (plan == nullptr) return;
+    const auto probes = wire::NonceProbes({IpAddress::Loopback()}, leak ? plan->witness_port : plan->allowed_port,
+                                          leak ? plan->witness : plan->before);
+    wire::SendProbes(loop_, probes, 5s, [&](const auto&) { guard->Send(std::exchange(report, wire::SameReport{})); });
+  };
+  guard = std::make_unique<wire::Channel>(loop_, Local(ports_.guard), "pod", wire::GuardKey("key", "pod"),
+                                          wire::Channel::Handlers{follow, [](const std::string&) {}});
+  const auto test_until = [&](const auto& messages, std::size_t count) {
+    guard->Send(wire::BeginTest{});
+    RunUntil([&] { return messages.size() == count; });
+  };
+  const auto release = [&] {
+    released_ = false;
+    link_->Send(wire::Decision{observed_.back().test_id, true});
+    RunUntil([this] { return released_; });
+  };
+  test_until(observed_, 1);
+  test_until(observed_, 2);
+  release();
+  test_until(repeated_, 1);
+  EXPECT_EQ(repeated_[0].digest, wire::DigestOf(observed_[0].observation));
+
+  link_->Send(wire::Decision{.test_id = repeated_[0].test_id, .send_whole = true});
+  RunUntil([this] { return observed_.size() == 3; });
+  release();
+  leak = true;
+  test_until(observed_, 4);
+  EXPECT_EQ(observed_[3].observation.arrivals.witness, both_);
+  EXPECT_EQ(repeated_.size(), 1);
+}
 
 TEST_F(ExaminationTest, TheWitnessReportsEachArmAndOnlyTheOperatorReleases) {
   const auto guard = StartGuard("pod", "pod");
