@@ -3,23 +3,29 @@
 import concurrent.futures
 import contextlib
 import functools
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from statistics import median, quantiles
+from typing import TypeVar
 
-from api import call, collection, warm_up
+from api import Json, call, collection, warm_up
 from processes import operator_writes
 from report import Row
 from space import Space, new_space, pod_spec, stopwatch, wait_for
 
+T = TypeVar("T")
 POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 20, 3, 5
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 GROUP = "bench.proofbox.dev"
 
 
 @contextlib.contextmanager
-def floor_timer(space: Space) -> Iterator[Callable[[str], float]]:
-    """Times the least that a claim can be: a create, a pod patch under a precondition, and a status patch."""
+def floor_timer(space: Space) -> Iterator[Callable[[Json], float]]:
+    """Times the least that a claim can be: a create, a pod patch under a precondition, and a status patch.
+
+    The timer takes the pod to patch.
+    """
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}, "schema": schema}
     spec = {
@@ -36,20 +42,14 @@ def floor_timer(space: Space) -> Iterator[Callable[[str], float]]:
         floors = collection(space.name, "floors", f"apis/{GROUP}/v1")
         wait_for("the new kind's storage", lambda: call("GET", floors))
 
-        def write(pod_version: str, name: str) -> None:
+        def write(pod: Json, name: str) -> None:
             call("POST", floors, {"apiVersion": f"{GROUP}/v1", "kind": "Floor", "metadata": {"name": name}})
-            metadata = {"resourceVersion": pod_version, "annotations": {"claim": name}}
-            call("PATCH", f"{space.path('pods')}/floor", {"metadata": metadata})
+            metadata = {"resourceVersion": pod["resourceVersion"], "annotations": {"claim": name}}
+            call("PATCH", f"{space.path('pods')}/{pod['name']}", {"metadata": metadata})
             call("PATCH", f"{floors}/{name}/status", {"status": {"conditions": [{"type": "Ready", "status": "True"}]}})
 
         with stopwatch(floors) as timed:
-
-            def milliseconds(name: str) -> float:
-                pod_version = space.get("pods", "floor")["metadata"]["resourceVersion"]
-                time.sleep(0.3)
-                return timed(name, functools.partial(write, pod_version))
-
-            yield milliseconds
+            yield lambda pod: timed(f"floor-{secrets.token_hex(4)}", functools.partial(write, pod["metadata"]))
     finally:
         call("DELETE", f"{DEFINITIONS}/floors.{GROUP}")
 
@@ -60,15 +60,24 @@ def await_refill(space: Space, size: int) -> None:
     time.sleep(0.5)
 
 
+def p90_at_once(act: Callable[[T], float], subjects: list[T]) -> float:
+    warm_up(len(subjects))
+    time.sleep(3)
+    with concurrent.futures.ThreadPoolExecutor(len(subjects)) as users:
+        return quantiles(users.map(act, subjects), n=10, method="inclusive")[-1]
+
+
 def warm_claims() -> Iterator[Row]:
     with new_space("claims") as space, floor_timer(space) as floor, stopwatch(space.path("sandboxes")) as timed:
         space.create("sandboxpools", "pool", {"replicas": POOL, "podTemplate": {"spec": pod_spec()}})
         await_refill(space, POOL)
         time.sleep(3)
         writes = -len(operator_writes())
-        floors, claims, bursts = [], [], []
+        floors, claims, bursts, bare_bursts = [], [], [], []
         for number in range(SERIAL_CLAIMS):
-            floors.append(floor(f"floor-{number}"))
+            pod = space.get("pods", "floor")
+            time.sleep(0.3)
+            floors.append(floor(pod))
             time.sleep(0.3)
             claims.append(timed(f"serial-{number}", space.claim))
             call("DELETE", space.path("sandboxes"))  # idle gVisor pods cost enough CPU to fill a small node
@@ -79,15 +88,18 @@ def warm_claims() -> Iterator[Row]:
             call("DELETE", space.path("sandboxes"))
             wait_for("claimed pods to go", lambda: len(space.pods("sandbox")) == POOL)
             await_refill(space, POOL)
-            warm_up(POOL)
-            time.sleep(3)
-            with concurrent.futures.ThreadPoolExecutor(POOL) as users:
-                waits = users.map(timed, [f"burst-{number}-{user}" for user in range(POOL)], [space.claim] * POOL)
-                bursts.append(quantiles(waits, n=10, method="inclusive")[-1])
+            bare_bursts.append(p90_at_once(floor, space.pods("sandbox")))
+            names = [f"burst-{number}-{user}" for user in range(POOL)]
+            bursts.append(p90_at_once(lambda name: timed(name, space.claim), names))
 
     least, claim, burst = median(floors), median(claims), median(bursts)
     yield Row("One warm claim, p50, over the floor", claim / least, ("at most", 1.2), f"{claim:.1f} and {least:.1f} ms")
-    yield Row(f"Burst of {POOL}, p90, over the floor", burst / least, ("at most", 10), f"{burst:.0f} ms")
+    yield Row(
+        f"Burst of {POOL}, p90, over the floor",
+        burst / least,
+        ("at most", 10),
+        f"{burst:.0f} ms; {POOL} floors at once take {median(bare_bursts):.0f}",
+    )
     yield Row("Operator's API writes a claim", writes / SERIAL_CLAIMS, ("at most", 7))
 
 

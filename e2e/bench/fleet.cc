@@ -18,6 +18,7 @@ namespace proofbox::fleet {
 namespace {
 
 constexpr const char* kNode = "simulated";
+constexpr std::size_t kMostStarting = 32;
 
 struct SimulatedPod {
   ObjectMeta meta;
@@ -55,7 +56,9 @@ class Fleet {
       : loop_(loop), transport_(transport), report_(std::move(report)) {
     pods_.Subscribe([this](const SimulatedPod* before, const SimulatedPod* after) {
       if (after != nullptr && after->ours) queue_.Add(after->meta.key);
-      if (before != nullptr && after == nullptr) loop_.Post([this, uid = before->meta.uid] { guards_.erase(uid); });
+      if (before == nullptr || after != nullptr) return;
+      EndTurn(before->meta);
+      loop_.Post([this, uid = before->meta.uid] { guards_.erase(uid); });
     });
   }
 
@@ -88,6 +91,7 @@ class Fleet {
       return reply && reply->status == 201 ? kube::Recheck() : 1s;
     }
     if (pod->address.empty()) {
+      if (!TakeTurn(pod->meta)) return std::nullopt;
       const int number = ++addresses_;
       const std::string address = Cat("10.250.", number / 250 % 250, ".", number % 250 + 1);
       return client_
@@ -108,6 +112,21 @@ class Fleet {
   kube::WorkQueue& queue() { return queue_; }
 
  private:
+  // A few pods start at a time, since one process cannot be thousands of guards in their first test.
+  bool TakeTurn(const ObjectMeta& pod) {
+    const std::scoped_lock lock(mutex_);
+    if (starting_.size() < kMostStarting) starting_.insert(pod.uid);
+    if (!starting_.contains(pod.uid)) waiting_.insert(pod.key);
+    return starting_.contains(pod.uid);
+  }
+
+  void EndTurn(const ObjectMeta& pod) {
+    const std::scoped_lock lock(mutex_);
+    starting_.erase(pod.uid);
+    waiting_.erase(pod.key);
+    if (!waiting_.empty()) queue_.Add(waiting_.extract(waiting_.begin()).value());
+  }
+
   bool IsReleased(const std::string& uid) {
     const std::scoped_lock lock(mutex_);
     return released_.contains(uid);
@@ -120,6 +139,7 @@ class Fleet {
     report.instance = pod.meta.uid.substr(0, 16);
     report.addresses = {pod.address};
     const auto on_release = [this, meta = pod.meta] {
+      EndTurn(meta);
       const std::scoped_lock lock(mutex_);
       released_.insert(meta.uid);
       queue_.Add(meta.key);
@@ -138,7 +158,8 @@ class Fleet {
   std::atomic<int> addresses_ = 0;
   std::map<std::string, std::shared_ptr<SimulatedGuard>> guards_;  // the loop's alone
   std::mutex mutex_;
-  std::set<std::string> released_;
+  std::set<std::string> starting_, released_;
+  std::set<ObjectKey> waiting_;
 };
 
 Result<> Run(const std::string& evidence_file) {

@@ -20,7 +20,7 @@ MOST = int(os.environ.get("SANDBOXES", "10000"))
 POOL, CLAIMS, REST_SECONDS = 5, 20, 30
 TEMPLATE = {"podTemplate": {"spec": pod_spec() | SIMULATED}}
 
-# Every probe is a new flow, and one node would not have this many pods. The rules are the cluster's network's alone.
+# Every probe is a new flow, and one node would not have this many pods. All this is set in the cluster's own network.
 UNTRACKED_PROBES = """table inet bench {
   chain out { type filter hook output priority raw; th dport 7072 notrack; }
   chain in { type filter hook prerouting priority raw; th sport 7072 notrack; }
@@ -80,6 +80,7 @@ def stop_enforcer() -> None:
     cluster("enforcer", "off")
     cluster("stop", "enforcer")
     output_of("nft", UNTRACKED_PROBES)
+    output_of("sysctl", "net.ipv4.tcp_max_tw_buckets=0")  # all probes come from one address, and would use up its ports
 
 
 def real_sandbox() -> Json:
