@@ -31,8 +31,6 @@ def passes(entry: dict[str, str], tool: bytes, cache: Path) -> bool:
     if record.exists():
         return True
     command = ["clang-tidy", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option", entry["file"]]
-    if Path(entry["file"]).is_relative_to(ROOT / "tests") or "CLI/CLI.hpp" in Path(entry["file"]).read_text():
-        command.append("--checks=-clang-analyzer-*")  # it would spend minutes inside GoogleTest and CLI11
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout, flush=True)
