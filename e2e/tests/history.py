@@ -9,8 +9,8 @@ from kubectl import condition
 
 
 def owner_of(stored):
-    owners = stored["metadata"].get("ownerReferences", [{}])
-    return owners[0].get("kind"), owners[0].get("uid")
+    owner = next((each for each in stored["metadata"].get("ownerReferences", []) if each.get("controller")), {})
+    return owner.get("kind"), owner.get("uid")
 
 
 def was_released(pod):
