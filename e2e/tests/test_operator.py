@@ -170,7 +170,8 @@ def test_the_root_key_rotates_with_overlap_and_is_never_silently_remade(namespac
         )
         assert "proofbox-root-key" not in kubectl("get", "secrets", namespace=OPERATOR_NAMESPACE).stdout
     finally:
-        kubectl("delete", "sandbox", "old", "--cascade=foreground", namespace=namespace)
+        kubectl("delete", "sandbox", "old", namespace=namespace)
+        kubectl("wait", "--for=delete", f"pod/{old}", "--timeout=90s", namespace=namespace, check=False)
         apply(saved | {"metadata": {"name": "proofbox-root-key"}}, namespace=OPERATOR_NAMESPACE)
     wait_until("the unused key to go", lambda: f"key-{first}" not in stored()["data"])
     ready(namespace, "new")
