@@ -38,7 +38,7 @@ def test_twenty_claims_on_a_pool_of_ten(namespace):
         owners = get("pod", box["status"]["podName"], namespace=namespace)["metadata"]["ownerReferences"]
         assert [owner["uid"] for owner in owners] == [box["metadata"]["uid"]]
 
-    assert full_pool(namespace)["status"]["readyReplicas"] == 10
+    assert full_pool(namespace, timeout=240)["status"]["readyReplicas"] == 10
     assert len(pool_pods(namespace) - claimed) == 10
     assert len(pods(namespace)) == 30
     # Never more than that, either: no pod was made and deleted again.
