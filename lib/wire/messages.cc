@@ -31,7 +31,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProbePlan, addresses, allowed_po
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observed, test_id, pod, observation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Decision, test_id, release, breach, why, send_whole)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, breach, why, send_whole)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repeated, test_id, pod, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutOff, why)

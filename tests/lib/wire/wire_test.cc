@@ -44,7 +44,7 @@ TEST(Messages, WhatANewerVersionAddsIsPassedOver) {
 }
 
 TEST(Messages, WhatIsMalformedIsAnError) {
-  for (const char* text : {"{", R"({"type": "observed"})", R"({"type": "report", "report": {"routes": ["Pigeon"]}})",
+  for (const char* text : {"{", R"({"type": "decision"})", R"({"type": "report", "report": {"routes": ["Pigeon"]}})",
                            R"({"type": "decision", "test_id": "", "release": "true", "why": ""})"}) {
     EXPECT_FALSE(Decode(text)) << text;
   }
