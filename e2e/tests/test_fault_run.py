@@ -155,7 +155,7 @@ def test_fault_run(namespace, request):
         if plural == "pods" and owner_of(stored)[0] == "Sandbox" and is_true(stored)
     ]
     forged = copy.deepcopy(started[-1])
-    forged["metadata"]["ownerReferences"][0]["uid"] = "another"
+    forged["metadata"]["ownerReferences"] = [{"kind": "Sandbox", "uid": "another", "controller": True}]
     del forged["metadata"]["annotations"]["proofbox.dev/verdict"]
     found = {each.split(":")[0] for each in violations_in([*history, ("pods", False, forged)])}
     assert found >= {"a pod was bound twice", "an unverified start"}
