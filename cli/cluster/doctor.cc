@@ -108,7 +108,7 @@ bool HasOutcome(const Sandbox& sandbox) {
   constexpr std::array kOnItsWay = {reason::kNoPod, reason::kStarting, reason::kSupervisorNotReady, reason::kVerifying,
                                     reason::kPolicyNotFound};
   const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
-  return ready != nullptr && std::ranges::count(kOnItsWay, ready->cause.reason) == 0;
+  return ready != nullptr && std::ranges::count(kOnItsWay, ready->cause->reason) == 0;
 }
 
 void Note(const std::string& runtime_class, bool is_default, const Result<Sandbox>& sandbox, Diagnosis& diagnosis) {
@@ -119,7 +119,7 @@ void Note(const std::string& runtime_class, bool is_default, const Result<Sandbo
                          title + (sandbox ? StateOf(*sandbox, kReady) : sandbox.error()));
   if (sandbox->status.evidence) diagnosis.evidence[runtime_class] = sandbox->status.evidence->Open();
   if (ready->status != Truth::kTrue)
-    diagnosis.Add(is_default, ready->cause.reason, title + ready->cause.message + MendFor(ready->cause.reason));
+    diagnosis.Add(is_default, ready->cause->reason, title + ready->cause->message + MendFor(ready->cause->reason));
 }
 
 Result<> TryClasses(const Kubectl& kubectl, const Installation& installation, Duration timeout, const Console& console,

@@ -20,8 +20,8 @@ int Show(const Result<Sandbox>& sandbox, const Console& console) {
   if (console.json) {
     Json object = ToJson(evidence);
     object.update({{"contained", NameOf(contained->status)},
-                   {"reason", contained->cause.reason},
-                   {"message", contained->cause.message}});
+                   {"reason", contained->cause->reason},
+                   {"message", contained->cause->message}});
     console.out << DumpIndented(object);
   } else {
     console.out << FormatChecks(evidence.checks) << "\nContained=" << NameOf(contained->status) << " "

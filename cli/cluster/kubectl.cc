@@ -51,7 +51,7 @@ Result<Evidence> SettledEvidenceOf(const Sandbox& sandbox) {
   if (contained != nullptr && contained->status != Truth::kUnknown && sandbox.status.evidence)
     return sandbox.status.evidence->Open();
   return Fail("the evidence of Sandbox ", Quote(sandbox.meta.key.name), " has not settled. ",
-              contained != nullptr ? contained->cause.message : "The operator has not seen it yet.");
+              contained != nullptr ? contained->cause->message : "The operator has not seen it yet.");
 }
 
 }  // namespace proofbox::cli

@@ -32,7 +32,7 @@ int Interruption() { return interruption; }
 std::string StateOf(const Sandbox& sandbox, const char* condition) {
   const Condition* found = FindCondition(sandbox.status.conditions, condition);
   if (found == nullptr) return "the operator has not seen it. If this lasts, run `kubectl sandbox doctor`.";
-  return Cat(found->cause.reason, ": ", found->cause.message);
+  return Cat(found->cause->reason, ": ", found->cause->message);
 }
 
 Result<Sandbox> WaitFor(const Kubectl& kubectl, const std::string& name, Duration timeout, const Console& console,

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import dataclasses
+import itertools
 import os
 import re
 import time
@@ -102,6 +103,14 @@ def at_rest(space: Space, operator: int) -> Iterator[Row]:
     yield Row("Operator's API writes meanwhile", len(operator_writes()) - writes, ("at most", 0))
 
 
+def growth(unit: str, counts: list[int], totals: list[float]) -> Row:
+    """Linear growth costs as much in the last stretch as in the one before."""
+    stretches = itertools.pairwise(zip(counts, totals, strict=True))
+    slopes = [(after - before) / (last - first) * 1000 for (first, before), (last, after) in stretches]
+    beside = ", ".join(f"{slope:.2f} up to {count:,}" for slope, count in zip(slopes, counts[1:], strict=True))
+    return Row(f"Its {unit} a thousand, last stretch over the one before", slopes[-1] / slopes[-2], None, beside)
+
+
 def measure() -> Iterator[Row]:
     real = real_sandbox()
     operator = leader_pid()
@@ -124,21 +133,16 @@ def measure() -> Iterator[Row]:
             call("DELETE", space.path("sandboxpools"))
             wait_for("their pods to go", lambda: not space.pods("sandbox"))
 
+        counts = [0, MOST // 10, MOST * 11 // 20, MOST]
         uses = [use()]
-        for numbers in (range(MOST // 10), range(MOST // 10, MOST)):
-            create(space, numbers)
+        for first, last in itertools.pairwise(counts):
+            create(space, range(first, last))
             uses.append(use())
-        start, _, whole = uses
+        start, whole = uses[0], uses[-1]
         yield Row(f"Operator MB, {MOST:,} Sandboxes unscheduled", whole.megabytes, ("at most", 60))
         yield Row("Operator CPU seconds to take them in", whole.seconds - start.seconds, ("at most", 15))
-        for name, (none, some, most) in {
-            "memory": [each.megabytes for each in uses],
-            "CPU": [each.seconds for each in uses],
-        }.items():
-            beside = f"{(some - none) / MOST * 1e4:.2f} and {(most - some) / MOST / 0.9 * 1e3:.2f} a thousand"
-            yield Row(
-                f"Its {name} a Sandbox, last nine tenths over first", (most - some) / 9 / (some - none), None, beside
-            )
+        yield growth("MB", counts, [each.megabytes for each in uses])
+        yield growth("CPU seconds", counts, [each.seconds for each in uses])
 
         with fleet(real):
             wait_for("all to be verified", lambda: count_pods(space, contained="True") >= MOST, 3600)

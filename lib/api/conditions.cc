@@ -11,7 +11,7 @@ const Condition* FindCondition(const Conditions& conditions, std::string_view ty
 
 bool HasReason(const Conditions& conditions, std::string_view type, std::string_view reason) {
   const Condition* condition = FindCondition(conditions, type);
-  return condition != nullptr && condition->cause.reason == reason;
+  return condition != nullptr && condition->cause->reason == reason;
 }
 
 bool IsTrue(const Conditions& conditions, std::string_view type) {
@@ -34,8 +34,8 @@ Json ToJson(const Conditions& conditions) {
   for (const Condition& condition : conditions) {
     list.push_back({{"type", condition.type},
                     {"status", NameOf(condition.status)},
-                    {"reason", condition.cause.reason},
-                    {"message", condition.cause.message},
+                    {"reason", condition.cause->reason},
+                    {"message", condition.cause->message},
                     {"lastTransitionTime", FormatTime(condition.since)},
                     {"observedGeneration", condition.observed_generation}});
   }
@@ -43,11 +43,13 @@ Json ToJson(const Conditions& conditions) {
 }
 
 Conditions ReadConditions(const Json& object) {
+  const Json& items = ListAt(object, "status.conditions");
   Conditions conditions;
-  for (const Json& item : ListAt(object, "status.conditions")) {
+  conditions.reserve(items.size());
+  for (const Json& item : items) {
     conditions.push_back({.type = TextAt(item, "type"),
                           .status = FromName<Truth>(TextAt(item, "status")).value_or(Truth::kUnknown),
-                          .cause = {TextAt(item, "reason"), TextAt(item, "message")},
+                          .cause = Cause{TextAt(item, "reason"), TextAt(item, "message")},
                           .since = ParseTime(TextAt(item, "lastTransitionTime")).value_or(TimePoint()),
                           .observed_generation = IntegerAt(item, "observedGeneration")});
   }

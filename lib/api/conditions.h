@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "lib/api/enum_names.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
+#include "lib/base/shared.h"
 
 namespace proofbox {
 
@@ -20,12 +22,13 @@ struct Cause {
   std::string message;
 
   bool operator==(const Cause&) const = default;
+  std::strong_ordering operator<=>(const Cause&) const = default;
 };
 
 struct Condition {
   std::string type;
   Truth status{};
-  Cause cause;
+  Shared<Cause> cause;
   TimePoint since;
   std::int64_t observed_generation = 0;
 

@@ -29,25 +29,10 @@ std::string PathOf(const Resource& resource, const ObjectKey& key) {
              key.name.empty() ? "" : "/" + Escape(key.name));
 }
 
-// Half of what the server sends is `managedFields`, which nothing here reads. A quote inside a string is escaped, so
-// the marker can only be a member's name.
-Result<Json> ParseReply(std::string_view text) {
-  constexpr std::string_view kMarker = R"("managedFields":[)";
-  std::string lean;
-  lean.reserve(text.size());
-  for (std::size_t at = 0; (at = text.find(kMarker)) != std::string_view::npos; text.remove_prefix(at)) {
-    at += kMarker.size();
-    lean.append(text.substr(0, at)) += ']';
-    bool in_string = false;
-    for (int depth = 1; depth > 0; ++at) {
-      if (at >= text.size()) return Fail("it is not valid JSON");
-      const char c = text[at];
-      if (c == '\\') ++at;
-      if (c == '"') in_string = !in_string;
-      if (!in_string) depth += static_cast<int>(c == '[') - static_cast<int>(c == ']');
-    }
-  }
-  return ParseJsonPruned(lean.append(text));
+std::string PagePath(const Resource& resource, const std::string& ns, const std::string& selector,
+                     const std::string& continue_token) {
+  return Cat(PathOf(resource, {ns}), "?limit=", kPageSize, "&labelSelector=", Escape(selector),
+             "&continue=", Escape(continue_token));
 }
 
 Json Preconditions(const ObjectMeta& seen) { return {{"uid", seen.uid}, {"resourceVersion", Cat(seen.version)}}; }
@@ -77,8 +62,12 @@ ApiResult<Json> Client::Call(const char* method, const std::string& path, const 
                                   ? ""
                                   : Cat(path.find('?') == std::string::npos ? "?" : "&",
                                         "fieldValidation=Strict&fieldManager=", Escape(field_manager_));
-  const auto reply = transport_.Send({method, path + options, body.is_null() ? "" : Dump(body), content_type});
-  if (on_reply_) on_reply_(method, reply ? reply->status : 0);
+  return Send({method, path + options, body.is_null() ? "" : Dump(body), content_type});
+}
+
+ApiResult<Json> Client::Send(const Request& request) const {
+  const auto reply = transport_.Send(request);
+  if (on_reply_) on_reply_(request.method, reply ? reply->status : 0);
   if (!reply || reply->status / 100 != 2) return Failure(reply);
   auto object = ParseReply(reply->body);
   if (!object) return tl::unexpected(ApiError{reply->status, "cannot read its reply: " + object.error()});
@@ -126,19 +115,16 @@ ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,
   return Call("DELETE", PathOf(resource, seen.key), options);
 }
 
-ApiResult<Json> Client::List(const Resource& resource, const std::string& selector, const std::string& continue_token,
-                             const std::string& ns) const {
-  return Call("GET",
-              Cat(PathOf(resource, {ns}), "?limit=", kPageSize, "&labelSelector=", Escape(selector),
-                  "&continue=", Escape(continue_token)),
-              nullptr);
+ApiResult<Json> Client::ListForWatch(const Resource& resource, const std::string& selector,
+                                     const std::string& continue_token) const {
+  return Send({.method = "GET", .path = PagePath(resource, "", selector, continue_token), .before_watch = true});
 }
 
 ApiResult<> Client::ForEach(const Resource& resource, const std::string& selector, const std::string& ns,
                             const std::function<bool(const Json&)>& visit) const {
   std::string next;
   do {
-    const auto page = List(resource, selector, next, ns);
+    const auto page = Call("GET", PagePath(resource, ns, selector, next), nullptr);
     if (!page) return tl::unexpected(page.error());
     if (!std::ranges::all_of(ListAt(*page, "items"), visit)) break;
     next = TextAt(*page, "metadata.continue");
@@ -147,14 +133,14 @@ ApiResult<> Client::ForEach(const Resource& resource, const std::string& selecto
 }
 
 ApiResult<> Client::Watch(const Resource& resource, const std::string& selector, std::uint64_t after_version,
-                          std::stop_token stop, const OnEvent& on_event) const {
+                          std::stop_token stop, const SkipVersion& skip, const OnEvent& on_event) const {
   const std::string path =
       Cat(PathOf(resource, {}), "?watch=true&allowWatchBookmarks=true&resourceVersion=", after_version,
           "&timeoutSeconds=", Backoff(0, 8min, 8min) / 1s, "&labelSelector=", Escape(selector));
   std::string pending;
   ApiResult<> outcome;
   const auto take = [&](std::string_view line) {
-    const auto event = ParseReply(line);
+    const auto event = ParseWatchEvent(line, skip);
     if (!event) {
       outcome = tl::unexpected(ApiError{200, "cannot read a watch event: " + event.error()});
     } else if (const std::string type = TextAt(*event, "type"); type == "ERROR") {

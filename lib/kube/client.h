@@ -7,10 +7,12 @@
 
 #include "lib/base/json.h"
 #include "lib/base/object_meta.h"
+#include "lib/kube/parse_reply.h"
 
 namespace proofbox::kube {
 
 class Transport;
+struct Request;
 
 struct Resource {
   const char* api_version;
@@ -64,9 +66,9 @@ class Client {
   ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen,
                          std::optional<std::chrono::seconds> grace = {}) const;
 
-  // One page, from one namespace or from all.
-  ApiResult<Json> List(const Resource& resource, const std::string& selector, const std::string& continue_token,
-                       const std::string& ns = "") const;
+  // One page, from all namespaces.
+  ApiResult<Json> ListForWatch(const Resource& resource, const std::string& selector,
+                               const std::string& continue_token) const;
   // Visits objects, page by page, until `visit` returns false.
   ApiResult<> ForEach(const Resource& resource, const std::string& selector, const std::string& ns,
                       const std::function<bool(const Json&)>& visit) const;
@@ -74,9 +76,10 @@ class Client {
   // Passes on events until the server ends the watch or `stop` is asked for. An ERROR event becomes the result.
   using OnEvent = std::function<void(const std::string& type, const Json& object)>;
   ApiResult<> Watch(const Resource& resource, const std::string& selector, std::uint64_t after_version,
-                    std::stop_token stop, const OnEvent& on_event) const;
+                    std::stop_token stop, const SkipVersion& skip, const OnEvent& on_event) const;
 
  private:
+  ApiResult<Json> Send(const Request& request) const;
   ApiResult<Json> Call(const char* method, const std::string& path, const Json& body,
                        const char* content_type = "application/json") const;
 

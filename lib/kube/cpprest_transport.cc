@@ -3,7 +3,10 @@
 #include <utility>  // Asio 1.74 uses std::exchange without it
 
 #include <cpprest/http_client.h>
+#include <cpprest/producerconsumerstream.h>
 #include <pplx/threadpool.h>
+
+#include <condition_variable>
 
 #include "lib/kube/transport.h"
 
@@ -11,10 +14,11 @@ namespace proofbox::kube {
 namespace {
 
 namespace ssl = boost::asio::ssl;
+using web::http::http_response;
 using web::http::client::http_client;
 
 constexpr Duration kStreamPatience = 90s;  // the API server sends a bookmark each minute
-constexpr std::size_t kIoThreads = 2;      // nothing blocks in them; the default is 40
+constexpr std::size_t kIoThreads = 1;      // nothing blocks in it, and two would keep waking each other
 
 // Runs for each new connection. What it throws fails the request.
 void ConfigureTls(ssl::context& context, const Server& server, const Credentials& credentials) {
@@ -29,76 +33,117 @@ void ConfigureTls(ssl::context& context, const Server& server, const Credentials
   }
 }
 
-// A task whose exception nobody reads ends the process.
-void Observe(const web::http::http_response& response) {
-  response.content_ready().then([](const pplx::task<web::http::http_response>& finished) {
-    try {
-      finished.wait();
-    } catch (const std::exception&) {  // whoever reads the body reports it
-    }
-  });
-}
+// Where cpprestsdk's thread leaves a reply. Its own streams would take several tasks and wake-ups for each piece.
+class Inbox : public concurrency::streams::details::basic_producer_consumer_buffer<std::uint8_t> {
+ public:
+  explicit Inbox(bool streamed) : basic_producer_consumer_buffer(0), streamed_(streamed) {}
 
-Reply ReadWhole(const web::http::http_response& response) {
-  Reply reply{.status = response.status_code(), .body = response.extract_utf8string(true).get()};
-  if (const auto header = response.headers().find("Retry-After"); header != response.headers().end()) {
-    reply.retry_after = std::chrono::seconds(std::min<std::uint64_t>(ParseUnsigned(header->second).value_or(0), 300));
+  // Each step reads its task, because an exception that nobody reads ends the process.
+  static void Follow(const std::shared_ptr<Inbox>& inbox, const pplx::task<http_response>& begun) {
+    begun
+        .then([inbox](const http_response& response) {
+          inbox->Update([&] { inbox->reply_ = HeadOf(response, std::move(inbox->reply_.body)); });
+          return response.content_ready();
+        })
+        .then([inbox](const pplx::task<http_response>& ended) {
+          Result<> outcome;
+          try {
+            ended.get();
+          } catch (const std::exception& error) {
+            outcome = Fail(error.what());
+          }
+          inbox->Update([&] { inbox->outcome_ = outcome; });
+        });
   }
-  return reply;
-}
+
+  // Waits for the end, or until `on_data` wants no more of a stream.
+  Result<Reply> Read(const Transport::OnData& on_data) {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [this] { return outcome_ || HasPiece(); });
+      if (!HasPiece()) return outcome_.value_or(Result<>()).map([this] { return std::move(reply_); });
+      const std::string piece = std::exchange(reply_.body, {});
+      lock.unlock();
+      if (!on_data(piece)) return Reply{200};
+      lock.lock();
+    }
+  }
+
+ protected:
+  pplx::task<std::size_t> _putn(const std::uint8_t* data, std::size_t size) override {
+    Update([&] { reply_.body.append(reinterpret_cast<const char*>(data), size); });
+    return pplx::task_from_result(size);
+  }
+
+ private:
+  static Reply HeadOf(const http_response& response, std::string body) {
+    Reply reply{.status = response.status_code(), .body = std::move(body)};
+    if (const auto header = response.headers().find("Retry-After"); header != response.headers().end()) {
+      reply.retry_after = std::chrono::seconds(std::min<std::uint64_t>(ParseUnsigned(header->second).value_or(0), 300));
+    }
+    return reply;
+  }
+
+  bool HasPiece() const { return streamed_ && reply_.status == 200 && !reply_.body.empty(); }
+
+  void Update(const auto& edit) {
+    std::unique_lock lock(mutex_);
+    edit();
+    const bool worth_waking = outcome_ || HasPiece();
+    lock.unlock();
+    if (worth_waking) changed_.notify_one();
+  }
+
+  const bool streamed_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Reply reply_;
+  std::optional<Result<>> outcome_;
+};
 
 class HttpsTransport : public Transport {
  public:
-  HttpsTransport(CredentialSourcePtr source, Duration patience) : source_(std::move(source)), patience_(patience) {}
+  HttpsTransport(CredentialSourcePtr source, Duration patience) : source_(std::move(source)), writes_{patience} {}
 
   Result<Reply> Send(const Request& request) override {
-    return Exchange(request, writes_, patience_, pplx::cancellation_token::none(), ReadWhole);
+    return Exchange(request, request.before_watch ? watches_ : writes_, pplx::cancellation_token::none(), {});
   }
 
   Result<Reply> Stream(const std::string& path, std::stop_token stop, const OnData& on_data) override {
     const pplx::cancellation_token_source cancellation;
     const std::stop_callback on_stop(stop, [&cancellation] { cancellation.cancel(); });
-    return Exchange({"GET", path}, watches_, kStreamPatience, cancellation.get_token(), [&](const auto& response) {
-      if (response.status_code() != 200) return ReadWhole(response);
-      auto body = response.body().streambuf();
-      std::string data;
-      // getn waits for all that it is asked for, so wait for one byte and then take what is there.
-      while (body.getc().get() != decltype(body)::traits::eof()) {
-        data.resize(body.in_avail());
-        data.resize(body.getn(reinterpret_cast<std::uint8_t*>(data.data()), data.size()).get());
-        if (on_data(data)) continue;
-        cancellation.cancel();
-        return Reply{200};
-      }
-      response.content_ready().wait();
-      return Reply{200};
+    return Exchange({"GET", path}, watches_, cancellation.get_token(), [&](std::string_view data) {
+      const bool wants_more = on_data(data);
+      if (!wants_more) cancellation.cancel();
+      return wants_more;
     });
   }
 
  private:
   // A pool of connections, which holds for one client certificate.
   struct Pool {
+    Duration patience;
     std::optional<http_client> client;
     std::string certificate_pem;
   };
 
-  http_client ClientFor(Pool& pool, const Credentials& credentials, Duration patience) {
+  http_client ClientFor(Pool& pool, const Credentials& credentials) {
     const std::scoped_lock lock(mutex_);
     if (!pool.client || pool.certificate_pem != credentials.certificate_pem) {
       web::http::client::http_client_config config;
-      config.set_timeout(patience);
+      config.set_timeout(pool.patience);
       config.set_max_redirects(0);  // it would send the token along
       config.set_proxy(web::web_proxy::disabled);
       config.set_ssl_context_callback([server = source_->server(), credentials](ssl::context& context) {
         ConfigureTls(context, server, credentials);
       });
-      pool = {http_client(source_->server().url, config), credentials.certificate_pem};
+      pool = {pool.patience, http_client(source_->server().url, config), credentials.certificate_pem};
     }
     return *pool.client;
   }
 
-  Result<Reply> Exchange(const Request& request, Pool& pool, Duration patience, const pplx::cancellation_token& token,
-                         const std::function<Reply(const web::http::http_response&)>& read) {
+  Result<Reply> Exchange(const Request& request, Pool& pool, const pplx::cancellation_token& token,
+                         const OnData& on_data) {
     const auto credentials = source_->Get();
     if (!credentials) return Fail(credentials.error());
     try {
@@ -108,19 +153,20 @@ class HttpsTransport : public Transport {
       message.headers().add("User-Agent", "proofbox");
       if (!credentials->token.empty()) message.headers().add("Authorization", "Bearer " + credentials->token);
       if (!request.body.empty()) message.set_body(request.body, request.content_type);
-      const auto response = ClientFor(pool, *credentials, patience).request(message, token).get();
-      Observe(response);
-      if (response.status_code() == 401) source_->Forget();
-      return read(response);
+      const auto inbox = std::make_shared<Inbox>(on_data != nullptr);
+      message.set_response_stream(concurrency::streams::streambuf<std::uint8_t>(inbox).create_ostream());
+      Inbox::Follow(inbox, ClientFor(pool, *credentials).request(message, token));
+      auto reply = inbox->Read(on_data);
+      if (reply && reply->status == 401) source_->Forget();
+      return reply;
     } catch (const std::exception& error) {
       return Fail(error.what());
     }
   }
 
   const CredentialSourcePtr source_;
-  const Duration patience_;
   std::mutex mutex_;
-  Pool writes_, watches_;  // apart, so that a new watch never takes a write's warm connection
+  Pool writes_, watches_{kStreamPatience};  // apart, so that a new watch never takes a write's warm connection
 };
 
 }  // namespace

@@ -5,7 +5,7 @@ namespace proofbox::kube {
 Store::Object Store::Find(const ObjectKey& key) const {
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(key);
-  return found == entries_.end() ? nullptr : found->second.object;
+  return found == entries_.end() ? nullptr : found->object;
 }
 
 std::vector<Store::Object> Store::Tagged(const std::string& tag) const {
@@ -21,7 +21,7 @@ std::vector<Store::Object> Store::All() const {
   const std::scoped_lock lock(mutex_);
   std::vector<Object> objects;
   objects.reserve(entries_.size());
-  for (const auto& [key, entry] : entries_) objects.push_back(entry.object);
+  for (const Slot& slot : entries_) objects.push_back(slot.object);
   return objects;
 }
 
@@ -35,10 +35,21 @@ bool Store::synced() const {
   return synced_;
 }
 
+bool Store::Knows(const ObjectKey& key, std::uint64_t version) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() && found->meta->version >= version;
+}
+
+bool Store::SkipIfKnown(const ObjectKey& key, std::uint64_t version) {
+  const std::scoped_lock lock(mutex_);
+  const bool known = Knows(key, version);
+  if (known) watched_version_ = version;
+  return known;
+}
+
 std::optional<Store::Entry> Store::DecodeIfNew(const Json& object, const ObjectMeta& meta) const {
   std::unique_lock lock(mutex_);
-  const auto found = entries_.find(meta.key);
-  if (found != entries_.end() && found->second.meta->version >= meta.version) return std::nullopt;
+  if (Knows(meta.key, meta.version)) return std::nullopt;
   lock.unlock();
   return decode_(object);
 }
@@ -62,8 +73,8 @@ void Store::EndList(std::uint64_t version) {
     // A list from before what was watched means that etcd was restored, and that nothing cached still holds.
     const bool restored = version < watched_version_;
     std::vector<ObjectKey> gone;
-    for (const auto& [key, entry] : entries_) {
-      if (restored || !listed_.contains(key)) gone.push_back(key);
+    for (const Slot& slot : entries_) {
+      if (restored || !listed_.contains(slot.meta->key)) gone.push_back(slot.meta->key);
     }
     for (const ObjectKey& key : gone) Erase(key, restored ? UINT64_MAX : version, changes);
     for (auto& [key, entry] : listed_) Put(std::move(entry), changes);
@@ -91,12 +102,12 @@ void Store::Deleted(const Json& object) {
 }
 
 void Store::Put(Entry entry, Changes& changes) {
-  Slot& slot = entries_[entry.meta->key];
-  if (slot.object && slot.meta->version >= entry.meta->version) return;
-  changes.emplace_back(slot.object, entry.object);
-  Untag(slot);
-  slot.object = std::move(entry.object);
-  slot.meta = entry.meta;
+  const auto earlier = entries_.find(entry.meta->key);
+  const bool replaces = earlier != entries_.end();
+  if (replaces && earlier->meta->version >= entry.meta->version) return;
+  changes.emplace_back(replaces ? earlier->object : nullptr, entry.object);
+  if (replaces) Remove(earlier);
+  const Slot& slot = *entries_.insert({std::move(entry.object), entry.meta}).first;
   slot.tags.reserve(entry.tags.size());
   for (const std::string& tag : entry.tags) {
     const auto members = tagged_.try_emplace(tag).first;
@@ -106,17 +117,17 @@ void Store::Put(Entry entry, Changes& changes) {
 
 void Store::Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes) {
   const auto found = entries_.find(key);
-  if (found == entries_.end() || found->second.meta->version > as_of) return;
-  changes.emplace_back(found->second.object, nullptr);
-  Untag(found->second);
-  entries_.erase(found);
+  if (found == entries_.end() || found->meta->version > as_of) return;
+  changes.emplace_back(found->object, nullptr);
+  Remove(found);
 }
 
-void Store::Untag(Slot& slot) {
-  for (const Index::iterator members : std::exchange(slot.tags, {})) {
-    members->second.erase(&slot);
+void Store::Remove(Slots::const_iterator slot) {
+  for (const auto members : slot->tags) {
+    members->second.erase(&*slot);
     if (members->second.empty()) tagged_.erase(members);
   }
+  entries_.erase(slot);
 }
 
 void Store::Update(const std::function<void(Changes&)>& edit) {

@@ -43,29 +43,36 @@ class Store : public WatchSink {
   void BeginList() override;
   void Listed(const Json& object) override;
   void EndList(std::uint64_t version) override;
+  bool SkipIfKnown(const ObjectKey& key, std::uint64_t version) override;
   void Changed(const Json& object) override;
   void Deleted(const Json& object) override;
 
  private:
   struct Slot;
   struct ByKey {
-    bool operator()(const Slot* a, const Slot* b) const { return a->meta->key < b->meta->key; }
+    using is_transparent = void;
+    static const ObjectKey& KeyOf(const ObjectKey& key) { return key; }
+    static const ObjectKey& KeyOf(const Slot& slot) { return slot.meta->key; }
+    static const ObjectKey& KeyOf(const Slot* slot) { return slot->meta->key; }
+    bool operator()(const auto& a, const auto& b) const { return KeyOf(a) < KeyOf(b); }
   };
   using Index = std::map<std::string, std::set<const Slot*, ByKey>>;
   // An entry as it is kept, with no text of its own.
   struct Slot {
     Object object;
     const ObjectMeta* meta = nullptr;
-    std::vector<Index::iterator> tags;
+    mutable std::vector<Index::iterator> tags;
   };
+  using Slots = std::set<Slot, ByKey>;
   using Change = std::pair<Object, Object>;
   using Changes = std::vector<Change>;
 
   // Nothing if this version, or a later one, is here already: each write comes back as a reply and on the watch.
   std::optional<Entry> DecodeIfNew(const Json& object, const ObjectMeta& meta) const;
+  bool Knows(const ObjectKey& key, std::uint64_t version) const;
   void Put(Entry entry, Changes& changes);
   void Erase(const ObjectKey& key, std::uint64_t as_of, Changes& changes);
-  void Untag(Slot& slot);
+  void Remove(Slots::const_iterator slot);
   void Update(const std::function<void(Changes&)>& edit);
 
   const Decode decode_;
@@ -73,7 +80,7 @@ class Store : public WatchSink {
   std::map<ObjectKey, Entry> listed_;  // the watcher's thread alone uses this
 
   mutable std::mutex mutex_;
-  std::map<ObjectKey, Slot> entries_;
+  Slots entries_;
   Index tagged_;
   std::uint64_t watched_version_ = 0;
   bool synced_ = false;

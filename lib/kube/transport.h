@@ -17,6 +17,7 @@ struct Request {
   std::string path;  // with its query
   std::string body;
   std::string content_type = "application/json";
+  bool before_watch = false;  // its connection is left for the watch that follows
 };
 
 struct Reply {

@@ -21,7 +21,7 @@ ApiResult<> Watcher::List() {
   sink_.BeginList();
   std::string continue_token;
   do {
-    const auto page = client_.List(resource_, selector_, continue_token);
+    const auto page = client_.ListForWatch(resource_, selector_, continue_token);
     if (!page) return tl::unexpected(page.error());
     for (const Json& item : ListAt(*page, "items")) sink_.Listed(item);
     version_ = ReadMeta(*page).version;
@@ -33,7 +33,8 @@ ApiResult<> Watcher::List() {
 }
 
 ApiResult<> Watcher::Watch(const std::stop_token& stop) {
-  return client_.Watch(resource_, selector_, version_, stop, [this](const std::string& type, const Json& object) {
+  const auto skip = std::bind_front(&WatchSink::SkipIfKnown, &sink_);
+  return client_.Watch(resource_, selector_, version_, stop, skip, [this](const std::string& type, const Json& object) {
     if (type == "DELETED") {
       sink_.Deleted(object);
     } else if (type != "BOOKMARK") {

@@ -15,6 +15,8 @@ class WatchSink {
   virtual void BeginList() = 0;
   virtual void Listed(const Json& object) = 0;
   virtual void EndList(std::uint64_t version) = 0;
+  // Whether it has this change already, in which case the change counts as delivered.
+  virtual bool SkipIfKnown(const ObjectKey& key, std::uint64_t version) = 0;
   virtual void Changed(const Json& object) = 0;
   virtual void Deleted(const Json& object) = 0;
 };

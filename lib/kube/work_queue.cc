@@ -21,7 +21,8 @@ void WorkQueue::AddAt(const ObjectKey& key, Instant when) {
     if (entry->second <= when) return;
     schedule_.erase({std::exchange(entry->second, when), key});
   }
-  schedule_.emplace(when, key);
+  const auto scheduled = schedule_.emplace(when, key).first;
+  if (scheduled != schedule_.begin()) return;  // workers wake for an earlier one anyway
   ++changes_;
   changed_.notify_all();
 }

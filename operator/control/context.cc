@@ -47,10 +47,10 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
   if (!written) return written.error().not_found() ? kube::ApiResult<>() : written;
   const Condition* was = FindCondition(before, kReady);
   const Condition* is = FindCondition(after, kReady);
-  if (is != nullptr && !IsRoutine(is->cause.reason) && (was == nullptr || was->cause.reason != is->cause.reason)) {
-    const bool warning = is->status != Truth::kTrue && is->cause.reason != reason::kPodSucceeded &&
-                         is->cause.reason != reason::kExpired && is->cause.reason != reason::kSuspended;
-    events.Record({resource, seen, warning, is->cause.reason, is->cause.message});
+  if (is != nullptr && !IsRoutine(is->cause->reason) && (was == nullptr || was->cause->reason != is->cause->reason)) {
+    const bool warning = is->status != Truth::kTrue && is->cause->reason != reason::kPodSucceeded &&
+                         is->cause->reason != reason::kExpired && is->cause->reason != reason::kSuspended;
+    events.Record({resource, seen, warning, is->cause->reason, is->cause->message});
   }
   return {};
 }

@@ -135,7 +135,7 @@ void Controllers::OnPod(const Pod& pod) {
   if (pod.owner.kind == kSandboxes.kind) sandbox_queue_.Add(owner);
   if (pod.owner.kind == kSandboxPools.kind) pool_queue_.AddAt(owner, SteadyTime() + kPoolDelay);
   if (pod.policy_name.empty()) return;
-  if (!pod.is_supervisor) verdict_queue_.Add(pod.meta.key);
+  if (!pod.is_supervisor && !pod.node.empty()) verdict_queue_.Add(pod.meta.key);
   pod.is_supervisor ? policy_queue_.Add(pod.policy()) : OnDemand(pod.policy());
 }
 

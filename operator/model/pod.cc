@@ -79,7 +79,7 @@ void ReadStatus(const Json& object, Pod& pod) {
   pod.ready = IsTrue(conditions, kReady);
   if (const Condition* scheduled = FindCondition(conditions, "PodScheduled");
       scheduled && scheduled->status == Truth::kFalse) {
-    pod.problem = {reason::kUnschedulable, scheduled->cause.message};
+    pod.problem = {reason::kUnschedulable, scheduled->cause->message};
   }
   if (const std::string phase = TextAt(status, "phase"); phase == "Succeeded") {
     pod.phase = Phase::kSucceeded;
@@ -94,7 +94,7 @@ void ReadStatus(const Json& object, Pod& pod) {
   pod.exit_code = ExitCodeOf(status);
   if (const Condition* target = FindCondition(conditions, "DisruptionTarget");
       target && target->status == Truth::kTrue) {
-    pod.eviction = target->cause.message;
+    pod.eviction = target->cause->message;
   } else if (const std::string why = TextAt(status, "reason");
              pod.phase == Phase::kFailed && !why.empty() && why != "DeadlineExceeded") {
     // A kubelet that restarts can turn away a pod that it ran, with reasons such as OutOfcpu.

@@ -28,7 +28,7 @@ class Planner {
         was_(sandbox.status.conditions),
         pod_(BoundPod(sandbox, facts.pods)),
         plan_{.status = sandbox.status} {
-    if (IsTrue(was_, kFinished)) finished_ = FindCondition(was_, kFinished)->cause;
+    if (IsTrue(was_, kFinished)) finished_ = *FindCondition(was_, kFinished)->cause;
   }
 
   SandboxPlan Plan() && {
@@ -113,8 +113,8 @@ class Planner {
       unready_ = {reason::kBreached,
                   Cat("Pod ", pod_->meta.key.name, " was stopped and is not replaced. ", contained_.cause.message)};
     } else if (contained != nullptr && HasReason(was_, kReady, reason::kBreached)) {
-      contained_ = {contained->status, contained->cause};
-      unready_ = FindCondition(was_, kReady)->cause;
+      contained_ = {contained->status, *contained->cause};
+      unready_ = *FindCondition(was_, kReady)->cause;
     } else {
       return false;
     }
@@ -122,7 +122,7 @@ class Planner {
   }
 
   void End() {
-    if (!unready_) unready_ = FindCondition(was_, kReady)->cause;
+    if (!unready_) unready_ = *FindCondition(was_, kReady)->cause;
     if (!finished_) finished_ = unready_;
     status().pod_ips.clear();
     plan_.stop = plan_.pod;
@@ -153,7 +153,7 @@ class Planner {
       return;
     }
     unready_ =
-        begun ? FindCondition(was_, kReady)->cause
+        begun ? *FindCondition(was_, kReady)->cause
               : Cause{reason::kReplacing, loss.message + " A new pod gets its volumes, and none of its other files."};
     plan_.retire = plan_.pod;
     if (!facts_.pods.empty()) return;

@@ -57,7 +57,7 @@ inline std::string NamesOf(const std::vector<PodPtr>& pods) {
 
 inline std::string StateOf(const Conditions& conditions, const char* type = kReady) {
   const Condition* condition = FindCondition(conditions, type);
-  return condition == nullptr ? "none" : Cat(NameOf(condition->status), " ", condition->cause.reason);
+  return condition == nullptr ? "none" : Cat(NameOf(condition->status), " ", condition->cause->reason);
 }
 
 }  // namespace proofbox

@@ -23,7 +23,7 @@ World::World(int seed, bool trace) : random_(seed), trace_(trace), with_volumes_
     auditor_.OnChange(plural, change, serving_);
     if (plural != "sandboxes" || !change.after) return;
     if (const Conditions conditions = ReadConditions(object); serving_)
-      ++tally_["status " + FindCondition(conditions, kReady)->cause.reason];
+      ++tally_["status " + FindCondition(conditions, kReady)->cause->reason];
   };
 }
 

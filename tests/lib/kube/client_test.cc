@@ -36,7 +36,7 @@ TEST_F(ClientTest, ManagedFieldsAreDroppedAndNothingElseIs) {
   Json object =
       Json::parse(R"({"metadata": {"managedFields": [{"k:[\"]\\": [[]]}], "name": "\"managedFields\":[1]"}})");
   api_.Answer(200, object);
-  object["metadata"]["managedFields"].clear();
+  object["metadata"].erase("managedFields");
   EXPECT_EQ(client_.Get(kPods, {"ns", "a"}).value(), object);
 }
 
