@@ -21,6 +21,16 @@ kube::ApiResult<kube::Recheck> Linger(const Context& context, const Sandbox& san
   return context.DeletePods(pods).map([&] { return context.RecheckAt(expired ? std::nullopt : end); });
 }
 
+// A cached status can be from before another leader gave the Sandbox the very pod that now seems one too many.
+kube::ApiResult<> ConfirmBinding(const Context& context, const Sandbox& sandbox, const std::vector<PodPtr>& doomed) {
+  if (std::ranges::none_of(doomed, &Pod::released)) return {};
+  const auto stored = context.client.Get(kSandboxes, sandbox.meta.key);
+  if (stored && ReadMeta(*stored).version == sandbox.meta.version) return {};
+  return Remember(context.cluster.sandboxes.store(), stored).and_then([]() -> kube::ApiResult<> {
+    return tl::unexpected(kube::ApiError{409, "the Sandbox has changed"});
+  });
+}
+
 }  // namespace
 
 void SandboxController::NoteArrival(const Sandbox& sandbox) {
@@ -87,7 +97,9 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
   auto plan = Provide(*sandbox, trouble);
   if (!plan) return tl::unexpected(plan.error());
   const auto served = EnsureService(context_, *sandbox, plan->status);
-  const auto done = context_.DeletePods(plan->deletions).and_then([&] { return Publish(*sandbox, *plan); });
+  const auto done = ConfirmBinding(context_, *sandbox, plan->deletions)
+                        .and_then([&] { return context_.DeletePods(plan->deletions); })
+                        .and_then([&] { return Publish(*sandbox, *plan); });
   if (!done) return tl::unexpected(done.error());
 
   if (IsTrue(plan->status.conditions, kReady)) {

@@ -32,8 +32,10 @@ class Planner {
   }
 
   SandboxPlan Plan() && {
+    // Until the stored status has settled on one, another leader may have announced any pod that runs.
+    const bool settled = !sandbox_.status.released_at.empty();
     for (const PodPtr& other : facts_.pods) {
-      if (other != pod_ && !other->meta.deleting) plan_.deletions.push_back(other);
+      if (other != pod_ && !other->meta.deleting && (settled || !other->released())) plan_.deletions.push_back(other);
     }
     if (pod_) Describe(*pod_);
     if (pod_ && !pod_->meta.deleting) plan_.pod = pod_;

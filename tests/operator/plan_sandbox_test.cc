@@ -95,6 +95,11 @@ TEST(PlanSandbox, OfTwoPodsItKeepsTheOneThatItReported) {
   EXPECT_EQ(NamesOf(PlanSandbox(After(ReadyPod("b")), FactsWith({ReadyPod("a"), ReadyPod("b")})).deletions), "a");
 }
 
+TEST(PlanSandbox, OfTwoRunningPodsItDeletesNoneBeforeItHasReportedOne) {
+  EXPECT_EQ(NamesOf(PlanSandbox({}, FactsWith({ReadyPod("a"), ReadyPod("b")})).deletions), "");
+  EXPECT_EQ(NamesOf(PlanSandbox({}, FactsWith({ReadyPod("a"), StartingPod("b")})).deletions), "b");
+}
+
 Sandbox Then(Sandbox sandbox, const std::vector<Pod>& pods, TimePoint when = kNow) {
   sandbox.status = PlanSandbox(sandbox, FactsWith(pods, when)).status;
   return sandbox;
