@@ -161,8 +161,10 @@ std::array<Controllers::Job, 4> Controllers::Jobs() {
     if (links_.Trouble(key) != trouble) WakeWaiting(tag::In(key.ns));
     return outcome;
   };
-  return {{{"sandbox", sandbox_queue_, 8, [this](const ObjectKey& key) { return sandboxes_.Reconcile(key); }},
-           {"pool", pool_queue_, 2, [this](const ObjectKey& key) { return ReconcilePool(context_, key); }},
+  return {{{"sandbox", sandbox_queue_, 8, [this](const ObjectKey& key) { return sandboxes_.Reconcile(key); },
+            Urgency::kServesClaims},
+           {"pool", pool_queue_, 2, [this](const ObjectKey& key) { return ReconcilePool(context_, key); },
+            Urgency::kGivesWayToClaims},
            {"verdict", verdict_queue_, 4, [this](const ObjectKey& key) { return verifier_.Reconcile(key); }},
            {"policy", policy_queue_, 2, reconcile_policy}}};
 }
@@ -170,14 +172,12 @@ std::array<Controllers::Job, 4> Controllers::Jobs() {
 void Controllers::Sample() {
   Metrics::Sample sample;
   for (const Job& job : Jobs()) sample.queue_depths[job.name] = job.queue.depth();
-  for (const auto& ns : cluster_.namespaces.Tagged(tag::kAnywhere)) {
-    for (const PodPtr& pod : cluster_.pods.Tagged(tag::In(ns->meta.key.name))) {
-      if (pod->meta.deleting || pod->phase != Phase::kActive) continue;
-      const Conclusion containment = ContainmentOf(*pod);
-      ++sample.pods[{pod->meta.key.ns, std::string(NameOf(containment.contained)), containment.cause.reason}];
-      Duration& oldest = sample.evidence_ages[pod->meta.key.ns];
-      if (pod->released()) oldest = std::max(oldest, verifier_.AgeOfEvidence(pod->meta.key));
-    }
+  for (const PodPtr& pod : cluster_.pods.All()) {
+    if (pod->is_supervisor || pod->meta.deleting || pod->phase != Phase::kActive) continue;
+    const Conclusion containment = ContainmentOf(*pod);
+    ++sample.pods[{pod->meta.key.ns, std::string(NameOf(containment.contained)), containment.cause.reason}];
+    Duration& oldest = sample.evidence_ages[pod->meta.key.ns];
+    if (pod->released()) oldest = std::max(oldest, verifier_.AgeOfEvidence(pod->meta.key));
   }
   context_.metrics.SetSample(sample);
 }

@@ -10,11 +10,13 @@ namespace proofbox {
 // The caches, the controllers, and which change wakes which. It runs none of them.
 class Controllers {
  public:
+  enum class Urgency { kOrdinary, kServesClaims, kGivesWayToClaims };
   struct Job {
     const char* name;
     kube::WorkQueue& queue;
     int workers;
     kube::Reconcile reconcile;
+    Urgency urgency{};
   };
 
   Controllers(const kube::Client& client, const Settings& settings, const RootKey& key, Metrics& metrics);

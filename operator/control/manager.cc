@@ -59,9 +59,9 @@ void Manager::RunControllers(const std::stop_token& stop) {
   std::list<kube::Controller> running;
   for (const Controllers::Job& job : controllers_.Jobs()) {
     running.emplace_back(job.name, job.queue, job.workers, [this, &context, &stop, job](const ObjectKey& key) {
-      const std::string_view name = job.name;
-      if (name == "pool") GiveWayToClaims(stop);
-      const std::shared_ptr<void> at_work = name == "sandbox" ? NoteClaimWork() : nullptr;
+      using enum Controllers::Urgency;
+      if (job.urgency == kGivesWayToClaims) GiveWayToClaims(stop);
+      const std::shared_ptr<void> at_work = job.urgency == kServesClaims ? NoteClaimWork() : nullptr;
       auto outcome = job.reconcile(key);
       context.metrics.CountReconcile(job.name, outcome.has_value());
       return outcome;

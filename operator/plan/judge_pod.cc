@@ -88,7 +88,8 @@ bool MayBeRoot(const Exhibits& exhibits) {
          (exhibits.terms.allow_root || (exhibits.earlier && !exhibits.earlier->released_at.empty()));
 }
 
-PodVerdict JudgeAfresh(const Exhibits& exhibits) {
+// The verdict comes without its evidence, which the caller completes.
+std::pair<PodVerdict, Evidence> JudgeAfresh(const Exhibits& exhibits) {
   std::vector<JudgedCheck> checks = JudgeChecks(exhibits);
   const policy::Findings weakened = AuditPod(exhibits.pod, exhibits.policy, MayBeRoot(exhibits));
   ApplyAudit(weakened, checks);
@@ -105,13 +106,12 @@ PodVerdict JudgeAfresh(const Exhibits& exhibits) {
     evidence.checks.push_back(result);
     if (result.required && verdict.conclusion.contained == Truth::kTrue) proven.insert(result.name);
   }
-  verdict.evidence = KeptEvidence(evidence);
   verdict.proven = proven;
   if (const auto breach = FindBreach(exhibits, checks, verdict.conclusion)) {
     verdict.conclusion.cause = *breach;
     verdict.breach = exhibits.terms.verification.on_breach;
   }
-  return verdict;
+  return {verdict, evidence};
 }
 
 }  // namespace
@@ -123,9 +123,8 @@ bool IsStillSettling(const Observation& observation) {
 
 PodVerdict JudgePod(const Exhibits& exhibits) {
   if (exhibits.earlier && exhibits.earlier->breach == OnBreach::kStop) return *exhibits.earlier;
-  PodVerdict verdict = JudgeAfresh(exhibits);
+  auto [verdict, evidence] = JudgeAfresh(exhibits);
   const bool passed = verdict.conclusion.contained == Truth::kTrue;
-  Evidence evidence = verdict.evidence.Open();
   if (const auto& earlier = exhibits.earlier) {
     if (OnSameKernel(exhibits)) evidence.valid_for["runtimeHandler"] = earlier->evidence.ValidFor("runtimeHandler");
     if (!passed) verdict.proven = earlier->proven;
