@@ -15,7 +15,7 @@ from report import Row
 from space import Space, new_space, pod_spec, stopwatch, wait_for
 
 T = TypeVar("T")
-POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 20, 3, 5
+POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 40, 3, 10
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 GROUP = "bench.proofbox.dev"
 
