@@ -117,6 +117,7 @@ spec:
                   enum: [Retain, Delete]
             status:
               description: What the operator has seen.
+              x-kubernetes-map-type: atomic # it has one writer, and tracking each field would slow a claim
               type: object
               properties:
                 conditions:

@@ -74,34 +74,22 @@ SandboxPolicy ReadSandboxPolicy(const Json& object) {
 }
 
 Json ToJson(const SandboxStatus& status) {
-  return {{"conditions", ToJson(status.conditions)},
-          {"podName", OrNull(status.pod_name)},
-          {"podUID", OrNull(status.pod_uid)},
-          {"exitCode", status.exit_code ? Json(*status.exit_code) : Json()},
-          {"volumeClaims", OrNull(status.volume_claims)},
-          {"serviceFQDN", OrNull(status.service_fqdn)},
-          {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
-          {"podIPs", OrNull(status.pod_ips)},
-          {"nodeName", OrNull(status.node_name)},
-          {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
-          {"releasedAt", OrNull(status.released_at)},
-          {"readyAt", TimeOrNull(status.ready_at)},
-          {"expiresAt", TimeOrNull(status.expires_at)},
-          {"evidence", status.evidence ? ToJson(status.evidence->Open()) : Json()}};
-}
-
-Json ChangeOf(const SandboxStatus& before, const SandboxStatus& after) {
-  const Json old_members = ToJson(before);
-  Json change = ToJson(after);
-  for (const auto& [name, value] : old_members.items()) {
-    if (change[name] == value) change.erase(name);
-  }
-  // A merge would keep what only the earlier pod's evidence had.
-  if (before.evidence && after.evidence && change.contains("evidence")) {
-    for (const auto& [name, value] : before.evidence->Open().valid_for)
-      change["evidence"]["validFor"].emplace(name, nullptr);
-  }
-  return change;
+  Json members = {{"conditions", ToJson(status.conditions)},
+                  {"podName", OrNull(status.pod_name)},
+                  {"podUID", OrNull(status.pod_uid)},
+                  {"exitCode", status.exit_code ? Json(*status.exit_code) : Json()},
+                  {"volumeClaims", OrNull(status.volume_claims)},
+                  {"serviceFQDN", OrNull(status.service_fqdn)},
+                  {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
+                  {"podIPs", OrNull(status.pod_ips)},
+                  {"nodeName", OrNull(status.node_name)},
+                  {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
+                  {"releasedAt", OrNull(status.released_at)},
+                  {"readyAt", TimeOrNull(status.ready_at)},
+                  {"expiresAt", TimeOrNull(status.expires_at)},
+                  {"evidence", status.evidence ? ToJson(status.evidence->Open()) : Json()}};
+  std::erase_if(members.get_ref<Json::object_t&>(), [](const auto& member) { return member.second.is_null(); });
+  return members;
 }
 
 Json ToJson(const PoolStatus& status) {

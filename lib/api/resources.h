@@ -95,11 +95,7 @@ Sandbox ReadSandbox(const Json& object);
 SandboxPool ReadSandboxPool(const Json& object);
 SandboxPolicy ReadSandboxPolicy(const Json& object);
 
-// As merge patches of `status`: what is unset is null.
 Json ToJson(const SandboxStatus& status);
 Json ToJson(const PoolStatus& status);
-
-// A merge patch from one to the other, without the members that are the same.
-Json ChangeOf(const SandboxStatus& before, const SandboxStatus& after);
 
 }  // namespace proofbox

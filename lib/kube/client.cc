@@ -58,7 +58,7 @@ ApiResult<Json> Client::Call(const char* method, const std::string& path, const 
                              const char* content_type) const {
   // Strict validation makes a field that the server does not know an error, where it would be dropped.
   const std::string_view verb = method;
-  const std::string options = verb != "POST" && verb != "PATCH"
+  const std::string options = verb == "GET" || verb == "DELETE"
                                   ? ""
                                   : Cat(path.find('?') == std::string::npos ? "?" : "&",
                                         "fieldValidation=Strict&fieldManager=", Escape(field_manager_));
@@ -106,6 +106,13 @@ ApiResult<Json> Client::AddOwner(const Resource& resource, const ObjectMeta& see
 ApiResult<Json> Client::PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const {
   return Call("PATCH", PathOf(resource, seen.key) + "/status", {{"metadata", Preconditions(seen)}, {"status", status}},
               kMergePatch);
+}
+
+ApiResult<Json> Client::ReplaceStatus(const Resource& resource, const ObjectMeta& seen, Json status) const {
+  Json object = NewObject(resource, seen.key);
+  object["metadata"].update(Preconditions(seen));
+  object["status"] = std::move(status);
+  return Call("PUT", PathOf(resource, seen.key) + "/status", object);
 }
 
 ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,

@@ -61,6 +61,8 @@ class Client {
   // Beside those that it has. For built-in kinds only.
   ApiResult<Json> AddOwner(const Resource& resource, const ObjectMeta& seen, const Json& reference) const;
   ApiResult<Json> PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const;
+  // For custom resources only. It costs the server less than a patch.
+  ApiResult<Json> ReplaceStatus(const Resource& resource, const ObjectMeta& seen, Json status) const;
 
   // Only if the object is still as it was seen.
   ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen,

@@ -42,8 +42,8 @@ kube::ApiResult<> Context::DeletePods(const std::vector<PodPtr>& pods) const {
 }
 
 kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen,
-                                       const Json& status, const Conditions& before, const Conditions& after) const {
-  const auto written = Remember(store, client.PatchStatus(resource, seen, status));
+                                       Json status, const Conditions& before, const Conditions& after) const {
+  const auto written = Remember(store, client.ReplaceStatus(resource, seen, std::move(status)));
   if (!written) return written.error().not_found() ? kube::ApiResult<>() : written;
   const Condition* was = FindCondition(before, kReady);
   const Condition* is = FindCondition(after, kReady);

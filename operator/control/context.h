@@ -41,8 +41,8 @@ struct Context {
   kube::ApiResult<> DeletePods(const std::vector<PodPtr>& pods) const;
 
   // Writes a status, and an event if Ready has changed to something that the user should hear of.
-  kube::ApiResult<> WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen,
-                                const Json& status, const Conditions& before, const Conditions& after) const;
+  kube::ApiResult<> WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen, Json status,
+                                const Conditions& before, const Conditions& after) const;
 
   kube::Recheck RecheckAt(const std::optional<TimePoint>& time) const;
 };

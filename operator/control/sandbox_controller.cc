@@ -74,9 +74,8 @@ kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, 
 kube::ApiResult<> SandboxController::Publish(const Sandbox& sandbox, const SandboxPlan& plan) const {
   kube::ApiResult<> done;
   if (plan.status != sandbox.status) {
-    done =
-        context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox.meta,
-                             ChangeOf(sandbox.status, plan.status), sandbox.status.conditions, plan.status.conditions);
+    done = context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox.meta, ToJson(plan.status),
+                                sandbox.status.conditions, plan.status.conditions);
   }
   if (const PodPtr ending = plan.stop ? plan.stop : done ? plan.retire : nullptr) {
     if (auto deleted = context_.DeletePods({ending}); !deleted) return deleted;

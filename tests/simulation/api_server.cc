@@ -97,6 +97,10 @@ kube::Reply ApiServer::Handle(const kube::Request& request) {
     return {200, "{}"};
   } else if (request.method == "PATCH") {
     Patch(plural, name, body);
+  } else if (request.method == "PUT" && At(*stored, "status") != body["status"]) {
+    Json after = *stored;
+    after["status"] = body["status"];
+    Put(plural, std::move(after));
   }
   return {200, Dump(*Find(plural, name))};
 }

@@ -23,7 +23,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [proofbox.dev]
     resources: [sandboxes/status, sandboxpools/status, sandboxpolicies/status]
-    verbs: [patch]
+    verbs: [update]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, patch, delete]

@@ -40,7 +40,7 @@ TEST_F(ClientTest, ManagedFieldsAreDroppedAndNothingElseIs) {
   EXPECT_EQ(client_.Get(kPods, {"ns", "a"}).value(), object);
 }
 
-TEST_F(ClientTest, DeletesAndStatusPatchesHoldOnlyForWhatWasSeen) {
+TEST_F(ClientTest, DeletesAndStatusWritesHoldOnlyForWhatWasSeen) {
   const Json preconditions = Yaml("{uid: u, resourceVersion: '7'}");
   api_.Answer(200);
   ASSERT_TRUE(client_.Delete(kDeployments, seen_));
@@ -49,6 +49,9 @@ TEST_F(ClientTest, DeletesAndStatusPatchesHoldOnlyForWhatWasSeen) {
   api_.Answer(200);
   ASSERT_TRUE(client_.PatchStatus(kPods, seen_, Json::object()));
   EXPECT_EQ(api_.LastBody()["metadata"], preconditions);
+  api_.Answer(200);
+  ASSERT_TRUE(client_.ReplaceStatus(kPods, seen_, Json::object()));
+  EXPECT_EQ(api_.LastBody()["metadata"], Yaml("{namespace: ns, name: a, uid: u, resourceVersion: '7'}"));
 }
 
 TEST_F(ClientTest, TheLoserOfARaceToCreateGetsTheWinnersObject) {
