@@ -80,13 +80,16 @@ void Controllers::Subscribe() {
     WakeWaiting(tag::In(pool.meta.key.ns));
     OnDemand({pool.meta.key.ns, kDefaultPolicy});
   });
+  // A status write of the last leader's can land late.
+  OnAnyChange<SandboxPool>(
+      cluster_.pools, [this](const SandboxPool& pool) { pool_queue_.AddAt(pool.meta.key, SteadyTime() + kPoolDelay); });
+  OnAnyChange<SandboxPolicy>(cluster_.policies,
+                             [this](const SandboxPolicy& policy) { policy_queue_.Add(policy.meta.key); });
   OnAnyChange<StoredBoundary>(cluster_.boundaries, [this](const StoredBoundary&) { JudgeAgain(tag::kAnywhere); });
   OnAnyChange<Namespace>(cluster_.namespaces,
                          [this](const Namespace& changed) { JudgeAgain(tag::In(changed.meta.key.name)); });
-  OnSpecChange<SandboxPolicy>(cluster_.policies, [this](const SandboxPolicy& policy) {
-    policy_queue_.Add(policy.meta.key);
-    WakeWaiting(tag::In(policy.meta.key.ns));
-  });
+  OnSpecChange<SandboxPolicy>(cluster_.policies,
+                              [this](const SandboxPolicy& policy) { WakeWaiting(tag::In(policy.meta.key.ns)); });
   OnAnyChange<Pod>(cluster_.pods, [this](const Pod& pod) { OnPod(pod); });
   OnAnyChange<RuntimeClass>(cluster_.runtime_classes, [this](const RuntimeClass&) { WakeWaiting(tag::kAnywhere); });
 

@@ -186,8 +186,10 @@ class Planner {
   void ConsiderReplacing() {
     if (pod_->meta.deleting || !facts_.blueprint) return;
     const auto replace_at = ReplacementTime(*pod_, FindCondition(was_, kReady));
+    // A leader whose cache had yet to learn of the Sandbox's volumes gives its pod others.
+    const bool has_kept_claims = std::ranges::includes(status().volume_claims, pod_->claims);
     if (pod_->revision != facts_.blueprint->revision || pod_->edition != facts_.blueprint->edition ||
-        (replace_at && *replace_at <= facts_.now)) {
+        !has_kept_claims || (replace_at && *replace_at <= facts_.now)) {
       plan_.deletions.push_back(pod_);
     } else {
       plan_.look_again = replace_at;

@@ -105,6 +105,16 @@ Sandbox Then(Sandbox sandbox, const std::vector<Pod>& pods, TimePoint when = kNo
   return sandbox;
 }
 
+TEST(PlanSandbox, AHeldPodWithoutTheKeptClaimsGivesWay) {
+  Sandbox sandbox;
+  sandbox.status.volume_claims = {{"work", "work-a"}};
+  Pod pod = StartingPod("b");
+  pod.claims = sandbox.status.volume_claims;
+  EXPECT_EQ(NamesOf(PlanSandbox(sandbox, FactsWith({pod})).deletions), "");
+  pod.claims = {{"work", "work-b"}};
+  EXPECT_EQ(NamesOf(PlanSandbox(sandbox, FactsWith({pod})).deletions), "b");
+}
+
 TEST(PlanSandbox, ASuspensionIsCarriedThroughAndThenANewPodKeepsTheClaims) {
   Pod pod = ReadyPod("a");
   pod.claims = {{"work", "work-a"}};
