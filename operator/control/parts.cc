@@ -58,6 +58,11 @@ kube::ApiResult<> EnsureClaims(const Context& context, const Pod& pod, const Res
     } else if (sandbox != nullptr && (!stored || stored->owner_uid == pod.meta.uid)) {
       const Json patch = {{"metadata", {{"ownerReferences", Json::array({owner})}}}};
       done = Remember(context.cluster.claims.store(), context.client.Patch(kube::kVolumeClaims, key, patch));
+      if (!done && done.error().not_found() && pod.released()) {
+        // It may have gone with its pod, and then the status must name neither.
+        if (const auto still = context.client.Get(kube::kPods, pod.meta.key); !still)
+          return tl::unexpected(still.error());
+      }
     }
     if (!done && !done.error().not_found()) return done;
   }
