@@ -85,4 +85,10 @@ def test_no_container_can_be_put_ahead_of_the_guard(namespace, tmp_path):
         assert "ahead of" in condition(with_reason(namespace, "sandbox", "box", "PodRefused"), "Ready")["message"]
         assert not pods(namespace)
         with unprotected():
-            with_reason(namespace, "sandbox", "box", "PodWeakened")
+            # Ready's reason depends on whether the guard or the kubelet reports first.
+            with_reason(namespace, "sandbox", "box", "PodWeakened", "Contained")
+            wait_until(
+                "the injected container to have run",
+                lambda: get("sandbox", "box", namespace=namespace),
+                lambda found: "releasedAt" in found["status"],
+            )
