@@ -6,7 +6,8 @@
 namespace proofbox {
 namespace {
 
-constexpr Duration kSharedFor = 30s;
+constexpr Duration kTryAgainAfter = 30s;
+constexpr Duration kSharedFor = 60s;
 
 Connections Try(const std::vector<Endpoint>& targets) {
   Connections connections;
@@ -27,16 +28,22 @@ Connections Try(const std::vector<Endpoint>& targets) {
 std::optional<Connections> NodeControls::Recent(const std::string& node_address) {
   const std::scoped_lock lock(mutex_);
   const auto found = by_node_.find(node_address);
-  if (found == by_node_.end() || found->second.expires <= SteadyTime()) return std::nullopt;
-  return found->second.connections;
+  if (found == by_node_.end() || Since(found->second.tried) >= kSharedFor) return std::nullopt;
+  Entry& entry = found->second;
+  if (Since(entry.tried) < kTryAgainAfter || Since(entry.refused) < 1s) return entry.connections;
+  entry.refused = SteadyTime();
+  return std::nullopt;
 }
 
 Connections NodeControls::For(const std::string& node_address) {
-  if (const auto recent = Recent(node_address)) return *recent;
+  std::unique_lock lock(mutex_);
+  const auto found = by_node_.find(node_address);
+  if (found != by_node_.end() && Since(found->second.tried) < kTryAgainAfter) return found->second.connections;
+  lock.unlock();
   Connections connections = Try(wire::NodeTargets(node_address));
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(by_node_, [now = SteadyTime()](const auto& entry) { return entry.second.expires <= now; });
-  by_node_[node_address] = {connections, SteadyTime() + kSharedFor};
+  lock.lock();
+  std::erase_if(by_node_, [](const auto& entry) { return Since(entry.second.tried) >= kSharedFor; });
+  by_node_[node_address] = {connections, SteadyTime()};
   return connections;
 }
 

@@ -16,13 +16,14 @@ class NodeControls {
  public:
   // Pods share a result for a while. Getting a new one blocks for up to a second.
   Connections For(const std::string& node_address);
-  // The same if it was tried lately, without waiting.
+  // The same if it was tried lately, without waiting. When a new try is due, one caller a second gets nothing, and
+  // should call For. The others are served a while longer, or every pod of the node would queue at once.
   std::optional<Connections> Recent(const std::string& node_address);
 
  private:
   struct Entry {
     Connections connections;
-    Instant expires;
+    Instant tried, refused{};
   };
 
   std::mutex mutex_;

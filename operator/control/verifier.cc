@@ -43,9 +43,31 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
     reply({.test_id = observed.test_id, .why = "the network test has not passed yet"});
     return std::nullopt;
   }
+  if (auto decision = Recall(*pod, observed.observation)) {
+    decision->test_id = observed.test_id;
+    reply(*decision);
+    return std::nullopt;
+  }
   const std::scoped_lock lock(mutex_);
   waiting_[key] = {observed, std::move(reply)};
   return key;
+}
+
+// Under load many tests lose a probe at once. If those went to the queue and the API server, more would follow.
+std::optional<wire::Decision> Verifier::Recall(const Pod& pod, const Observation& observation) {
+  if (!Passed(pod)) return std::nullopt;
+  const auto node_control = node_controls_.Recent(pod.host_ip);
+  if (!node_control) return std::nullopt;
+  const CheckResult network = JudgeNetworkEgress(observation, pod.node).result;
+  if (network.verdict != Verdict::kNotChecked) {
+    if (!HearAgain(pod, wire::DigestOf(observation), *node_control)) return std::nullopt;
+    return DecisionOf(pod.verdict.value_or(PodVerdict()));
+  }
+  const std::size_t setting = Setting(pod, observation.report, *node_control);
+  const std::scoped_lock lock(mutex_);
+  const auto memory = memories_.find(pod.meta.key);
+  if (memory == memories_.end() || memory->second.setting != setting) return std::nullopt;
+  return Hold(network.ToString());
 }
 
 kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
@@ -92,10 +114,13 @@ bool Verifier::StillPasses(const ObjectKey& policy, const wire::Repeated& repeat
   const PodPtr pod = context_.cluster.pods.Find({policy.ns, repeated.pod});
   if (!pod || pod->policy() != policy || !Passed(*pod)) return false;
   const auto node_control = node_controls_.Recent(pod->host_ip);
-  if (!node_control) return false;
-  const std::string fingerprint = Fingerprint(*pod, repeated.digest, *node_control);
+  return node_control && HearAgain(*pod, repeated.digest, *node_control);
+}
+
+bool Verifier::HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control) {
+  const std::string fingerprint = Fingerprint(pod, observation_digest, node_control);
   const std::scoped_lock lock(mutex_);
-  const auto memory = memories_.find(pod->meta.key);
+  const auto memory = memories_.find(pod.meta.key);
   if (memory == memories_.end() || memory->second.fingerprint != fingerprint) return false;
   memory->second.heard = SteadyTime();
   return true;
@@ -114,6 +139,10 @@ std::string Verifier::Fingerprint(const Pod& pod, const std::string& observation
   return Digest({versions, observation_digest});
 }
 
+std::size_t Verifier::Setting(const Pod& pod, const GuardReport& report, const Connections& node_control) const {
+  return std::hash<std::string>()(Fingerprint(pod, wire::DigestOf({report, {}}), node_control));
+}
+
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observation& observation, Memory& memory) {
   const VerificationRules rules =
       context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification;
@@ -126,6 +155,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
   memory.interval = rules.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
   const std::string fingerprint = Fingerprint(cached, wire::DigestOf(observation), node_control);
+  const std::size_t setting = Setting(cached, observation.report, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
     memory.heard = SteadyTime();
     return DecisionOf(*cached.verdict);
@@ -163,7 +193,11 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
        .now = context_.now(),
        .node_control = node_control,
        .released = pod.released()});
-  if (IsAMissedTest(pod.verdict, verdict)) return Hold(verdict.conclusion.cause.message);
+  if (IsAMissedTest(pod.verdict, verdict)) {
+    const std::scoped_lock lock(mutex_);
+    memory.setting = setting;
+    return Hold(verdict.conclusion.cause.message);
+  }
 
   if (verdict != pod.verdict) {
     const auto signed_pod = Store(pod, verdict);
@@ -180,6 +214,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
   }
   const std::scoped_lock lock(mutex_);
   memory.fingerprint = pod.meta.version == cached.meta.version ? fingerprint : "";
+  memory.setting = setting;
   memory.heard = SteadyTime();
   return DecisionOf(verdict);
 }

@@ -44,10 +44,14 @@ class Verifier {
     std::atomic<Instant> heard = SteadyTime();
     Duration interval{};      // then, since the guard may not have heard of a shorter one yet
     std::string fingerprint;  // of all that the stored verdict was judged from; written under the lock
+    std::size_t setting = 0;  // of the last judgement, but for the probes' arrivals; it only ever withholds a pass
   };
 
   Memory& MemoryOf(const Pod& pod);
   std::string Fingerprint(const Pod& pod, const std::string& observation_digest, const Connections& node_control) const;
+  std::size_t Setting(const Pod& pod, const GuardReport& report, const Connections& node_control) const;
+  bool HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control);
+  std::optional<wire::Decision> Recall(const Pod& pod, const Observation& observation);
   kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Observation& observation, Memory& memory);
   kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;
   kube::ApiResult<Pod> Store(const Pod& pod, const PodVerdict& verdict) const;
@@ -57,7 +61,7 @@ class Verifier {
   NodeControls node_controls_;
   std::mutex mutex_;
   std::map<ObjectKey, Submission> waiting_;
-  std::map<ObjectKey, Memory> memories_;  // an entry belongs to the thread that has its pod, but for StillPasses
+  std::map<ObjectKey, Memory> memories_;  // only the thread that has a pod changes its entry, but for `heard`
 };
 
 }  // namespace proofbox

@@ -1,0 +1,110 @@
+#include "operator/control/verifier.h"
+
+#include <gtest/gtest.h>
+
+#include "operator/model/names.h"
+#include "operator/render/network_policies.h"
+#include "operator/render/sandbox_pod.h"
+#include "tests/operator/fixtures.h"
+#include "tests/support/observations.h"
+#include "tests/support/scripted_transport.h"
+
+namespace proofbox {
+namespace {
+
+// Holds one pod, and answers all else with a node.
+class OnePodServer : public ScriptedTransport {
+ public:
+  Result<kube::Reply> Send(const kube::Request& request) override {
+    requests.push_back(request);
+    if (request.path.find("/pods/") == std::string::npos)
+      return kube::Reply{200, R"({"status": {"nodeInfo": {"bootID": "node", "kernelVersion": "6.1"}}})"};
+    if (request.method == "PATCH") Change(Json::parse(request.body));
+    return kube::Reply{200, Dump(pod)};
+  }
+
+  void Change(const Json& patch) {
+    pod.merge_patch(patch);
+    pod["metadata"]["resourceVersion"] = Cat(++version_);
+  }
+
+  Json pod;
+
+ private:
+  int version_ = 0;
+};
+
+class VerifierTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    unsetenv("KUBERNETES_SERVICE_HOST");  // so that the control of node-access has nothing to dial
+    Blueprint blueprint = TestBlueprint();
+    blueprint.policy = policy_;
+    api_.pod = RenderSandboxPod(blueprint, "pod", kSandboxes, {}, {}, key_);
+    Change(Yaml("{metadata: {uid: pod-uid}, spec: {nodeName: node}, status: {podIPs: [{ip: 10.244.0.9}]}}"));
+    for (Json each : {RenderDenyAll("ns"), RenderSandboxNetworkPolicy(policy_)}) {
+      each["metadata"]["resourceVersion"] = "1";
+      cluster_.network_policies.store().Changed(each);
+    }
+    ASSERT_EQ(Report(clean_), "queued, released");
+    clean_.report.released = true;
+    ASSERT_EQ(Report(clean_), "queued, released");
+    missed_ = clean_;
+    missed_.arrivals.control.clear();
+    api_.requests.clear();
+  }
+
+  void Change(const Json& patch) {
+    api_.Change(patch);
+    cluster_.pods.store().Changed(api_.pod);
+  }
+
+  std::string Report(const Observation& observation) {
+    std::string outcome;
+    const auto queued = verifier_.Submit(policy_, {"test", "pod", observation}, [&](const wire::Decision& decision) {
+      outcome = decision.release ? "released" : "held";
+      if (decision.breach) outcome = "breach";
+    });
+    if (!queued) return outcome;
+    EXPECT_TRUE(verifier_.Reconcile(*queued));
+    return "queued, " + outcome;
+  }
+
+  const ObjectKey policy_{"ns", "default"};
+  const RootKey key_ = TestKey();
+  const Settings settings_{};
+  OnePodServer api_;
+  kube::Client client_{api_, "test"};
+  Cluster cluster_{key_};
+  kube::EventRecorder events_{client_, "test"};
+  Metrics metrics_;
+  Context context_{client_, cluster_, settings_, key_, events_, metrics_};
+  Verifier verifier_{context_, [](const ObjectKey&, const wire::Retest&) {}};
+  Observation clean_ = CleanObservation(), missed_;
+};
+
+TEST_F(VerifierTest, ARepeatedPassAndALostProbeNeedNeitherTheQueueNorTheApiServer) {
+  EXPECT_EQ(Report(missed_), "held");
+  EXPECT_EQ(Report(clean_), "released");
+  EXPECT_TRUE(api_.requests.empty());
+}
+
+TEST_F(VerifierTest, ALostProbeHidesNoLeak) {
+  missed_.arrivals.witness = {Route::kUdp4};
+  EXPECT_EQ(Report(missed_), "queued, breach");
+}
+
+TEST_F(VerifierTest, ALostProbeHidesNoOtherFailedCheck) {
+  missed_.report.checks.front().verdict = Verdict::kNoEffect;
+  EXPECT_EQ(Report(missed_), "queued, breach");
+}
+
+TEST_F(VerifierTest, AChangedPodIsJudgedAfresh) {
+  Change(Yaml("metadata: {annotations: {note: harmless}}"));
+  EXPECT_EQ(Report(missed_), "queued, held");
+  EXPECT_EQ(Report(missed_), "held");
+  EXPECT_EQ(Report(clean_), "queued, released");
+}
+
+}  // namespace
+}  // namespace proofbox
