@@ -155,7 +155,6 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
   memory.interval = rules.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
   const std::string fingerprint = Fingerprint(cached, wire::DigestOf(observation), node_control);
-  const std::size_t setting = Setting(cached, observation.report, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
     memory.heard = SteadyTime();
     return DecisionOf(*cached.verdict);
@@ -193,6 +192,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
        .now = context_.now(),
        .node_control = node_control,
        .released = pod.released()});
+  const std::size_t setting = Setting(cached, observation.report, node_control);
   if (IsAMissedTest(pod.verdict, verdict)) {
     const std::scoped_lock lock(mutex_);
     memory.setting = setting;
