@@ -2,14 +2,13 @@
 
 #include "operator/control/orphans.h"
 #include "operator/model/names.h"
-#include "tests/operator/fixtures.h"
-#include "tests/support/scripted_transport.h"
+#include "tests/operator/context_fixture.h"
 #include "tests/support/text.h"
 
 namespace proofbox {
 namespace {
 
-class PodBinderTest : public testing::Test {
+class PodBinderTest : public ContextTest<> {
  protected:
   PodBinderTest() {
     cluster_.pools.store().Changed(Yaml("metadata: {namespace: ns, name: pool, uid: pool, resourceVersion: '1'}"));
@@ -39,14 +38,6 @@ class PodBinderTest : public testing::Test {
   }
 
   int version_ = 10;
-  const RootKey key_ = TestKey();
-  const Settings settings_{};
-  ScriptedTransport api_;
-  kube::Client client_{api_, "test"};
-  Cluster cluster_{key_};
-  kube::EventRecorder events_{client_, "test"};
-  Metrics metrics_;
-  Context context_{client_, cluster_, settings_, key_, events_, metrics_};
   PodBinder binder_{context_};
 };
 

@@ -5,9 +5,8 @@
 #include "operator/model/names.h"
 #include "operator/render/network_policies.h"
 #include "operator/render/sandbox_pod.h"
-#include "tests/operator/fixtures.h"
+#include "tests/operator/context_fixture.h"
 #include "tests/support/observations.h"
-#include "tests/support/scripted_transport.h"
 
 namespace proofbox {
 namespace {
@@ -34,7 +33,7 @@ class OnePodServer : public ScriptedTransport {
   int version_ = 0;
 };
 
-class VerifierTest : public testing::Test {
+class VerifierTest : public ContextTest<OnePodServer> {
  protected:
   void SetUp() override {
     unsetenv("KUBERNETES_SERVICE_HOST");  // so that the control of node-access has nothing to dial
@@ -71,14 +70,6 @@ class VerifierTest : public testing::Test {
   }
 
   const ObjectKey policy_{"ns", "default"};
-  const RootKey key_ = TestKey();
-  const Settings settings_{};
-  OnePodServer api_;
-  kube::Client client_{api_, "test"};
-  Cluster cluster_{key_};
-  kube::EventRecorder events_{client_, "test"};
-  Metrics metrics_;
-  Context context_{client_, cluster_, settings_, key_, events_, metrics_};
   Verifier verifier_{context_, [](const ObjectKey&, const wire::Retest&) {}};
   Observation clean_ = CleanObservation(), missed_;
 };
