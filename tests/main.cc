@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
+
 int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
   testing::InitGoogleTest(&argc, argv);
   const int status = RUN_ALL_TESTS();
   // No unit test has a reason to be left out.

@@ -26,7 +26,7 @@ struct Reply {
   Duration retry_after{};
 };
 
-// The one seam to the API server, and the only place that knows the HTTP library. Calls block, and are safe
+// The one seam to the API server, and the only place that knows HTTP. Calls block, and are safe
 // from any thread. An error means that no whole reply came, so the request may or may not have taken effect.
 class Transport {
  public:
@@ -39,7 +39,8 @@ class Transport {
   virtual Result<Reply> Stream(const std::string& path, std::stop_token stop, const OnData& on_data) = 0;
 };
 
-// `patience` is how long Send waits in silence.
+// `patience` is how long Send waits in silence. A request is sent again if a kept connection ends before its reply
+// begins. Redirects are not followed. The program must ignore SIGPIPE.
 std::unique_ptr<Transport> MakeHttpsTransport(std::shared_ptr<CredentialSource> source, Duration patience);
 
 }  // namespace proofbox::kube
