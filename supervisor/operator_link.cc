@@ -26,8 +26,10 @@ void OperatorLink::Serve(io::StreamPtr stream) {
 }
 
 bool OperatorLink::Send(const wire::Message& message) {
-  if (leader_ != nullptr) leader_->Send(message);
-  return leader_ != nullptr;
+  if (leader_ == nullptr) return false;
+  // Nothing waits for these, and at rest they are nearly all that is sent.
+  std::holds_alternative<wire::Repeated>(message) ? leader_->SendUnhurried(message) : leader_->Send(message);
+  return true;
 }
 
 }  // namespace proofbox::supervisor

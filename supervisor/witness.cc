@@ -1,6 +1,7 @@
 #include "supervisor/witness.h"
 
 #include "lib/base/crypto.h"
+#include "lib/io/line_listener.h"
 #include "lib/wire/probes.h"
 
 namespace proofbox::supervisor {
@@ -12,11 +13,8 @@ constexpr std::size_t kNonceBytes = 16;
 }  // namespace
 
 Result<> Witness::Listen(io::Loop& loop, const Endpoint& local) {
-  const auto tcp = io::ListenFairly(loop, local, [this](const io::StreamPtr& stream) {
-    stream->CloseAfter(3s);
-    stream->ReadUntil("\n", 2 * kNonceBytes, [this, stream](const Result<std::string>& nonce) {
-      if (nonce && Note(*nonce, RouteOf(wire::Transport::kTcp, stream->peer().address))) stream->Write(kReceipt);
-    });
+  const auto tcp = io::ListenForLines(loop, local, [this](std::string_view nonce, const IpAddress& from) {
+    return Note(nonce, RouteOf(wire::Transport::kTcp, from)) ? kReceipt : std::string_view();
   });
   if (!tcp) return Fail(tcp.error());
   tcp_ = *tcp;
@@ -30,15 +28,18 @@ Result<> Witness::Listen(io::Loop& loop, const Endpoint& local) {
 }
 
 SightingPtr Witness::Expect() {
-  const std::string nonce = RandomHex(kNonceBytes);
-  const auto entry = expected_.emplace(nonce, Sighting{nonce}).first;
-  return {&entry->second, [this, entry](const Sighting*) { expected_.erase(entry); }};
+  const std::shared_ptr<Sighting> sighting(new Sighting{RandomHex(kNonceBytes)}, [this](const Sighting* ended) {
+    expected_.erase(ended->nonce);
+    delete ended;
+  });
+  expected_.emplace(sighting->nonce, sighting.get());
+  return sighting;
 }
 
 bool Witness::Note(std::string_view nonce, Route route) {
   const auto found = expected_.find(nonce);
   if (found == expected_.end()) return false;
-  found->second.routes.insert(route);
+  found->second->routes.insert(route);
   return true;
 }
 

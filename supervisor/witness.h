@@ -1,8 +1,8 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 
 #include "lib/evidence/observation.h"
 #include "lib/io/listener.h"
@@ -29,7 +29,7 @@ class Witness {
  private:
   bool Note(std::string_view nonce, Route route);
 
-  std::map<std::string, Sighting, std::less<>> expected_;
+  std::unordered_map<std::string_view, Sighting*> expected_;  // by its own nonce
   io::ListenerPtr tcp_, udp_;
 };
 

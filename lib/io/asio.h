@@ -18,6 +18,11 @@ namespace asio = boost::asio;
 using ErrorCode = boost::system::error_code;
 using Tcp = asio::ip::tcp;
 
+inline constexpr std::size_t kMostFromOneAddress = 256;
+
+// A loop's turn serves every ready stream. A socket that many peers share would starve if it took one thing a turn.
+inline constexpr int kMostInOneTurn = 256;
+
 struct Stream::Socket : Tcp::socket {
   using Tcp::socket::basic_stream_socket;
 };
@@ -49,6 +54,14 @@ Result<> Bind(Socket& socket, const Endpoint& local, bool reuse_address) {
   }
   if (!error) socket.set_option(asio::socket_base::reuse_address(reuse_address), error);
   if (!error) socket.bind(endpoint, error);
+  if (error) return Fail("cannot listen on ", local.ToString(), ": ", error.message());
+  return {};
+}
+
+inline Result<> BindAndListen(Tcp::acceptor& acceptor, const Endpoint& local) {
+  if (auto bound = Bind(acceptor, local, true); !bound) return bound;
+  ErrorCode error;
+  acceptor.listen(asio::socket_base::max_listen_connections, error);
   if (error) return Fail("cannot listen on ", local.ToString(), ": ", error.message());
   return {};
 }

@@ -48,26 +48,29 @@ struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
 
   void Send(std::string_view data, const Endpoint& to) override {
     ErrorCode ignored;
-    const bool dual_stack = socket.local_endpoint(ignored).address().is_v6();
     const asio::ip::address address = dual_stack ? asio::ip::address_v6(to.address.bytes) : ToAsio(to.address);
     socket.send_to(asio::buffer(data.data(), data.size()), {address, to.port}, 0, ignored);
   }
 
-  void ReceiveNext() {
-    socket.async_receive_from(asio::buffer(buffer), sender,
-                              [weak = weak_from_this()](ErrorCode error, std::size_t size) {
-                                const auto self = weak.lock();
-                                if (!self) return;
-                                if (!error) {
-                                  self->on_datagram(*self, {self->buffer.data(), size},
-                                                    {FromAsio(self->sender.address()), self->sender.port()});
-                                }
-                                self->ReceiveNext();
-                              });
+  void Await() {
+    socket.async_wait(Udp::socket::wait_read, [weak = weak_from_this()](ErrorCode) {
+      for (int taken = 0; taken < kMostInOneTurn; ++taken) {
+        if (const auto self = weak.lock(); !self || !self->Receive()) break;
+      }
+      if (const auto self = weak.lock()) self->Await();
+    });
   }
 
-  std::array<char, 1500> buffer{};
-  Udp::endpoint sender;
+  bool Receive() {
+    std::array<char, 1500> buffer;
+    Udp::endpoint sender;
+    ErrorCode error;
+    const std::size_t size = socket.receive_from(asio::buffer(buffer), sender, 0, error);
+    if (!error) on_datagram(*this, {buffer.data(), size}, {FromAsio(sender.address()), sender.port()});
+    return !error;
+  }
+
+  bool dual_stack = false;
   Udp::socket socket;
   DatagramHandler on_datagram;
 };
@@ -76,16 +79,12 @@ struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
 
 Result<ListenerPtr> Listen(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream) {
   const auto listener = std::make_shared<TcpListener>(loop, std::move(on_stream));
-  if (const auto bound = Bind(listener->acceptor, local, true); !bound) return Fail(bound.error());
-  ErrorCode error;
-  listener->acceptor.listen(asio::socket_base::max_listen_connections, error);
-  if (error) return Fail("cannot listen on ", local.ToString(), ": ", error.message());
+  if (const auto listening = BindAndListen(listener->acceptor, local); !listening) return Fail(listening.error());
   listener->AcceptNext();
   return listener;
 }
 
 Result<ListenerPtr> ListenFairly(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream) {
-  constexpr std::size_t kMostFromOneAddress = 256;
   return Listen(loop, local, [quota = Quota(), on_stream = std::move(on_stream)](StreamPtr stream) mutable {
     auto share = quota.Take(stream->peer().address.ToString(), kMostFromOneAddress);
     if (!share) return;
@@ -98,7 +97,8 @@ Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, 
   const auto listener = std::make_shared<UdpSocket>(loop, std::move(on_datagram));
   if (const auto bound = Bind(listener->socket, local, false); !bound) return Fail(bound.error());
   listener->socket.non_blocking(true);
-  listener->ReceiveNext();
+  listener->dual_stack = listener->socket.local_endpoint().address().is_v6();
+  listener->Await();
   return listener;
 }
 

@@ -60,6 +60,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void CloseAfter(Duration deadline);
   void CancelDeadline() { deadline_.Cancel(); }
 
+  Loop& loop() const { return loop_; }
   const Endpoint& peer() const { return peer_; }
   std::uint64_t bytes_read() const { return bytes_read_; }
   std::uint64_t bytes_written() const { return bytes_written_; }

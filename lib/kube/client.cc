@@ -54,7 +54,7 @@ std::string ApiError::ToString() const {
   return status ? Cat("the API server answered ", *status, ": ", message) : "no reply from the API server: " + message;
 }
 
-ApiResult<Json> Client::Call(const char* method, const std::string& path, const Json& body,
+ApiResult<Json> Client::Call(const Resource& resource, const char* method, const std::string& path, const Json& body,
                              const char* content_type) const {
   // Strict validation makes a field that the server does not know an error, where it would be dropped.
   const std::string_view verb = method;
@@ -62,24 +62,24 @@ ApiResult<Json> Client::Call(const char* method, const std::string& path, const 
                                   ? ""
                                   : Cat(path.find('?') == std::string::npos ? "?" : "&",
                                         "fieldValidation=Strict&fieldManager=", Escape(field_manager_));
-  return Send({method, path + options, body.is_null() ? "" : Dump(body), content_type});
+  return Send(resource, {method, path + options, body.is_null() ? "" : Dump(body), content_type});
 }
 
-ApiResult<Json> Client::Send(const Request& request) const {
+ApiResult<Json> Client::Send(const Resource& resource, const Request& request) const {
   const auto reply = transport_.Send(request);
   if (on_reply_) on_reply_(request.method, reply ? reply->status : 0);
   if (!reply || reply->status / 100 != 2) return Failure(reply);
-  auto object = ParseReply(reply->body);
+  auto object = ParseReply(reply->body, resource.unread);
   if (!object) return tl::unexpected(ApiError{reply->status, "cannot read its reply: " + object.error()});
   return ApiResult<Json>(tl::in_place, std::move(*object));
 }
 
 ApiResult<Json> Client::Get(const Resource& resource, const ObjectKey& key) const {
-  return Call("GET", PathOf(resource, key), nullptr);
+  return Call(resource, "GET", PathOf(resource, key), nullptr);
 }
 
 ApiResult<Json> Client::Create(const Resource& resource, const Json& object) const {
-  return Call("POST", PathOf(resource, {TextAt(object, "metadata.namespace"), ""}), object);
+  return Call(resource, "POST", PathOf(resource, {TextAt(object, "metadata.namespace"), ""}), object);
 }
 
 ApiResult<Json> Client::GetOrCreate(const Resource& resource, const ObjectKey& key,
@@ -90,48 +90,51 @@ ApiResult<Json> Client::GetOrCreate(const Resource& resource, const ObjectKey& k
 }
 
 ApiResult<Json> Client::Apply(const Resource& resource, const Json& object) const {
-  return Call("PATCH", PathOf(resource, ReadMeta(object).key) + "?force=true", object, "application/apply-patch+yaml");
+  return Call(resource, "PATCH", PathOf(resource, ReadMeta(object).key) + "?force=true", object,
+              "application/apply-patch+yaml");
 }
 
 ApiResult<Json> Client::Patch(const Resource& resource, const ObjectKey& key, const Json& patch) const {
-  return Call("PATCH", PathOf(resource, key), patch, kMergePatch);
+  return Call(resource, "PATCH", PathOf(resource, key), patch, kMergePatch);
 }
 
 ApiResult<Json> Client::AddOwner(const Resource& resource, const ObjectMeta& seen, const Json& reference) const {
   Json metadata = Preconditions(seen);
   metadata["ownerReferences"].push_back(reference);
-  return Call("PATCH", PathOf(resource, seen.key), {{"metadata", metadata}}, "application/strategic-merge-patch+json");
+  return Call(resource, "PATCH", PathOf(resource, seen.key), {{"metadata", metadata}},
+              "application/strategic-merge-patch+json");
 }
 
 ApiResult<Json> Client::PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const {
-  return Call("PATCH", PathOf(resource, seen.key) + "/status", {{"metadata", Preconditions(seen)}, {"status", status}},
-              kMergePatch);
+  return Call(resource, "PATCH", PathOf(resource, seen.key) + "/status",
+              {{"metadata", Preconditions(seen)}, {"status", status}}, kMergePatch);
 }
 
 ApiResult<Json> Client::ReplaceStatus(const Resource& resource, const ObjectMeta& seen, Json status) const {
   Json object = NewObject(resource, seen.key);
   object["metadata"].update(Preconditions(seen));
   object["status"] = std::move(status);
-  return Call("PUT", PathOf(resource, seen.key) + "/status", object);
+  return Call(resource, "PUT", PathOf(resource, seen.key) + "/status", object);
 }
 
 ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,
                                std::optional<std::chrono::seconds> grace) const {
   Json options = {{"preconditions", Preconditions(seen)}, {"propagationPolicy", "Background"}};
   if (grace) options["gracePeriodSeconds"] = grace->count();
-  return Call("DELETE", PathOf(resource, seen.key), options);
+  return Call(resource, "DELETE", PathOf(resource, seen.key), options);
 }
 
 ApiResult<Json> Client::ListForWatch(const Resource& resource, const std::string& selector,
                                      const std::string& continue_token) const {
-  return Send({.method = "GET", .path = PagePath(resource, "", selector, continue_token), .before_watch = true});
+  return Send(resource,
+              {.method = "GET", .path = PagePath(resource, "", selector, continue_token), .before_watch = true});
 }
 
 ApiResult<> Client::ForEach(const Resource& resource, const std::string& selector, const std::string& ns,
                             const std::function<bool(const Json&)>& visit) const {
   std::string next;
   do {
-    const auto page = Call("GET", PagePath(resource, ns, selector, next), nullptr);
+    const auto page = Call(resource, "GET", PagePath(resource, ns, selector, next), nullptr);
     if (!page) return tl::unexpected(page.error());
     if (!std::ranges::all_of(ListAt(*page, "items"), visit)) break;
     next = TextAt(*page, "metadata.continue");
@@ -147,7 +150,7 @@ ApiResult<> Client::Watch(const Resource& resource, const std::string& selector,
   std::string pending;
   ApiResult<> outcome;
   const auto take = [&](std::string_view line) {
-    const auto event = ParseWatchEvent(line, skip);
+    const auto event = ParseWatchEvent(line, skip, resource.unread);
     if (!event) {
       outcome = tl::unexpected(ApiError{200, "cannot read a watch event: " + event.error()});
     } else if (const std::string type = TextAt(*event, "type"); type == "ERROR") {

@@ -18,6 +18,7 @@ struct Resource {
   const char* api_version;
   const char* kind;
   const char* plural;
+  Unread unread{};  // of what the server sends
 };
 
 struct ApiError {
@@ -81,8 +82,8 @@ class Client {
                     std::stop_token stop, const SkipVersion& skip, const OnEvent& on_event) const;
 
  private:
-  ApiResult<Json> Send(const Request& request) const;
-  ApiResult<Json> Call(const char* method, const std::string& path, const Json& body,
+  ApiResult<Json> Send(const Resource& resource, const Request& request) const;
+  ApiResult<Json> Call(const Resource& resource, const char* method, const std::string& path, const Json& body,
                        const char* content_type = "application/json") const;
 
   Transport& transport_;

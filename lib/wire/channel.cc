@@ -11,7 +11,9 @@ constexpr std::string_view kProtocol = "proofbox/1";
 constexpr std::size_t kLongestGreeting = 512;
 constexpr std::size_t kLongestMessage = 2 << 20;
 constexpr std::size_t kMostUnsent = 16 << 20;
+constexpr std::size_t kMostUnhurried = 16 << 10;
 constexpr Duration kTimeToProveKey = 10s;
+constexpr Duration kLinger = 100ms;
 
 }  // namespace
 
@@ -40,6 +42,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
 
   void Attach(io::StreamPtr connection) {
     stream = std::move(connection);
+    linger.emplace(stream->loop());
     stream->CloseAfter(kTimeToProveKey);
   }
 
@@ -76,8 +79,19 @@ struct Channel::State : std::enable_shared_from_this<State> {
 
   void Send(const std::string& payload) {
     if (!seal) return waiting.push_back(payload);
-    stream->Write(seal->Wrap(payload) + "\n");
+    unhurried += seal->Wrap(payload) + "\n";
+    Flush();
+  }
+
+  void Flush() {
+    stream->Write(std::exchange(unhurried, {}));
     if (stream->unsent() > kMostUnsent) stream->Close("the peer has stopped reading");
+  }
+
+  void SendUnhurried(const std::string& payload) {
+    if (!seal || unhurried.size() > kMostUnhurried) return Send(payload);
+    if (unhurried.empty()) linger->Start(kLinger, [this] { Flush(); });
+    unhurried += seal->Wrap(payload) + "\n";
   }
 
   void End(const std::string& why) {
@@ -95,6 +109,8 @@ struct Channel::State : std::enable_shared_from_this<State> {
   io::StreamPtr stream;
   std::optional<Seal> seal;
   std::vector<std::string> waiting;
+  std::string unhurried;
+  std::optional<io::Timer> linger;
   bool ended = false;
 };
 
@@ -118,6 +134,8 @@ Channel::Channel(io::StreamPtr stream, KeyLookup key_for, Handlers handlers) : s
 Channel::~Channel() { state_->Close(); }
 
 void Channel::Send(const Message& message) { state_->Send(Encode(message)); }
+
+void Channel::SendUnhurried(const Message& message) { state_->SendUnhurried(Encode(message)); }
 
 const std::string& Channel::identity() const { return state_->identity; }
 const std::string& Channel::key_id() const { return state_->key_id; }

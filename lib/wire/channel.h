@@ -30,6 +30,8 @@ class Channel {
 
   // What is sent before the handshake ends waits for it.
   void Send(const Message& message);
+  // It goes with the next that is sent, or a moment later. Many that share a packet cost both ends much less.
+  void SendUnhurried(const Message& message);
 
   // The client's name. It is proven once a message has come.
   const std::string& identity() const;

@@ -26,13 +26,14 @@ PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& bl
               Json patch;
               patch["metadata"]["resourceVersion"] = Cat(pod.version);
               patch["metadata"]["ownerReferences"].push_back(kube::OwnerReference(kSandboxes, owner));
-              return context_.client.Patch(kube::kPods, pod.key, patch);
+              return context_.client.Patch(context_.cluster.pods.resource(), pod.key, patch);
             }};
   }
   const std::string name = SandboxPodName(blueprint.policy, owner.uid);
   return {owner.uid, {owner.key.ns, name}, [this, owner, blueprint, name] {
             return context_.client.Create(
-                kube::kPods, RenderSandboxPod(blueprint, name, kSandboxes, owner, context_.settings, context_.key));
+                context_.cluster.pods.resource(),
+                RenderSandboxPod(blueprint, name, kSandboxes, owner, context_.settings, context_.key));
           }};
 }
 

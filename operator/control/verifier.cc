@@ -243,7 +243,7 @@ kube::ApiResult<Pod> Verifier::Store(const Pod& pod, const PodVerdict& verdict) 
   Json metadata = {{"uid", pod.meta.uid}, {"annotations", SealVerdict(verdict, pod.meta.uid, context_.key)}};
   // This ends the API server's tracking of who set which field, which is much of what the claim's patch would cost.
   metadata["managedFields"].push_back(Json::object());
-  const auto reply = context_.client.Patch(kube::kPods, pod.meta.key, {{"metadata", metadata}});
+  const auto reply = context_.client.Patch(context_.cluster.pods.resource(), pod.meta.key, {{"metadata", metadata}});
   if (const auto remembered = Remember(context_.cluster.pods.store(), reply); !remembered)
     return tl::unexpected(remembered.error());
   log::Info("judged a pod", {{"pod", pod.meta.key.ToString()},

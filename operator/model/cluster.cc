@@ -21,6 +21,11 @@ namespace {
 
 using Tags = std::vector<std::string>;
 
+// ReadPod needs none of these, and they are most of a pod. A pod is read whole to be judged.
+constexpr auto kBulkOfPod = std::to_array<std::string_view>(
+    {"env", "resources", "securityContext", "startupProbe", "tolerations", "volumeMounts", "volumes"});
+constexpr kube::Resource kPodOutlines{kube::kPods.api_version, kube::kPods.kind, kube::kPods.plural, kBulkOfPod};
+
 Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
   Tags tags = {tag::kAnywhere, tag::In(meta.key.ns)};
   if (!workload.pod_template->empty() && workload.policy_ref.empty()) {
@@ -51,7 +56,10 @@ bool IsWaitingForPod(const Sandbox& sandbox) {
 }
 
 Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
-    : sandboxes(kSandboxes, "", ReviewSandbox, SandboxTags),
+    : sandboxes(
+          kSandboxes, "",
+          [this](const Json& object) { return ReviewSandbox(object, sandboxes.Find(ReadMeta(object).key).get()); },
+          SandboxTags),
       pools(kSandboxPools, "", ReviewPool, PoolTags),
       policies(kSandboxPolicies, "", ReadSandboxPolicy,
                [](const SandboxPolicy& policy) {
@@ -61,7 +69,7 @@ Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
                  [](const StoredBoundary&) { return Tags{tag::kAnywhere}; }),
       namespaces(kube::kNamespaces, "", ReadNamespace, [](const Namespace&) { return Tags{tag::kAnywhere}; }),
       pods(
-          kube::kPods, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
+          kPodOutlines, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
           [key](const Json& object) { return ReadPod(object, key); }, PodTags),
       // All of them, since anyone's can widen a sandbox's egress.
       network_policies(kube::kNetworkPolicies, "", ReadNetworkPolicy,

@@ -35,10 +35,15 @@ StoredBoundary ReadStoredBoundary(const Json& object) {
   return {ReadMeta(object), std::make_shared<policy::Boundary>(policy::ReadBoundary(object))};
 }
 
-Sandbox ReviewSandbox(const Json& object) {
+Sandbox ReviewSandbox(const Json& object, const Sandbox* earlier) {
   Sandbox sandbox = ReadSandbox(object);
-  sandbox.refusal = policy::Describe(policy::Review(Kind::kSandbox, object));
-  sandbox.workload.secrets = policy::SecretsOfTemplate(object);
+  // A generation can come twice if etcd is restored, so what would be run is compared as well.
+  const auto spec_of = [](const Sandbox& each) {
+    return std::tie(each.meta.uid, each.meta.generation, each.workload.pod_template, each.workload.claim_templates);
+  };
+  const bool reviewed = earlier != nullptr && spec_of(*earlier) == spec_of(sandbox);
+  sandbox.refusal = reviewed ? earlier->refusal : policy::Describe(policy::Review(Kind::kSandbox, object));
+  sandbox.workload.secrets = reviewed ? earlier->workload.secrets : policy::SecretsOfTemplate(object);
   return sandbox;
 }
 

@@ -81,7 +81,7 @@ Namespace ReadNamespace(const Json& object);
 StoredBoundary ReadStoredBoundary(const Json& object);
 
 // These repeat admission, so that a bypassed webhook grants nothing.
-Sandbox ReviewSandbox(const Json& object);
+Sandbox ReviewSandbox(const Json& object, const Sandbox* earlier = nullptr);  // whose review holds for the same spec
 SandboxPool ReviewPool(const Json& object);
 
 }  // namespace proofbox

@@ -23,7 +23,7 @@ constexpr std::array<WritableFolder, 2> kWritableFolders = {
     {{"proofbox-workspace", "/workspace"}, {"proofbox-home", kHome}}};
 
 Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Settings& settings, const RootKey& key) {
-  Json guard = Json::parse(R"({
+  static const Json kCommon = Json::parse(R"({
     "restartPolicy": "Always",
     "env": [{"name": "POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}],
@@ -33,6 +33,7 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
     "securityContext": {"readOnlyRootFilesystem": true},
     "terminationMessagePolicy": "FallbackToLogsOnError"
   })");
+  Json guard = kCommon;
   guard["name"] = kGuardContainer;
   guard["image"] = settings.guard_image;
   guard["imagePullPolicy"] = settings.image_pull_policy;
@@ -49,12 +50,13 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   return guard;
 }
 
-void AddUnlessListed(Json& list, const char* key, const Json& item) {
+void AddUnlessListed(Json& list, const char* key, Json item) {
+  const std::string wanted = TextAt(item, key), as_folder = wanted + "/";
   const auto same = [&](const Json& other) {
-    const std::string listed = TextAt(other, key);
-    return listed == TextAt(item, key) || listed == TextAt(item, key) + "/";
+    const auto* listed = At(other, key).get_ptr<const std::string*>();
+    return listed != nullptr && (*listed == wanted || *listed == as_folder);
   };
-  if (std::none_of(list.begin(), list.end(), same)) list.push_back(item);
+  if (std::none_of(list.begin(), list.end(), same)) list.push_back(std::move(item));
 }
 
 // Only for a resource that the template is silent on, since a default could contradict its request or limit.
@@ -67,7 +69,7 @@ void DefaultResource(Json& resources, const std::string& name, const char* reque
 void FillContainer(Json& container, const StringMap& placeholders) {
   if (TextAt(container, "name").empty()) container["name"] = "main";
   const auto set = [&env = container["env"]](const std::string& name, const std::string& value) {
-    AddUnlessListed(env, "name", {{"name", name}, {"value", value}});
+    AddUnlessListed(env, "name", Json::object_t{{"name", name}, {"value", value}});
   };
   for (const std::string& name : policy::ProxyVariables()) set(name, Cat("http://127.0.0.1:", wire::kRelayPort));
   for (const char* name : {"NO_PROXY", "no_proxy"}) set(name, "localhost,127.0.0.1,::1");
@@ -111,7 +113,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, Json guard) {
         guard["resources"]["limits"].erase("ephemeral-storage");
     }
   }
-  spec["initContainers"].insert(spec["initContainers"].begin(), guard);
+  spec["initContainers"].insert(spec["initContainers"].begin(), std::move(guard));
   const auto add_volume = [&spec](const char* name) {
     spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
   };
