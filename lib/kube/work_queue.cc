@@ -1,10 +1,18 @@
 #include "lib/kube/work_queue.h"
 
+#include <algorithm>
+
 namespace proofbox::kube {
 
 void WorkQueue::Add(const ObjectKey& key) {
   const std::scoped_lock lock(mutex_);
   AddLocked(key);
+}
+
+void WorkQueue::AddUrgently(const ObjectKey& key) {
+  const std::scoped_lock lock(mutex_);
+  AddLocked(key);
+  if (std::ranges::find(urgent_, key) == urgent_.end()) urgent_.push_back(key);
 }
 
 void WorkQueue::AddLocked(const ObjectKey& key) {
@@ -34,8 +42,13 @@ std::optional<ObjectKey> WorkQueue::TakeLocked(Instant now) {
     AddLocked(due);
   }
   if (ready_.empty()) return std::nullopt;
-  ObjectKey key = std::move(ready_.front());
-  ready_.pop_front();
+  const auto is_free = [this](const ObjectKey& key) { return !working_.contains(key); };
+  const auto urgent = urgent_turn_ ? std::ranges::find_if(urgent_, is_free) : urgent_.end();
+  urgent_turn_ = urgent == urgent_.end();
+  const auto next = urgent_turn_ ? ready_.begin() : std::ranges::find(ready_, *urgent);
+  ObjectKey key = std::move(*next);
+  ready_.erase(next);
+  std::erase(urgent_, key);
   wanted_.erase(key);
   working_.insert(key);
   return key;

@@ -17,6 +17,8 @@ namespace proofbox::kube {
 class WorkQueue {
  public:
   void Add(const ObjectKey& key);
+  // Urgent keys take every other turn, so that neither they nor the rest wait for all of the others.
+  void AddUrgently(const ObjectKey& key);
 
   // Of several times for one key, the earliest holds.
   void AddAt(const ObjectKey& key, Instant when);
@@ -40,6 +42,8 @@ class WorkQueue {
   std::condition_variable_any changed_;
   std::uint64_t changes_ = 0;
   std::deque<ObjectKey> ready_;
+  std::deque<ObjectKey> urgent_;  // each is wanted, and so is ready unless it is being worked on
+  bool urgent_turn_ = true;
   std::set<ObjectKey> wanted_, working_;
   std::map<ObjectKey, Instant> due_at_;
   std::set<std::pair<Instant, ObjectKey>> schedule_;

@@ -20,6 +20,12 @@ TEST(ParseReply, ReadsWhatTheSlowParserReads) {
   EXPECT_FALSE(ParseReply(""));
 }
 
+TEST(ParseReply, LeavesOutWhatIsUnreadButNoLabelOfThatName) {
+  constexpr auto kUnread = std::to_array<std::string_view>({"env"});
+  const auto pod = ParseReply(R"({"labels": {"env": "test"}, "containers": [{"env": [1], "image": "i"}]})", kUnread);
+  EXPECT_EQ(Dump(pod.value()), R"({"containers":[{"image":"i"}],"labels":{"env":"test"}})");
+}
+
 TEST(ParseWatchEvent, SkipsAKnownVersionButNeverADeletion) {
   const auto type_of = [](const char* type, int version) {
     const Json event =

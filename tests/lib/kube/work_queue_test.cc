@@ -22,6 +22,20 @@ TEST_F(WorkQueueTest, AKeyWaitsOnceAndKeepsItsPlace) {
   EXPECT_FALSE(queue_.TryTake(now_));
 }
 
+TEST_F(WorkQueueTest, UrgentKeysTakeEveryOtherTurnButNeverASecondWorker) {
+  queue_.Add(a_);
+  ASSERT_EQ(queue_.TryTake(now_), a_);
+  queue_.AddUrgently(a_);
+  for (const char* name : {"1", "2", "3", "4", "x"}) queue_.Add({"ns", name});
+  for (const char* name : {"x", "y", "x"}) queue_.AddUrgently({"ns", name});
+  std::string order;
+  while (const auto key = queue_.TryTake(now_)) {
+    order += key->name;
+    if (key->name == "2") queue_.Done(a_);
+  }
+  EXPECT_EQ(order, "x1y2a34");
+}
+
 TEST_F(WorkQueueTest, AKeyIsWithOneWorkerAndNoChangeIsLost) {
   queue_.Add(a_);
   ASSERT_EQ(queue_.TryTake(now_), a_);
