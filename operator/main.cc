@@ -5,6 +5,11 @@
 #include "lib/policy/finding.h"
 #include "operator/operator.h"
 
+// For jemalloc. Most threads wait, and each would otherwise keep free memory of its own.
+extern "C" const char* const malloc_conf;  // NOLINT(readability-identifier-naming)
+const char* const malloc_conf =
+    "narenas:1,tcache_max:256,tcache_nslots_small_max:32,dirty_decay_ms:1000,background_thread:true,thp:never";
+
 int main(int argc, char** argv) try {
   using namespace proofbox;
   CLI::App app("Hands out sandboxes whose containment was tested before their workload started.", "proofbox-operator");

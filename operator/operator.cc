@@ -1,7 +1,5 @@
 #include "operator/operator.h"
 
-#include <malloc.h>
-
 #include <csignal>
 
 #include "lib/base/crypto.h"
@@ -70,8 +68,6 @@ net::HttpResponse ServeStatus(const net::HttpRequest& request, const Metrics& me
 
 Result<> RunOperator(const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);
-  mallopt(M_MXFAST, 0);     // JSON trees make merging the fast bins cost more than they save
-  mallopt(M_ARENA_MAX, 2);  // most threads wait, and each would keep free memory of its own
   const auto credentials = kube::FindCredentials(settings.kubeconfig);
   if (!credentials) return Fail(credentials.error());
   const auto transport = kube::MakeHttpsTransport(*credentials, kRequestPatience);

@@ -1,7 +1,5 @@
 #include "operator/control/manager.h"
 
-#include <malloc.h>
-
 #include <list>
 
 #include "lib/base/log.h"
@@ -72,7 +70,6 @@ void Manager::RunControllers(const std::stop_token& stop) {
   });
   do {
     controllers_.Sample();
-    malloc_trim(0);  // the allocator would keep what a burst or a list has freed
   } while (kube::Pause(stop, kSamplePeriod));
   for (kube::Controller& controller : running) controller.Stop();
 }
