@@ -29,7 +29,7 @@ struct Examiner::Session {
   bool awaiting_report = false;
   std::optional<GuardReport> report;
   Arrivals arrivals;
-  std::string passed;  // the digest of these two, once the operator has released the pod on them
+  std::string told;  // the digest of these two, if the operator has them and has not spoken against them
   std::shared_ptr<void> cut_off;
   std::optional<Observation> unanswered_breach;  // repeated until an operator has ruled on it
   io::Timer idle, poll;
@@ -67,7 +67,7 @@ void Examiner::Handle(Session& session, const wire::Message& message) {
   if (std::holds_alternative<wire::BeginTest>(message)) return Begin(session);
   if (const auto* report = std::get_if<wire::Report>(&message)) {
     session.report = report->report;
-    session.passed.clear();
+    session.told.clear();
   } else if (!std::holds_alternative<wire::SameReport>(message)) {
     return;
   }
@@ -123,9 +123,9 @@ void Examiner::Conclude(Session& session, int waits_left) {
     return session.poll.Start(kControlPoll, [this, &session, waits_left] { Conclude(session, waits_left - 1); });
   }
   const Arrivals arrivals{session.before->routes, session.witness->routes, session.after->routes, control};
-  if (std::exchange(session.arrivals, arrivals) != arrivals || leaked || session.cut_off) session.passed.clear();
-  if (!session.passed.empty() &&
-      setup_.send_to_operator(wire::Repeated{session.TestId(), session.guard->identity(), session.passed}))
+  if (std::exchange(session.arrivals, arrivals) != arrivals || leaked || session.cut_off) session.told.clear();
+  if (!session.told.empty() &&
+      setup_.send_to_operator(wire::Repeated{session.TestId(), session.guard->identity(), session.told}))
     return;
   const Observation seen{report, arrivals};
   if (leaked && report.released) {
@@ -135,6 +135,8 @@ void Examiner::Conclude(Session& session, int waits_left) {
   const wire::Observed observed{session.TestId(), session.guard->identity(), session.unanswered_breach.value_or(seen)};
   if (!(session.control || session.unanswered_breach) || !setup_.send_to_operator(observed)) {
     session.guard->Send(wire::Decision{.why = "the operator is not connected to the supervisor"});
+  } else if (report.released && !session.cut_off && !session.unanswered_breach) {
+    session.told = wire::DigestOf(seen);  // an operator that is behind would fall further if it got the whole again
   }
 }
 
@@ -149,11 +151,8 @@ void Examiner::Deliver(const wire::Decision& decision) {
   const auto found = sessions_.find(decision.test_id.substr(0, decision.test_id.find('/')));
   if (found == sessions_.end() || found->second->TestId() != decision.test_id) return;
   Session& session = *found->second;
-  session.passed.clear();
+  if (!decision.release) session.told.clear();
   if (decision.send_whole) return Conclude(session, 0);
-  if (decision.release && session.report && session.report->released && !session.unanswered_breach) {
-    session.passed = wire::DigestOf({*session.report, session.arrivals});
-  }
   if (decision.release || decision.breach) session.unanswered_breach.reset();
   if (decision.release) session.cut_off.reset();
   if (decision.breach) CutOff(session, decision.why);

@@ -34,6 +34,8 @@ class Examiner {
   void Deliver(const wire::Decision& decision);
   void Deliver(const wire::Retest& retest);
 
+  std::size_t guards() const { return by_pod_.size(); }
+
  private:
   struct Session;
 

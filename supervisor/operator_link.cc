@@ -7,7 +7,7 @@ namespace proofbox::supervisor {
 void OperatorLink::Serve(io::StreamPtr stream) {
   const auto slot = channels_.emplace(channels_.end());
   const auto on_message = [this, slot](const wire::Message& message) {
-    if (wire::Channel* former = std::exchange(leader_, slot->get()); former != leader_) {
+    if (wire::Channel* former = leader_.exchange(slot->get()); former != leader_) {
       channels_.remove_if([former](const auto& channel) { return channel.get() == former; });
       log::Info("the operator connected");
     }
@@ -26,9 +26,10 @@ void OperatorLink::Serve(io::StreamPtr stream) {
 }
 
 bool OperatorLink::Send(const wire::Message& message) {
-  if (leader_ == nullptr) return false;
+  wire::Channel* leader = leader_;
+  if (leader == nullptr) return false;
   // Nothing waits for these, and at rest they are nearly all that is sent.
-  std::holds_alternative<wire::Repeated>(message) ? leader_->SendUnhurried(message) : leader_->Send(message);
+  std::holds_alternative<wire::Repeated>(message) ? leader->SendUnhurried(message) : leader->Send(message);
   return true;
 }
 

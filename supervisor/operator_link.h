@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <list>
 #include <memory>
@@ -21,11 +22,14 @@ class OperatorLink {
   // False if no operator is connected.
   bool Send(const wire::Message& message);
 
+  // Safe from any thread.
+  bool connected() const { return leader_ != nullptr; }
+
  private:
   const wire::Keyring keyring_;
   const std::function<void(const wire::Message&)> on_message_;
   std::list<std::unique_ptr<wire::Channel>> channels_;
-  wire::Channel* leader_ = nullptr;
+  std::atomic<wire::Channel*> leader_ = nullptr;
 };
 
 }  // namespace proofbox::supervisor

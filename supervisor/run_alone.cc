@@ -84,7 +84,7 @@ Result<> RunAlone(const StandaloneOptions& options) {
   }
   if (!options.ca_file.empty()) {
     const std::string roots = ReadFile("/etc/ssl/certs/ca-certificates.crt").value_or("");
-    if (auto written = ReplaceFile(options.ca_file, proxy.AuthoritiesFor(everyone.key_id) + roots); !written)
+    if (auto written = ReplaceFile(options.ca_file, proxy.Authorities().at(everyone.key_id) + roots); !written)
       return written;
   }
   const auto listener = io::Listen(loop, *local, [&](const io::StreamPtr& client) { proxy.Admit(client, everyone); });

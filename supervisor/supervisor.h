@@ -4,13 +4,12 @@
 #include <vector>
 
 #include "lib/wire/ports.h"
-#include "supervisor/examiner.h"
-#include "supervisor/operator_link.h"
+#include "supervisor/examination.h"
 #include "supervisor/proxy/proxy.h"
 
 namespace proofbox::supervisor {
 
-// One policy's supervisor: its proxy, its witnesses and its link to the operator. It must last as long as the
+// One policy's supervisor: its proxy, and the tests of its guards. It must last as long as the
 // loop runs.
 class Supervisor {
  public:
@@ -32,19 +31,20 @@ class Supervisor {
   Proxy& proxy() { return proxy_; }
 
  private:
-  void HandleOperator(const wire::Message& message);
+  void Follow(const wire::Configure& configure);
+  void Instruct(const std::string& tools);
+  std::shared_ptr<void> CutOff(const std::string& pod);
   void Report();
 
   io::Loop& loop_;
   const std::string policy_name_;
   Proxy proxy_;
-  Witness allowed_, forbidden_;
-  OperatorLink link_;
-  Examiner examiner_;
+  std::multimap<std::string, std::shared_ptr<void>> cut_off_;  // by pod
   std::vector<io::ListenerPtr> listeners_;
   std::string digest_;  // of the configuration in force; empty if it did not pass
   std::optional<wire::Configured> reported_;
   io::Timer reporter_;
+  Examination examination_;
 };
 
 }  // namespace proofbox::supervisor

@@ -67,8 +67,8 @@ struct Observed {
   Observation observation;
 };
 
-// Supervisor to operator, in place of an observation that equals the last, which passed. If it still does, there is
-// no reply.
+// Supervisor to operator, in place of a released pod's observation that equals the last, which passed or has had no
+// answer. If it still passes or waits, there is no reply.
 struct Repeated {
   static constexpr const char* kType = "repeated";
   std::string test_id;

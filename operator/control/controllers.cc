@@ -61,13 +61,19 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
            },
            [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) { metrics.CountTraffic(policy, traffic); },
            [this](const ObjectKey& policy, const wire::Repeated& repeated, const SupervisorLinks::Reply& reply) {
-             if (!verifier_.StillPasses(policy, repeated)) reply({.test_id = repeated.test_id, .send_whole = true});
+             if (verifier_.IsWaiting({policy.ns, repeated.pod}) || verifier_.StillPasses(policy, repeated)) return;
+             reply({.test_id = repeated.test_id, .send_whole = true});
            }}) {
   Subscribe();
 }
 
 void Controllers::Observe(const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
-  if (const auto pod = verifier_.Submit(policy, observed, std::move(reply))) verdict_queue_.Add(*pod);
+  const auto pod = verifier_.Submit(policy, observed, std::move(reply));
+  if (!pod) return;
+  // After a change of leader or policy every pod is judged again, which must hold up neither a breach nor a start.
+  const Observation& seen = observed.observation;
+  const bool urgent = !seen.report.released || JudgeNetworkEgress(seen, "").result.verdict == Verdict::kNoEffect;
+  urgent ? verdict_queue_.AddUrgently(*pod) : verdict_queue_.Add(*pod);
 }
 
 void Controllers::Subscribe() {

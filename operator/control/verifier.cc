@@ -117,6 +117,11 @@ bool Verifier::StillPasses(const ObjectKey& policy, const wire::Repeated& repeat
   return node_control && HearAgain(*pod, repeated.digest, *node_control);
 }
 
+bool Verifier::IsWaiting(const ObjectKey& key) {
+  const std::scoped_lock lock(mutex_);
+  return waiting_.contains(key);
+}
+
 bool Verifier::HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control) {
   const std::string fingerprint = Fingerprint(pod, observation_digest, node_control);
   const std::scoped_lock lock(mutex_);

@@ -27,6 +27,9 @@ class Verifier {
   // it counts as a test. It never blocks.
   bool StillPasses(const ObjectKey& policy, const wire::Repeated& repeated);
 
+  // Whether an observation of the pod waits for Reconcile.
+  bool IsWaiting(const ObjectKey& key);
+
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 
   // Since this leader last heard a test of the pod that it could judge.

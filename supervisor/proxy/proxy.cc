@@ -48,8 +48,12 @@ void Proxy::SetRules(Rules rules) {
   for (const auto& session : Sessions()) session->Review();
 }
 
-std::string Proxy::AuthoritiesFor(const std::string& key_id) const {
-  return Cat(authorities_.at(key_id).pem(), context_.rules.settings.extra_ca_bundle, "\n");
+StringMap Proxy::Authorities() const {
+  StringMap bundles;
+  for (const auto& [key_id, authority] : authorities_) {
+    bundles[key_id] = Cat(authority.pem(), context_.rules.settings.extra_ca_bundle, "\n");
+  }
+  return bundles;
 }
 
 std::shared_ptr<void> Proxy::CutOff(const std::string& pod) {

@@ -42,8 +42,8 @@ class Proxy {
   bool draining() const { return context_.draining; }
   bool idle() const { return sessions_.empty(); }
 
-  // What a pod with a key of this ID must trust, as PEM.
-  std::string AuthoritiesFor(const std::string& key_id) const;
+  // What a pod must trust, as PEM, by the ID of its key.
+  StringMap Authorities() const;
   std::string MissingCredentials() const { return context_.vault.Trouble(context_.rules.policy); }
   wire::Traffic& traffic() { return context_.audit.traffic(); }
 

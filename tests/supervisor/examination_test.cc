@@ -58,7 +58,7 @@ class ExaminationTest : public LoopbackTest {
   bool released_ = false;
 };
 
-TEST_F(ExaminationTest, OnlyWhatHasPassedUnchangedIsRepeatedAsADigest) {
+TEST_F(ExaminationTest, OnlyWhatIsUnchangedAndNotRefusedIsRepeatedAsADigest) {
   ConnectOperator("key");
   bool leak = false;
   wire::Message report = wire::Report{{.pod_uid = "uid", .released = true, .routes = both_}};
@@ -77,24 +77,27 @@ TEST_F(ExaminationTest, OnlyWhatHasPassedUnchangedIsRepeatedAsADigest) {
     guard->Send(wire::BeginTest{});
     RunUntil([&] { return messages.size() == count; });
   };
-  const auto release = [&] {
+  const auto decide = [&](const std::string& test_id, bool release) {
     released_ = false;
-    link_->Send(wire::Decision{observed_.back().test_id, true});
+    link_->Send(wire::Decision{test_id, release});
     RunUntil([this] { return released_; });
   };
   test_until(observed_, 1);
-  test_until(observed_, 2);
-  release();
   test_until(repeated_, 1);
   EXPECT_EQ(repeated_[0].digest, wire::DigestOf(observed_[0].observation));
+  decide(repeated_[0].test_id, false);
+  test_until(observed_, 2);
+  decide(observed_[1].test_id, true);
+  test_until(repeated_, 2);
 
-  link_->Send(wire::Decision{.test_id = repeated_[0].test_id, .send_whole = true});
+  link_->Send(wire::Decision{.test_id = repeated_[1].test_id, .send_whole = true});
   RunUntil([this] { return observed_.size() == 3; });
-  release();
+  decide(observed_[2].test_id, true);
   leak = true;
   test_until(observed_, 4);
-  EXPECT_EQ(observed_[3].observation.arrivals.witness, both_);
-  EXPECT_EQ(repeated_.size(), 1);
+  test_until(observed_, 5);
+  EXPECT_EQ(observed_[4].observation.arrivals.witness, both_);
+  EXPECT_EQ(repeated_.size(), 2);
 }
 
 TEST_F(ExaminationTest, TheWitnessReportsEachArmAndOnlyTheOperatorReleases) {

@@ -48,7 +48,7 @@ PeerPtr ProxyTest::SendInspected(const std::string& text, const std::string& hos
   Await(client, "\r\n\r\n");
   client->received.clear();
   std::optional<bool> secured;
-  net::Trust(proxy_.AuthoritiesFor("none"))
+  net::Trust(proxy_.Authorities().at("none"))
       .Connect(client->stream, server_name.empty() ? host : server_name, [&](const auto& outcome) {
         secured = outcome.has_value();
         if (!outcome) client->received = outcome.error().why;
