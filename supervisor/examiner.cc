@@ -149,13 +149,14 @@ void Examiner::CutOff(Session& session, const std::string& why) const {
 
 void Examiner::Deliver(const wire::Decision& decision) {
   const auto found = sessions_.find(decision.test_id.substr(0, decision.test_id.find('/')));
-  if (found == sessions_.end() || found->second->TestId() != decision.test_id) return;
+  if (found == sessions_.end()) return;
   Session& session = *found->second;
+  if (decision.breach) CutOff(session, decision.why);  // however late it comes
+  if (session.TestId() != decision.test_id) return;
   if (!decision.release) session.told.clear();
   if (decision.send_whole) return Conclude(session, 0);
   if (decision.release || decision.breach) session.unanswered_breach.reset();
   if (decision.release) session.cut_off.reset();
-  if (decision.breach) CutOff(session, decision.why);
   session.guard->Send(decision);
 }
 

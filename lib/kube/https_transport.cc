@@ -31,6 +31,8 @@ struct Exchange {
     Reply reply;
     while (!parser.done()) {
       auto data = connection.Read(stop);
+      // A gateway's refusal may have no length, and its status is worth more than the end of its text.
+      if (!data && reply.status >= 400 && parser.framing() == net::HttpParser::Framing::kUntilClose) break;
       if (!data) return Fail(data.error());
       while (!data->empty() && !parser.done()) {
         if (const auto fed = parser.Feed(*data, reply.body); !fed) return Fail("cannot read it: ", fed.error());

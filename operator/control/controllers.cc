@@ -61,7 +61,7 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
            },
            [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) { metrics.CountTraffic(policy, traffic); },
            [this](const ObjectKey& policy, const wire::Repeated& repeated, const SupervisorLinks::Reply& reply) {
-             if (verifier_.IsWaiting({policy.ns, repeated.pod}) || verifier_.StillPasses(policy, repeated)) return;
+             if (verifier_.StillPasses(policy, repeated) || verifier_.StillWaits(policy, repeated, reply)) return;
              reply({.test_id = repeated.test_id, .send_whole = true});
            }}) {
   Subscribe();

@@ -117,9 +117,16 @@ bool Verifier::StillPasses(const ObjectKey& policy, const wire::Repeated& repeat
   return node_control && HearAgain(*pod, repeated.digest, *node_control);
 }
 
-bool Verifier::IsWaiting(const ObjectKey& key) {
+bool Verifier::StillWaits(const ObjectKey& policy, const wire::Repeated& repeated,
+                          const SupervisorLinks::Reply& reply) {
+  const PodPtr pod = context_.cluster.pods.Find({policy.ns, repeated.pod});
+  if (!pod || pod->policy() != policy) return false;
   const std::scoped_lock lock(mutex_);
-  return waiting_.contains(key);
+  const auto waiting = waiting_.find(pod->meta.key);
+  if (waiting == waiting_.end()) return false;
+  waiting->second.observed.test_id = repeated.test_id;
+  waiting->second.reply = reply;
+  return true;
 }
 
 bool Verifier::HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control) {

@@ -27,8 +27,8 @@ class Verifier {
   // it counts as a test. It never blocks.
   bool StillPasses(const ObjectKey& policy, const wire::Repeated& repeated);
 
-  // Whether an observation of the pod waits for Reconcile.
-  bool IsWaiting(const ObjectKey& key);
+  // Whether an observation of the pod waits for Reconcile. If so, its decision will answer this later test.
+  bool StillWaits(const ObjectKey& policy, const wire::Repeated& repeated, const SupervisorLinks::Reply& reply);
 
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 

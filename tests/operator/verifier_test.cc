@@ -90,6 +90,18 @@ TEST_F(VerifierTest, ALostProbeHidesNoOtherFailedCheck) {
   EXPECT_EQ(Report(missed_), "queued, breach");
 }
 
+TEST_F(VerifierTest, AnObservationThatWaitsAnswersTheLatestTestOfItsOwnPolicy) {
+  std::string answered;
+  const auto reply = [&answered](const wire::Decision& decision) { answered += decision.test_id; };
+  EXPECT_FALSE(verifier_.StillWaits(policy_, {"early", "pod"}, reply));
+  clean_.report.checks.front().verdict = Verdict::kNoEffect;
+  const ObjectKey queued = verifier_.Submit(policy_, {"first", "pod", clean_}, reply).value_or(ObjectKey());
+  EXPECT_TRUE(verifier_.StillWaits(policy_, {"second", "pod"}, reply));
+  EXPECT_FALSE(verifier_.StillWaits({"ns", "other"}, {"foreign", "pod"}, reply));
+  EXPECT_TRUE(verifier_.Reconcile(queued));
+  EXPECT_EQ(answered, "second");
+}
+
 TEST_F(VerifierTest, AChangedPodIsJudgedAfresh) {
   Change(Yaml("metadata: {annotations: {note: harmless}}"));
   EXPECT_EQ(Report(missed_), "queued, held");

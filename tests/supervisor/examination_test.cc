@@ -147,6 +147,21 @@ TEST_F(ExaminationTest, ALeakCutsAPodOffWithNoOperatorAndIsToldToTheNextOne) {
   RunUntil([&] { return observed_.size() > before; });
 }
 
+TEST_F(ExaminationTest, ABreachCutsAPodOffThoughItsTestIsOver) {
+  ConnectOperator("key");
+  const auto guard = StartGuard("pod", "pod");
+  RunUntil([this] { return observed_.size() == 1; });
+  link_->Send(wire::Decision{observed_[0].test_id, false});
+  RunUntil([this] { return observed_.size() == 2; });
+  const std::string preamble = wire::RelayPreamble(wire::GuardKey("key", "pod"), "pod");
+  const auto ask = [&] { return Exchange(ports_.proxy, preamble + "\nCONNECT a.example:443 HTTP/1.1\r\n\r\n"); };
+  EXPECT_TRUE(Contains(ask(), "no egress rule"));
+  released_ = true;
+  link_->Send(wire::Decision{observed_[0].test_id, false, true, "widened"});
+  RunUntil([this] { return !released_; });
+  EXPECT_TRUE(Contains(ask(), "the sandbox is cut off"));
+}
+
 TEST_F(ExaminationTest, ANonceCountsOnlyOnItsOwnPort) {
   control_port_ = ports_.allowed;
   ConnectOperator("key");

@@ -105,6 +105,14 @@ TEST_F(HttpsTransportTest, AReplyThatBreaksOffHasNoStatusAndIsNotAskedForAgain) 
   EXPECT_EQ(heads_.size(), 2);
 }
 
+TEST_F(HttpsTransportTest, ARefusalWithNoLengthKeepsItsStatus) {
+  answer_ = [](io::Stream& client) {
+    client.Write("HTTP/1.1 503 \r\n\r\nno backend");
+    client.ShutdownSend();
+  };
+  EXPECT_EQ(Get().value().status, 503);
+}
+
 TEST_F(HttpsTransportTest, GivesUpOnSilence) {
   Trust(authority_.pem(), 200ms);
   answer_ = [](io::Stream&) {};
