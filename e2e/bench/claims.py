@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import functools
+import itertools
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -103,27 +104,36 @@ def warm_claims() -> Iterator[Row]:
     yield Row("Operator's API writes a claim", writes / SERIAL_CLAIMS, ("at most", 7))
 
 
+def behind_a_gate(spec: Json) -> Json:
+    """The least that holds a workload as the guard does: a sidecar, whose probe passes at once, and a shared volume."""
+    gate = spec["containers"][0] | {
+        "name": "gate",
+        "restartPolicy": "Always",
+        "startupProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1},
+        "volumeMounts": [{"name": "shared", "mountPath": "/shared"}],
+    }
+    return spec | {"initContainers": [gate], "volumes": [{"name": "shared", "emptyDir": {}}]}
+
+
 def cold_starts() -> Iterator[Row]:
     spec = pod_spec() | {"runtimeClassName": "gvisor", "automountServiceAccountToken": False}
-    with (
-        new_space("cold") as space,
-        stopwatch(space.path("pods")) as timed_pod,
-        stopwatch(space.path("sandboxes")) as timed_sandbox,
-    ):
+    subjects = {
+        "bare": ("pods", spec),
+        "gated": ("pods", behind_a_gate(spec)),
+        "box": ("sandboxes", {"podTemplate": {"spec": spec}}),
+    }
+    waits: dict[str, list[float]] = {subject: [] for subject in subjects}
+    with new_space("cold") as space:
         space.create("sandboxpolicies", "default", {})
         space.ready("sandboxpolicies", "default")
-        bare, verified = [], []
-        for number in range(COLD_STARTS):
-            time.sleep(1 + number / COLD_STARTS)  # the kubelet looks once a second, so start at each phase of that
-            bare.append(timed_pod(f"bare-{number}", lambda name: space.create("pods", name, spec)))
-            time.sleep(1 + number / COLD_STARTS)
-            verified.append(
-                timed_sandbox(
-                    f"box-{number}", lambda name: space.create("sandboxes", name, {"podTemplate": {"spec": spec}})
-                )
-            )
-    ours, least = median(verified), median(bare)
-    yield Row("Cold start over a bare gVisor pod", ours / least, ("at most", 2.8), f"{ours:.0f} and {least:.0f} ms")
+        for number, (subject, (plural, body)) in itertools.product(range(COLD_STARTS), subjects.items()):
+            name = f"{subject}-{number}"
+            with stopwatch(space.path(plural), name) as timed:
+                time.sleep(1 + number / COLD_STARTS)  # the kubelet looks once a second, so start at each phase of that
+                waits[subject].append(timed(name, functools.partial(space.create, plural, spec=body)))
+    bare, gated, ours = map(median, waits.values())
+    beside = f"{ours:.0f} and {bare:.0f} ms; a gate that checks nothing takes {gated:.0f}"
+    yield Row("Cold start over a bare gVisor pod", ours / bare, ("at most", 2.8), beside)
 
 
 def measure() -> Iterator[Row]:

@@ -7,18 +7,18 @@ import os
 import re
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import median
 
 from api import Json, call
-from claims import await_refill
+from claims import await_refill, floor_timer
 from fleet import SIMULATED, fleet
 from processes import CHECKOUT, cpu_seconds, leader_pid, operator_writes, output_of, pid_of, resident_mb
 from report import Row
 from space import Space, new_space, pod_spec, stopwatch, wait_for
 
 MOST = int(os.environ.get("SANDBOXES", "10000"))
-GUARDS = min(MOST, int(os.environ.get("GUARDS", "5000")))  # two cores cannot also simulate 10,000
+GUARDS = min(MOST, int(os.environ.get("GUARDS", MOST)))
 POOL, CLAIMS, REST_SECONDS = 5, 20, 30
 TEMPLATE = {"podTemplate": {"spec": pod_spec() | SIMULATED}}
 NEVER_SCHEDULED = {"podTemplate": {"spec": pod_spec() | {"schedulerName": "absent"}}}
@@ -40,15 +40,19 @@ def cluster(*arguments: str) -> None:
     output_of(CHECKOUT / "e2e" / "cluster", *arguments)
 
 
-def count_pods(space: Space, **labels: str) -> int:
-    """By the leader's metrics, which is cheaper than a list."""
+def total_of(metric: str, **labels: str) -> int:
     pages = []
     for pod in Space("proofbox-system").pods("operator"):
         with urllib.request.urlopen(f"http://{pod['status']['podIP']}:8080/metrics", timeout=30) as reply:
             pages.append(reply.read().decode())
-    wanted = [f'{name}="{value}"' for name, value in {"namespace": space.name, **labels}.items()]
-    series = re.findall(r"^proofbox_sandbox_pods\{(.*)\} (\S+)$", "\n".join(pages), re.MULTILINE)
+    wanted = [f'{name}="{value}"' for name, value in labels.items()]
+    series = re.findall(rf"^{metric}\{{(.*)\}} (\S+)$", "\n".join(pages), re.MULTILINE)
     return sum(int(float(count)) for found, count in series if all(label in found for label in wanted))
+
+
+def count_pods(space: Space, **labels: str) -> int:
+    """By the leader's metrics, which is cheaper than a list."""
+    return total_of("proofbox_sandbox_pods", namespace=space.name, **labels)
 
 
 def await_silence() -> None:
@@ -67,18 +71,22 @@ def create(space: Space, numbers: range) -> None:
         list(users.map(create_one, numbers))
 
 
-def claim_latency(space: Space, prefix: str) -> float:
-    waits = []
+def claim_latency(space: Space, prefix: str, floor: Callable[[Json], float]) -> tuple[float, float]:
+    """The medians of claims, and of the floors between them."""
+    waits, floors = [], []
     await_refill(space, POOL)
     for number in range(CLAIMS):
         name = f"{prefix}-{number}"
         with stopwatch(space.path("sandboxes"), name) as timed:
+            pod = space.get("pods", "floor")
+            time.sleep(0.3)
+            floors.append(floor(pod))
             time.sleep(0.3)
             waits.append(timed(name, space.claim))
         await_refill(space, POOL)
     for number in range(CLAIMS):
         call("DELETE", f"{space.path('sandboxes')}/{prefix}-{number}")
-    return median(waits)
+    return median(waits), median(floors)
 
 
 def stop_enforcer() -> None:
@@ -108,6 +116,23 @@ def at_rest(space: Space, operator: int) -> Iterator[Row]:
     yield Row("Operator's API writes meanwhile", len(operator_writes()) - writes, ("at most", 0))
 
 
+def after_an_edit(space: Space) -> Row:
+    """An edit of the policy has every pod judged afresh."""
+    began, most_stale = time.monotonic(), 0
+    call("PATCH", f"{space.path('sandboxpolicies')}/default", {"spec": {"verification": {"interval": "10000ms"}}})
+
+    def is_over() -> bool:
+        nonlocal most_stale
+        time.sleep(5)
+        stale = count_pods(space, reason="EvidenceStale")
+        most_stale = max(most_stale, stale)
+        return time.monotonic() - began > 20 and stale + total_of("proofbox_queue_depth", controller="verdict") == 0
+
+    wait_for("every pod to be judged", is_over)
+    beside = f"at most {most_stale} were stale meanwhile"
+    return Row(f"Seconds to judge {GUARDS:,} pods again", time.monotonic() - began, None, beside)
+
+
 def growth(unit: str, counts: list[int], totals: list[float]) -> Row:
     """Linear growth costs as much in the last stretch as in the one before."""
     stretches = itertools.pairwise(zip(counts, totals, strict=True))
@@ -125,7 +150,7 @@ def measure() -> Iterator[Row]:
         return Use(resident_mb(operator), cpu_seconds(operator))
 
     stop_enforcer()
-    with new_space("scale", delete=False) as space:
+    with new_space("scale", delete=False) as space, floor_timer(space) as floor:
         space.create("sandboxpolicies", "default", {})
         space.ready("sandboxpolicies", "default")
         with fleet(real):
@@ -133,7 +158,7 @@ def measure() -> Iterator[Row]:
             create(space, range(-100, 0))
             wait_for("100 Sandboxes", lambda: count_pods(space, contained="True") >= 100 + POOL)
             await_silence()
-            with_few = claim_latency(space, "few")
+            with_few, floor_with_few = claim_latency(space, "few", floor)
             call("DELETE", space.path("sandboxes"))
             call("DELETE", space.path("sandboxpools"))
             wait_for("their pods to go", lambda: not space.pods("sandbox"))
@@ -157,8 +182,11 @@ def measure() -> Iterator[Row]:
             beside = f"{running.seconds - whole.seconds:.0f} more CPU seconds"
             yield Row(f"Operator MB, {GUARDS:,} of them running", running.megabytes, ("at most", 60), beside)
             yield from at_rest(space, operator)
-            with_many = claim_latency(space, "many")
-            beside = f"{with_many:.1f} and {with_few:.1f} ms"
+            with_many, floor_with_many = claim_latency(space, "many", floor)
+            beside = (
+                f"{with_many:.1f} and {with_few:.1f} ms; the floor takes {floor_with_many:.1f} and {floor_with_few:.1f}"
+            )
             yield Row(
                 f"Claim with {MOST:,} Sandboxes over one with 100", with_many / with_few, ("at most", 1.3), beside
             )
+            yield after_an_edit(space)
