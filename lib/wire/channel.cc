@@ -55,19 +55,35 @@ struct Channel::State : std::enable_shared_from_this<State> {
       if (!seal->Unwrap(proof)) return End("the peer does not hold the same key");
       stream->CancelDeadline();
       stream->Hold(nullptr);
-      ReadMessage();
+      ReadMessages();
     });
   }
 
-  void ReadMessage() {
-    ReadLine(kLongestMessage, [this](const std::string& line) {
-      const auto payload = seal->Unwrap(line);
-      if (!payload) return End("a message's signature does not hold");
-      const auto message = Decode(*payload);
-      if (!message) return End(message.error());
-      ReadMessage();
-      handlers.on_message(*message);
+  // All that has come is handled in one turn. A turn for each message would fall ever further behind a busy peer.
+  void ReadMessages() {
+    stream->ReadSome([self = shared_from_this()](const Result<std::string_view>& data) {
+      if (self->ended) return;
+      if (!data || data->empty()) return self->End(data ? "the peer closed the connection" : data.error());
+      self->Take(std::string(*data));  // a handler may run another loop, which shares the read buffer
     });
+  }
+
+  void Take(std::string_view data) {
+    while (!ended) {
+      const std::size_t end = data.find('\n');
+      unfinished += data.substr(0, end);
+      if (unfinished.size() > kLongestMessage) return End(Cat("a message is longer than ", kLongestMessage, " bytes"));
+      if (end == std::string_view::npos) return ReadMessages();
+      data.remove_prefix(end + 1);
+      Handle(std::exchange(unfinished, {}));
+    }
+  }
+
+  void Handle(const std::string& line) {
+    const auto payload = seal->Unwrap(line);
+    if (!payload) return End("a message's signature does not hold");
+    const auto message = Decode(*payload);
+    message ? handlers.on_message(*message) : End(message.error());
   }
 
   void ReadLine(std::size_t limit, std::function<void(const std::string&)> next) {
@@ -109,7 +125,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
   io::StreamPtr stream;
   std::optional<Seal> seal;
   std::vector<std::string> waiting;
-  std::string unhurried;
+  std::string unhurried, unfinished;
   std::optional<io::Timer> linger;
   bool ended = false;
 };
