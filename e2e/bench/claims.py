@@ -131,7 +131,7 @@ def cold_starts() -> Iterator[Row]:
             with stopwatch(space.path(plural), name) as timed:
                 time.sleep(1 + number / COLD_STARTS)  # the kubelet looks once a second, so start at each phase of that
                 waits[subject].append(timed(name, functools.partial(space.create, plural, spec=body)))
-    bare, gated, ours = map(median, waits.values())
+    bare, gated, ours = (median(each) for each in waits.values())
     beside = f"{ours:.0f} and {bare:.0f} ms; a gate that checks nothing takes {gated:.0f}"
     yield Row("Cold start over a bare gVisor pod", ours / bare, ("at most", 2.8), beside)
 

@@ -19,7 +19,7 @@ from space import Space, new_space, pod_spec, stopwatch, wait_for
 
 MOST = int(os.environ.get("SANDBOXES", "10000"))
 GUARDS = min(MOST, int(os.environ.get("GUARDS", MOST)))
-POOL, CLAIMS, REST_SECONDS = 5, 20, 30
+POOL, CLAIMS, REST_SECONDS, LONGEST_EDIT_SECONDS = 5, 20, 30, 300
 TEMPLATE = {"podTemplate": {"spec": pod_spec() | SIMULATED}}
 NEVER_SCHEDULED = {"podTemplate": {"spec": pod_spec() | {"schedulerName": "absent"}}}
 
@@ -120,16 +120,16 @@ def after_an_edit(space: Space) -> Row:
     """An edit of the policy has every pod judged afresh."""
     began, most_stale = time.monotonic(), 0
     call("PATCH", f"{space.path('sandboxpolicies')}/default", {"spec": {"verification": {"interval": "10000ms"}}})
-
-    def is_over() -> bool:
-        nonlocal most_stale
+    outcome = "NOT OVER by then"
+    time.sleep(15)
+    while time.monotonic() - began < LONGEST_EDIT_SECONDS:
         time.sleep(5)
         stale = count_pods(space, reason="EvidenceStale")
         most_stale = max(most_stale, stale)
-        return time.monotonic() - began > 20 and stale + total_of("proofbox_queue_depth", controller="verdict") == 0
-
-    wait_for("every pod to be judged", is_over)
-    beside = f"at most {most_stale} were stale meanwhile"
+        if stale + total_of("proofbox_queue_depth", controller="verdict") == 0:
+            outcome = "all pass"
+            break
+    beside = f"{outcome}; at most {most_stale} were stale meanwhile"
     return Row(f"Seconds to judge {GUARDS:,} pods again", time.monotonic() - began, None, beside)
 
 
@@ -178,6 +178,8 @@ def measure() -> Iterator[Row]:
             wait_for("the guards to pass", lambda: count_pods(space, contained="True") >= GUARDS, 1800)
             space.create("sandboxpools", "pool", {"replicas": POOL, **TEMPLATE})
             await_refill(space, POOL)
+            # A pod that has become Ready is judged once more, which writes nothing.
+            wait_for("the last judgements", lambda: total_of("proofbox_queue_depth", controller="verdict") == 0)
             running = use()
             beside = f"{running.seconds - whole.seconds:.0f} more CPU seconds"
             yield Row(f"Operator MB, {GUARDS:,} of them running", running.megabytes, ("at most", 60), beside)

@@ -144,7 +144,7 @@ Result<std::string_view> TlsConnection::Read(const std::stop_token& stop) {
   // On the heap, where the threads that never read have none.
   using Record = std::array<char, SSL3_RT_MAX_PLAIN_LENGTH>;
   thread_local const std::unique_ptr<Record> kRecord(new Record);
-  const auto read = [](SSL* tls) { return SSL_read(tls, kRecord->data(), kRecord->size()); };
+  const auto read = [](SSL* tls) { return SSL_read(tls, kRecord->data(), SSL3_RT_MAX_PLAIN_LENGTH); };
   return state_->Call(stop, read).map([](int count) { return std::string_view(kRecord->data(), count); });
 }
 
