@@ -65,10 +65,15 @@ def test_out_of_descriptors_it_is_unready_and_then_recovers(tmp_path):
     with supervisor(tmp_path, policy(rule(UPSTREAM, ports=[80])), "prlimit", "--nofile=100") as curl:
         assert readiness() == "ok\n"
         with contextlib.ExitStack() as held:
-            for _ in range(200):
-                held.enter_context(socket.create_connection(("127.0.0.1", PORT)))
-            wait_until("it to say so", readiness, "out of descriptors\n".__eq__)
-            assert "503 Service Unavailable" in curl(f"http://{UPSTREAM}/")
+
+            def crowded(ask):
+                """An earlier request's connection may end late, and so free a descriptor."""
+                for _ in range(50):
+                    held.enter_context(socket.create_connection(("127.0.0.1", PORT)))
+                return ask()
+
+            wait_until("it to say so", lambda: crowded(readiness), "out of descriptors\n".__eq__, timeout=10)
+            assert "503 Service Unavailable" in crowded(lambda: curl(f"http://{UPSTREAM}/"))
         wait_until("it to recover", readiness, "ok\n".__eq__)
         assert "hello" in curl(f"http://{UPSTREAM}/")
 
