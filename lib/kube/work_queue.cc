@@ -27,17 +27,18 @@ void WorkQueue::AddAt(const ObjectKey& key, Instant when) {
   const auto [entry, added] = due_at_.emplace(key, when);
   if (!added) {
     if (entry->second <= when) return;
-    schedule_.erase({std::exchange(entry->second, when), key});
+    schedule_.erase(&*entry);
+    entry->second = when;
   }
-  const auto scheduled = schedule_.emplace(when, key).first;
+  const auto scheduled = schedule_.insert(&*entry).first;
   if (scheduled != schedule_.begin()) return;  // workers wake for an earlier one anyway
   ++changes_;
   changed_.notify_all();
 }
 
 std::optional<ObjectKey> WorkQueue::TakeLocked(Instant now) {
-  while (!schedule_.empty() && schedule_.begin()->first <= now) {
-    const ObjectKey due = schedule_.extract(schedule_.begin()).value().second;
+  while (!schedule_.empty() && (*schedule_.begin())->second <= now) {
+    const ObjectKey due = schedule_.extract(schedule_.begin()).value()->first;
     due_at_.erase(due);
     AddLocked(due);
   }
@@ -63,7 +64,7 @@ std::optional<ObjectKey> WorkQueue::Take(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     if (auto key = TakeLocked(SteadyTime())) return key;
-    const Instant wake = schedule_.empty() ? SteadyTime() + 1h : schedule_.begin()->first;
+    const Instant wake = schedule_.empty() ? SteadyTime() + 1h : (*schedule_.begin())->second;
     changed_.wait_until(lock, stop, wake, [this, seen = changes_] { return changes_ != seen; });
   }
   return std::nullopt;

@@ -35,6 +35,13 @@ class WorkQueue {
   std::size_t depth();
 
  private:
+  using Due = std::pair<const ObjectKey, Instant>;
+  struct ByTime {
+    bool operator()(const Due* a, const Due* b) const {
+      return a->second != b->second ? a->second < b->second : a->first < b->first;
+    }
+  };
+
   void AddLocked(const ObjectKey& key);
   std::optional<ObjectKey> TakeLocked(Instant now);
 
@@ -46,7 +53,7 @@ class WorkQueue {
   bool urgent_turn_ = true;
   std::set<ObjectKey> wanted_, working_;
   std::map<ObjectKey, Instant> due_at_;
-  std::set<std::pair<Instant, ObjectKey>> schedule_;
+  std::set<const Due*, ByTime> schedule_;  // of due_at_'s entries
 };
 
 }  // namespace proofbox::kube

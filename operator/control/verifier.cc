@@ -49,7 +49,7 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
     return std::nullopt;
   }
   const std::scoped_lock lock(mutex_);
-  waiting_[key] = {observed, std::move(reply)};
+  waiting_[key] = {observed, std::move(reply), node_reads_.Now()};
   return key;
 }
 
@@ -73,6 +73,7 @@ std::optional<wire::Decision> Verifier::Recall(const Pod& pod, const Observation
 kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
   PodPtr pod = context_.cluster.pods.Find(key);
   std::unique_lock lock(mutex_);
+  if (waiting_.empty()) node_reads_.Forget();
   const auto submission = waiting_.extract(key);
   if (!pod || (!pod->verdict && !submission)) {
     memories_.erase(key);
@@ -82,12 +83,11 @@ kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
   lock.unlock();
   if (submission) {
     // After a failure the guard tests again, so evidence is never judged late.
-    const auto& [observed, reply] = submission.mapped();
-    const auto decided = Decide(*pod, observed.observation, memory);
+    const auto decided = Decide(*pod, submission.mapped(), memory);
     wire::Decision decision =
         decided ? *decided : Hold("the operator cannot judge the pod: " + decided.error().ToString());
-    decision.test_id = observed.test_id;
-    reply(decision);
+    decision.test_id = submission.mapped().observed.test_id;
+    submission.mapped().reply(decision);
     if (!decided && !decided.error().not_found()) return tl::unexpected(decided.error());
     pod = context_.cluster.pods.Find(key);
   }
@@ -97,7 +97,8 @@ kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
 // A new leader gives each pod the full time, since what it missed says nothing against the pod.
 Verifier::Memory& Verifier::MemoryOf(const Pod& pod) {
   Memory& memory = memories_[pod.meta.key];
-  if (std::exchange(memory.uid, pod.meta.uid) != pod.meta.uid) {
+  const std::size_t uid_hash = std::hash<std::string>()(pod.meta.uid);
+  if (std::exchange(memory.uid_hash, uid_hash) != uid_hash) {
     memory.heard = SteadyTime();
     memory.fingerprint.clear();
   }
@@ -155,7 +156,8 @@ std::size_t Verifier::Setting(const Pod& pod, const GuardReport& report, const C
   return std::hash<std::string>()(Fingerprint(pod, wire::DigestOf({report, {}}), node_control));
 }
 
-kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observation& observation, Memory& memory) {
+kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submission& submission, Memory& memory) {
+  const Observation& observation = submission.observed.observation;
   const VerificationRules rules =
       context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification;
   if (LeaksOnItsWayOut(cached, observation) && rules.on_breach == OnBreach::kStop) {
@@ -189,21 +191,20 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Observ
       std::ranges::any_of(cluster.pods.Tagged(tag::Supervises(cached.policy())), lacks_key)) {
     return Hold("its supervisors are being replaced");
   }
-  const auto node = context_.client.Get(kube::kNodes, {"", pod.node});
+  const auto node = node_reads_.After(submission.came, pod.node);
   if (!node) return tl::unexpected(node.error());
   const auto runtime_class = cluster.runtime_classes.Find({"", TextAt(*stored, "spec.runtimeClassName")});
-  const PodVerdict verdict = JudgePod(
-      {.pod = *stored,
-       .observation = observation,
-       .policy = cached.policy(),
-       .terms = cluster.TermsOf(policy.get()),
-       .node = {pod.node, TextAt(*node, "status.nodeInfo.bootID"), TextAt(*node, "status.nodeInfo.kernelVersion")},
-       .runtime_handler = runtime_class ? runtime_class->handler : "",
-       .network_policies = cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)),
-       .earlier = pod.verdict,
-       .now = context_.now(),
-       .node_control = node_control,
-       .released = pod.released()});
+  const PodVerdict verdict = JudgePod({.pod = *stored,
+                                       .observation = observation,
+                                       .policy = cached.policy(),
+                                       .terms = cluster.TermsOf(policy.get()),
+                                       .node = *node,
+                                       .runtime_handler = runtime_class ? runtime_class->handler : "",
+                                       .network_policies = cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)),
+                                       .earlier = pod.verdict,
+                                       .now = context_.now(),
+                                       .node_control = node_control,
+                                       .released = pod.released()});
   const std::size_t setting = Setting(cached, observation.report, node_control);
   if (IsAMissedTest(pod.verdict, verdict)) {
     const std::scoped_lock lock(mutex_);

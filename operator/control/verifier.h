@@ -6,6 +6,7 @@
 
 #include "operator/control/context.h"
 #include "operator/control/node_controls.h"
+#include "operator/control/node_reads.h"
 #include "operator/control/supervisor_links.h"
 
 namespace proofbox {
@@ -17,7 +18,7 @@ class Verifier {
   using AskForRetest = std::function<void(const ObjectKey& policy, const wire::Retest& retest)>;
 
   Verifier(const Context& context, AskForRetest ask_for_retest)
-      : context_(context), ask_for_retest_(std::move(ask_for_retest)) {}
+      : context_(context), ask_for_retest_(std::move(ask_for_retest)), node_reads_(context.client) {}
 
   // Gives the pod that now waits for Reconcile, unless it could be answered at once.
   std::optional<ObjectKey> Submit(const ObjectKey& policy, const wire::Observed& observed,
@@ -39,11 +40,12 @@ class Verifier {
   struct Submission {
     wire::Observed observed;
     SupervisorLinks::Reply reply;
+    NodeReads::Moment came = 0;
   };
 
   // What this leader has heard of a pod.
   struct Memory {
-    std::string uid;
+    std::size_t uid_hash = 0;
     std::atomic<Instant> heard = SteadyTime();
     Duration interval{};      // then, since the guard may not have heard of a shorter one yet
     std::string fingerprint;  // of all that the stored verdict was judged from; written under the lock
@@ -55,13 +57,14 @@ class Verifier {
   std::size_t Setting(const Pod& pod, const GuardReport& report, const Connections& node_control) const;
   bool HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control);
   std::optional<wire::Decision> Recall(const Pod& pod, const Observation& observation);
-  kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Observation& observation, Memory& memory);
+  kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Submission& submission, Memory& memory);
   kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;
   kube::ApiResult<Pod> Store(const Pod& pod, const PodVerdict& verdict) const;
 
   const Context& context_;
   const AskForRetest ask_for_retest_;
   NodeControls node_controls_;
+  NodeReads node_reads_;
   std::mutex mutex_;
   std::map<ObjectKey, Submission> waiting_;
   std::map<ObjectKey, Memory> memories_;  // only the thread that has a pod changes its entry, but for `heard`
