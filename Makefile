@@ -38,6 +38,7 @@ lint: build/build.ninja
 
 soak: unit images
 	e2e/run-tests -k test_fault_run --long-run -s
+	$(MAKE) bench ONLY=churn
 
 bench: images
 	cmake --build build --target proofbox-fleet proofbox-load proofbox-bench-decision --parallel $(JOBS)

@@ -7,6 +7,7 @@ import platform
 import sys
 from collections.abc import Callable, Iterator
 
+import churn
 import claims
 import proxies
 import scale
@@ -37,6 +38,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "proxies": proxies.measure,
     "guard": guard.measure,
     "claims": claims.measure,
+    "churn": churn.measure,
     "scale": scale.measure,
 }
 
