@@ -47,7 +47,7 @@ kube::ApiResult<> EnsureSlices(const Context& context, const ObjectMeta& sandbox
 
 kube::ApiResult<> EnsureClaims(const Context& context, const Pod& pod, const Resolution& blueprint,
                                const ObjectMeta* sandbox) {
-  for (const auto& [volume, name] : pod.claims) {
+  for (const auto& [volume, name] : *pod.claims) {
     const ObjectKey key{pod.meta.key.ns, name};
     const Json owner =
         sandbox != nullptr ? kube::OwnerReference(kSandboxes, *sandbox) : kube::OwnerReference(kube::kPods, pod.meta);

@@ -119,7 +119,7 @@ void SupervisorLinks::Sync(const ObjectKey& policy, const std::string& spec, con
       if (!pod->meta.deleting) now.confirmed[pod->meta.uid] = before.confirmed[pod->meta.uid];
     }
     for (const PodPtr& pod : supervisors) {
-      if (pod->problem && pod->phase == Phase::kActive) now.pod_problem = pod->problem;
+      if (*pod->problem && pod->phase == Phase::kActive) now.pod_problem = *pod->problem;
     }
     if (supervisors.empty()) progress_.erase(policy);
   }

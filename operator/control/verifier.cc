@@ -48,9 +48,23 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
     reply(*decision);
     return std::nullopt;
   }
+  Observation rest = observed.observation;
+  Submission submission{observed.test_id,
+                        std::move(reply),
+                        node_reads_.Now(),
+                        std::exchange(rest.report.checks, {}),
+                        std::exchange(rest.report.kernel.fields, {}),
+                        std::move(rest)};
   const std::scoped_lock lock(mutex_);
-  waiting_[key] = {observed, std::move(reply), node_reads_.Now()};
+  waiting_.insert_or_assign(key, std::move(submission));
   return key;
+}
+
+Observation Verifier::Submission::Whole() const {
+  Observation whole = rest;
+  whole.report.checks = *checks;
+  whole.report.kernel.fields = *kernel_fields;
+  return whole;
 }
 
 // Under load many tests lose a probe at once. If those went to the queue and the API server, more would follow.
@@ -86,7 +100,7 @@ kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
     const auto decided = Decide(*pod, submission.mapped(), memory);
     wire::Decision decision =
         decided ? *decided : Hold("the operator cannot judge the pod: " + decided.error().ToString());
-    decision.test_id = submission.mapped().observed.test_id;
+    decision.test_id = submission.mapped().test_id;
     submission.mapped().reply(decision);
     if (!decided && !decided.error().not_found()) return tl::unexpected(decided.error());
     pod = context_.cluster.pods.Find(key);
@@ -125,7 +139,7 @@ bool Verifier::StillWaits(const ObjectKey& policy, const wire::Repeated& repeate
   const std::scoped_lock lock(mutex_);
   const auto waiting = waiting_.find(pod->meta.key);
   if (waiting == waiting_.end()) return false;
-  waiting->second.observed.test_id = repeated.test_id;
+  waiting->second.test_id = repeated.test_id;
   waiting->second.reply = reply;
   return true;
 }
@@ -157,7 +171,7 @@ std::size_t Verifier::Setting(const Pod& pod, const GuardReport& report, const C
 }
 
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submission& submission, Memory& memory) {
-  const Observation& observation = submission.observed.observation;
+  const Observation observation = submission.Whole();
   const VerificationRules rules =
       context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification;
   if (LeaksOnItsWayOut(cached, observation) && rules.on_breach == OnBreach::kStop) {

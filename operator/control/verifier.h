@@ -37,10 +37,16 @@ class Verifier {
   Duration AgeOfEvidence(const ObjectKey& key);
 
  private:
+  // Every pod may have one waiting, so the lists that are most of a report, and alike in most, are kept once.
   struct Submission {
-    wire::Observed observed;
+    std::string test_id;
     SupervisorLinks::Reply reply;
     NodeReads::Moment came = 0;
+    Shared<std::vector<CheckResult>> checks;
+    Shared<std::vector<std::string>> kernel_fields;
+    Observation rest;
+
+    Observation Whole() const;
   };
 
   // What this leader has heard of a pod.

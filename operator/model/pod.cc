@@ -29,6 +29,14 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
                     .breach = FromName<OnBreach>(TextAt(*value, "breach"))};
 }
 
+StringMap ReadClaims(std::string_view list) {
+  StringMap claims;
+  for (const std::string_view pair : Split(list, ',')) {
+    if (const auto names = Split(pair, '='); names.size() == 2) claims.emplace(names[0], names[1]);
+  }
+  return claims;
+}
+
 std::optional<Cause> ProblemOf(const Json& container) {
   const std::string why = TextAt(container, "state.waiting.reason");
   const std::string name = Quote(TextAt(container, "name"));
@@ -52,7 +60,7 @@ void ReadContainerStatus(const Json& container, Pod& pod) {
   } else if (!TextAt(container, "containerID").empty()) {
     pod.workload_started = true;
   }
-  if (!pod.problem) pod.problem = ProblemOf(container);
+  if (!*pod.problem) pod.problem = ProblemOf(container);
 }
 
 // The first that is not zero. Sidecars are killed at the end, so init containers count only if no other ran.
@@ -79,15 +87,15 @@ void ReadStatus(const Json& object, Pod& pod) {
   pod.ready = IsTrue(conditions, kReady);
   if (const Condition* scheduled = FindCondition(conditions, "PodScheduled");
       scheduled && scheduled->status == Truth::kFalse) {
-    pod.problem = {reason::kUnschedulable, scheduled->cause->message};
+    pod.problem = {Cause{reason::kUnschedulable, scheduled->cause->message}};
   }
   if (const std::string phase = TextAt(status, "phase"); phase == "Succeeded") {
     pod.phase = Phase::kSucceeded;
-    pod.problem = {reason::kPodSucceeded, "Every container has finished."};
+    pod.problem = {Cause{reason::kPodSucceeded, "Every container has finished."}};
   } else if (phase == "Failed") {
     pod.phase = Phase::kFailed;
-    if (!pod.problem || pod.problem->reason != reason::kOutOfMemory) {
-      pod.problem = {reason::kPodFailed, std::string(Trim("The pod has failed. " + TextAt(status, "message")))};
+    if (pod.problem->value_or(Cause()).reason != reason::kOutOfMemory) {
+      pod.problem = {Cause{reason::kPodFailed, std::string(Trim("The pod has failed. " + TextAt(status, "message")))}};
     }
   }
   if (pod.phase == Phase::kActive && !pod.meta.deleting) return;
@@ -122,6 +130,7 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .revision = ValueOf(annotations, annotation::kRevision),
           .edition = ValueOf(annotations, annotation::kEdition),
           .retest = ValueOf(annotations, annotation::kRetest).substr(0, 64),
+          .claims = ReadClaims(ValueOf(annotations, annotation::kClaims)),
           .key_id = ValueOf(annotations, annotation::kKeyId),
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
           .labels = StringMapAt(object, "metadata.labels"),
@@ -131,10 +140,6 @@ Pod ReadPod(const Json& object, const RootKey& key) {
     if (IsTrueAt(owner, "controller") && TextAt(owner, "apiVersion") == kApiVersion) {
       pod.owner = {TextAt(owner, "kind"), TextAt(owner, "name"), TextAt(owner, "uid")};
     }
-  }
-  const std::string claims = ValueOf(annotations, annotation::kClaims);
-  for (const std::string_view pair : Split(claims, ',')) {
-    if (const auto names = Split(pair, '='); names.size() == 2) pod.claims.emplace(names[0], names[1]);
   }
   ReadStatus(object, pod);
   pod.verdict = OpenVerdict(annotations, pod.meta.uid, key);

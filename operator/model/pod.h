@@ -7,6 +7,7 @@
 
 #include "lib/api/resources.h"
 #include "lib/api/verification.h"
+#include "lib/base/shared_text.h"
 #include "lib/evidence/judgement.h"
 #include "operator/model/root_key.h"
 
@@ -29,31 +30,32 @@ enum class Phase { kActive, kSucceeded, kFailed };
 // What the operator keeps of a sandbox's or a supervisor's pod.
 struct Pod {
   struct Owner {
-    std::string kind, name, uid;
+    SharedText kind;
+    std::string name, uid;
   };
 
   ObjectMeta meta;
   bool is_supervisor = false;
-  std::string policy_name;
+  SharedText policy_name;
   Owner owner;
-  std::string revision, edition;
-  std::string retest;  // changes when a user asks for a new test
-  StringMap claims;    // those made for it, by volume
-  std::string key_id;
+  SharedText revision, edition;
+  SharedText retest;         // changes when a user asks for a new test
+  Shared<StringMap> claims;  // those made for it, by volume
+  SharedText key_id;
   Launch launch{};
   Shared<StringMap> labels;
   Shared<std::string> images;
-  std::string node;
-  std::string host_ip;
+  SharedText node;
+  SharedText host_ip;
   std::vector<std::string> ips;
   Phase phase{};
   std::optional<int> exit_code;
   std::optional<std::string> eviction;  // the cluster's words, if it has ended the pod or is about to
   bool ready = false;
-  bool gate_open = false;             // the kubelet has seen the guard's startup probe succeed
-  bool workload_started = false;      // by the kubelet's account
-  std::optional<Cause> problem;       // as the scheduler or the kubelet reports it
-  std::optional<PodVerdict> verdict;  // only if its signature holds for this pod
+  bool gate_open = false;                // the kubelet has seen the guard's startup probe succeed
+  bool workload_started = false;         // by the kubelet's account
+  Shared<std::optional<Cause>> problem;  // as the scheduler or the kubelet reports it
+  std::optional<PodVerdict> verdict;     // only if its signature holds for this pod
 
   ObjectKey policy() const { return {meta.key.ns, policy_name}; }
   bool released() const { return workload_started || (verdict && !verdict->released_at.empty()); }

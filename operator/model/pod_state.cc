@@ -24,7 +24,7 @@ bool IsUsable(const Pod& pod) {
   return !pod.meta.deleting && pod.ready && ContainmentOf(pod).contained == Truth::kTrue;
 }
 
-std::optional<Cause> TroubleOf(const Pod& pod) { return IsRefused(pod) ? pod.verdict->conclusion.cause : pod.problem; }
+std::optional<Cause> TroubleOf(const Pod& pod) { return IsRefused(pod) ? pod.verdict->conclusion.cause : *pod.problem; }
 
 std::optional<TimePoint> ReplacementTime(const Pod& pod, const Condition* ready) {
   if (!IsRefused(pod) && pod.phase == Phase::kActive) return std::nullopt;

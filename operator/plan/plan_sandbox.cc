@@ -72,7 +72,7 @@ class Planner {
     now.launch = pod.launch;
     now.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
     // A pod that is on its way out may take its claims with it.
-    if (!pod.meta.deleting) now.volume_claims.insert(pod.claims.begin(), pod.claims.end());
+    if (!pod.meta.deleting) now.volume_claims.insert(pod.claims->begin(), pod.claims->end());
     if (now.released_at.empty() && pod.released()) {
       now.released_at =
           pod.verdict && !pod.verdict->released_at.empty() ? pod.verdict->released_at : FormatTime(facts_.now);
@@ -167,7 +167,7 @@ class Planner {
     contained_ = ContainmentOf(*pod_);
     const bool released = !status().released_at.empty();
     if (released && pod_->phase != Phase::kActive) {
-      unready_ = finished_ = pod_->problem;
+      unready_ = finished_ = *pod_->problem;
       status().exit_code = pod_->exit_code;
       return;
     }
@@ -187,7 +187,7 @@ class Planner {
     if (pod_->meta.deleting || !facts_.blueprint) return;
     const auto replace_at = ReplacementTime(*pod_, FindCondition(was_, kReady));
     // A leader whose cache had yet to learn of the Sandbox's volumes gives its pod others.
-    const bool has_kept_claims = std::ranges::includes(status().volume_claims, pod_->claims);
+    const bool has_kept_claims = std::ranges::includes(status().volume_claims, *pod_->claims);
     if (pod_->revision != facts_.blueprint->revision || pod_->edition != facts_.blueprint->edition ||
         !has_kept_claims || (replace_at && *replace_at <= facts_.now)) {
       plan_.deletions.push_back(pod_);

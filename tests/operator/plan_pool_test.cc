@@ -100,7 +100,7 @@ TEST(PlanPool, PodsOfAnEarlierReleaseStayReadyWhileTheyAreReplaced) {
 
 TEST(PlanPool, APodThatWaitsForTheSchedulerIsKept) {
   Pod waiting = StartingPod("a");
-  waiting.problem = {reason::kUnschedulable};
+  waiting.problem = {Cause{reason::kUnschedulable}};
   const PoolPlan plan = PlanPool(PoolOf(1), FactsWith({waiting}, kNow + 24h));
   EXPECT_EQ(plan.creations + plan.deletions.size(), 0);
   EXPECT_EQ(StateOf(plan.status.conditions), "False Unschedulable");

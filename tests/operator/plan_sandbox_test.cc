@@ -111,13 +111,13 @@ TEST(PlanSandbox, AHeldPodWithoutTheKeptClaimsGivesWay) {
   Pod pod = StartingPod("b");
   pod.claims = sandbox.status.volume_claims;
   EXPECT_EQ(NamesOf(PlanSandbox(sandbox, FactsWith({pod})).deletions), "");
-  pod.claims = {{"work", "work-b"}};
+  pod.claims = StringMap{{"work", "work-b"}};
   EXPECT_EQ(NamesOf(PlanSandbox(sandbox, FactsWith({pod})).deletions), "b");
 }
 
 TEST(PlanSandbox, ASuspensionIsCarriedThroughAndThenANewPodKeepsTheClaims) {
   Pod pod = ReadyPod("a");
-  pod.claims = {{"work", "work-a"}};
+  pod.claims = StringMap{{"work", "work-a"}};
   Sandbox sandbox = After(pod);
   sandbox.suspended = true;
   EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({pod})).retire);
@@ -129,7 +129,7 @@ TEST(PlanSandbox, ASuspensionIsCarriedThroughAndThenANewPodKeepsTheClaims) {
   EXPECT_FALSE(PlanSandbox(sandbox, FactsWith({})).needs_pod);
   sandbox = Then(sandbox, {});
   EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({})).needs_pod);
-  EXPECT_EQ(sandbox.status.volume_claims, pod.claims);
+  EXPECT_EQ(sandbox.status.volume_claims, *pod.claims);
   EXPECT_EQ(sandbox.status.pod_replacements, 0);
 }
 
@@ -150,7 +150,7 @@ TEST(PlanSandbox, AnEvictedPodIsReplacedOnlyUnderRecreateAndNeverSilently) {
 TEST(PlanSandbox, AFinishedPodIsNotRunAgainAndStartsItsOwnClock) {
   Pod ended = ReadyPod("a");
   ended.phase = Phase::kFailed;
-  ended.problem = {reason::kPodFailed};
+  ended.problem = {Cause{reason::kPodFailed}};
   ended.exit_code = 3;
   Sandbox sandbox = After(ReadyPod("a"));
   sandbox.recreate = sandbox.delete_on_expiry = true;
@@ -165,7 +165,7 @@ TEST(PlanSandbox, AFinishedPodIsNotRunAgainAndStartsItsOwnClock) {
 TEST(PlanSandbox, ResumingAFinishedSandboxEarlyForgetsItsDeadline) {
   Pod ended = ReadyPod("a");
   ended.phase = Phase::kSucceeded;
-  ended.problem = {reason::kPodSucceeded};
+  ended.problem = {Cause{reason::kPodSucceeded}};
   Sandbox sandbox = Then({.ttl_after_finished = 1min, .status = After(ReadyPod("a")).status}, {ended});
   ASSERT_TRUE(sandbox.status.expires_at);
   for (const bool suspended : {true, false}) {
