@@ -5,7 +5,7 @@
 namespace proofbox {
 
 const Condition* FindCondition(const Conditions& conditions, std::string_view type) {
-  const auto found = std::ranges::find(conditions, type, &Condition::type);
+  const auto found = std::ranges::find_if(conditions, [type](const Condition& each) { return *each.type == type; });
   return found == conditions.end() ? nullptr : &*found;
 }
 
@@ -32,7 +32,7 @@ void SetCondition(Conditions& conditions, Condition next) {
 Json ToJson(const Conditions& conditions) {
   Json list = Json::array();
   for (const Condition& condition : conditions) {
-    list.push_back({{"type", condition.type},
+    list.push_back({{"type", *condition.type},
                     {"status", NameOf(condition.status)},
                     {"reason", condition.cause->reason},
                     {"message", condition.cause->message},

@@ -8,7 +8,7 @@
 #include "lib/api/enum_names.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
-#include "lib/base/shared.h"
+#include "lib/base/shared_text.h"
 
 namespace proofbox {
 
@@ -26,7 +26,7 @@ struct Cause {
 };
 
 struct Condition {
-  std::string type;
+  SharedText type;
   Truth status{};
   Shared<Cause> cause;
   TimePoint since;

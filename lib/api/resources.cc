@@ -82,7 +82,7 @@ Json ToJson(const SandboxStatus& status) {
                   {"serviceFQDN", OrNull(status.service_fqdn)},
                   {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
                   {"podIPs", OrNull(status.pod_ips)},
-                  {"nodeName", OrNull(status.node_name)},
+                  {"nodeName", OrNull(*status.node_name)},
                   {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
                   {"releasedAt", OrNull(status.released_at)},
                   {"readyAt", TimeOrNull(status.ready_at)},

@@ -8,6 +8,7 @@
 #include "lib/api/conditions.h"
 #include "lib/api/kept_evidence.h"
 #include "lib/base/object_meta.h"
+#include "lib/base/shared_text.h"
 
 namespace proofbox {
 
@@ -25,19 +26,19 @@ inline constexpr const char* kDefaultPolicy = "default";
 // What a pool, or a Sandbox without one, asks its pods to be.
 struct Workload {
   Shared<std::string> pod_template;  // JSON, which only the renderer opens
-  std::string claim_templates;       // likewise; empty if there are none
-  std::string runtime_class;         // empty for the chart's default
-  std::string policy_ref;            // empty for the namespace's default, which need not exist
+  SharedText claim_templates;        // likewise; empty if there are none
+  SharedText runtime_class;          // empty for the chart's default
+  SharedText policy_ref;             // empty for the namespace's default, which need not exist
   std::vector<std::string> secrets;  // that its containers get; left for the caller, like `refusal`
 
-  std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : policy_ref; }
+  std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : *policy_ref; }
 };
 
 struct SandboxStatus {
   Conditions conditions;
   std::string pod_name, pod_uid;
   std::vector<std::string> pod_ips;
-  std::string node_name;
+  SharedText node_name;
   std::optional<Launch> launch;
   std::string released_at;            // once set, another pod comes only by way of Suspending or Replacing
   std::optional<TimePoint> ready_at;  // the first time
@@ -54,7 +55,7 @@ struct SandboxStatus {
 // In each kind, `refusal` is what admission would say of the stored object: empty if it passes.
 struct Sandbox {
   ObjectMeta meta;
-  std::string pool_ref;
+  SharedText pool_ref;
   Workload workload;  // when there is no pool_ref
   bool service = false;
   bool suspended = false;
@@ -62,7 +63,7 @@ struct Sandbox {
   std::optional<Duration> ttl, ttl_after_finished;
   std::optional<TimePoint> shutdown_time;
   bool delete_on_expiry = false;
-  std::string refusal;
+  SharedText refusal;
   SandboxStatus status;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "lib/base/shared.h"
 
@@ -15,7 +14,11 @@ class SharedText {
 
   operator const std::string&() const { return *text_; }
   bool empty() const { return text_->empty(); }
-  bool operator==(std::string_view other) const { return *text_ == other; }
+  const std::string& operator*() const { return *text_; }
+
+  bool operator==(const SharedText&) const = default;
+  bool operator==(const std::string& other) const { return *text_ == other; }
+  bool operator==(const char* other) const { return *text_ == other; }
 
  private:
   Shared<std::string> text_;

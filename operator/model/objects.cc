@@ -42,7 +42,7 @@ Sandbox ReviewSandbox(const Json& object, const Sandbox* earlier) {
     return std::tie(each.meta.uid, each.meta.generation, each.workload.pod_template, each.workload.claim_templates);
   };
   const bool reviewed = earlier != nullptr && spec_of(*earlier) == spec_of(sandbox);
-  sandbox.refusal = reviewed ? earlier->refusal : policy::Describe(policy::Review(Kind::kSandbox, object));
+  sandbox.refusal = reviewed ? *earlier->refusal : policy::Describe(policy::Review(Kind::kSandbox, object));
   sandbox.workload.secrets = reviewed ? earlier->workload.secrets : policy::SecretsOfTemplate(object);
   return sandbox;
 }

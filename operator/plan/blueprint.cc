@@ -50,7 +50,7 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   if (const auto leak = FindCredentialLeak(ns, workload, cluster)) return tl::unexpected(*leak);
 
   const std::string class_name =
-      workload.runtime_class.empty() ? settings.default_runtime_class : workload.runtime_class;
+      workload.runtime_class.empty() ? settings.default_runtime_class : *workload.runtime_class;
   const auto runtime_class = cluster.runtime_classes.Find({"", class_name});
   if (!runtime_class && !class_name.empty()) {
     return Blocked(reason::kRuntimeClassNotFound, "RuntimeClass ", Quote(class_name),
@@ -71,7 +71,7 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   for (const auto& [variable, placeholder] : terms.placeholders) demands += Cat(" ", variable, "=", placeholder);
   const std::string revision =
       Digest({*workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
-              service->cluster_ip, workload.claim_templates});
+              service->cluster_ip, *workload.claim_templates});
   return Blueprint{.policy = policy_key,
                    .pod_template = *workload.pod_template,
                    .runtime_class = class_name,
@@ -108,7 +108,7 @@ Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
 }
 
 Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
-  if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, sandbox.refusal);
+  if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, *sandbox.refusal);
   const auto with_claims = [&sandbox](Blueprint blueprint) {
     return WithClaimsOf(sandbox.status, std::move(blueprint));
   };
@@ -116,7 +116,7 @@ Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
     return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs).and_then(with_claims);
   const auto pool = environs.cluster.pools.Find({sandbox.meta.key.ns, sandbox.pool_ref});
   if (!pool || pool->meta.deleting) {
-    return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(sandbox.pool_ref),
+    return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(*sandbox.pool_ref),
                    " does not exist in this namespace. Create it.");
   }
   return Resolve(*pool, environs).and_then(with_claims);
