@@ -39,19 +39,17 @@ PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& bl
 
 kube::ApiResult<> PodBinder::Bind(const Sandbox& sandbox, const Blueprint& blueprint) {
   Attempt attempt;
-  bool repeated = false;
   {
     const std::scoped_lock lock(mutex_);
     Attempt& slot = attempts_[sandbox.meta.key];
-    repeated = slot.sandbox_uid == sandbox.meta.uid;
-    if (!repeated) slot = Choose(sandbox, blueprint);
+    if (slot.sandbox_uid != sandbox.meta.uid) slot = Choose(sandbox, blueprint);
     attempt = slot;
   }
   kube::Store& pods = context_.cluster.pods.store();
   auto outcome = Remember(pods, attempt.write());
   if (!outcome && !outcome.error().refused()) return outcome;
-  if (!outcome && (repeated || outcome.error().conflict())) {
-    // What stood in the way may be this very write, sent before, so look before trying another pod.
+  if (!outcome) {
+    // This very write may have been sent before, here or by the transport, so look before trying another pod.
     auto looked = Remember(pods, context_.client.Get(kube::kPods, attempt.pod));
     if (!looked && !looked.error().not_found()) return looked;
   }

@@ -90,6 +90,14 @@ TEST_F(PodBinderTest, AfterALostReplyItLearnsTheOutcomeBeforeTryingAnotherPod) {
   EXPECT_EQ(PodsOf("box"), "a");
 }
 
+TEST_F(PodBinderTest, ARefusalMayBeOfTheSecondSendingOfAClaimThatTookEffect) {
+  Warm("a");
+  api_.Answer(429);
+  api_.Answer(200, PodJson("a", "box"));
+  Bind("box");
+  EXPECT_EQ(PodsOf("box"), "a");
+}
+
 TEST_F(PodBinderTest, ALostColdStartIsRepeatedEvenIfThePoolHasFilledMeanwhile) {
   api_.Answer(500);
   ASSERT_FALSE(Bind("box"));
