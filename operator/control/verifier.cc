@@ -52,6 +52,7 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
   Submission submission{observed.test_id,
                         std::move(reply),
                         node_reads_.Now(),
+                        wire::DigestOf(observed.observation),
                         std::exchange(rest.report.checks, {}),
                         std::exchange(rest.report.kernel.fields, {}),
                         std::move(rest)};
@@ -138,7 +139,7 @@ bool Verifier::StillWaits(const ObjectKey& policy, const wire::Repeated& repeate
   if (!pod || pod->policy() != policy) return false;
   const std::scoped_lock lock(mutex_);
   const auto waiting = waiting_.find(pod->meta.key);
-  if (waiting == waiting_.end()) return false;
+  if (waiting == waiting_.end() || waiting->second.digest != repeated.digest) return false;
   waiting->second.test_id = repeated.test_id;
   waiting->second.reply = reply;
   return true;
@@ -182,7 +183,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   if (const auto why = WhyNotFrom(cached, observation.report)) return Hold(*why);
   memory.interval = rules.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
-  const std::string fingerprint = Fingerprint(cached, wire::DigestOf(observation), node_control);
+  const std::string fingerprint = Fingerprint(cached, submission.digest, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
     memory.heard = SteadyTime();
     return DecisionOf(*cached.verdict);

@@ -28,7 +28,7 @@ class Verifier {
   // it counts as a test. It never blocks.
   bool StillPasses(const ObjectKey& policy, const wire::Repeated& repeated);
 
-  // Whether an observation of the pod waits for Reconcile. If so, its decision will answer this later test.
+  // Whether this observation of the pod waits for Reconcile. If so, its decision will answer this later test.
   bool StillWaits(const ObjectKey& policy, const wire::Repeated& repeated, const SupervisorLinks::Reply& reply);
 
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
@@ -42,6 +42,7 @@ class Verifier {
     std::string test_id;
     SupervisorLinks::Reply reply;
     NodeReads::Moment came = 0;
+    std::string digest;
     Shared<std::vector<CheckResult>> checks;
     Shared<std::vector<std::string>> kernel_fields;
     Observation rest;

@@ -96,8 +96,10 @@ TEST_F(VerifierTest, AnObservationThatWaitsAnswersTheLatestTestOfItsOwnPolicy) {
   EXPECT_FALSE(verifier_.StillWaits(policy_, {"early", "pod"}, reply));
   clean_.report.checks.front().verdict = Verdict::kNoEffect;
   const ObjectKey queued = verifier_.Submit(policy_, {"first", "pod", clean_}, reply).value_or(ObjectKey());
-  EXPECT_TRUE(verifier_.StillWaits(policy_, {"second", "pod"}, reply));
-  EXPECT_FALSE(verifier_.StillWaits({"ns", "other"}, {"foreign", "pod"}, reply));
+  const std::string digest = wire::DigestOf(clean_);
+  EXPECT_TRUE(verifier_.StillWaits(policy_, {"second", "pod", digest}, reply));
+  EXPECT_FALSE(verifier_.StillWaits({"ns", "other"}, {"foreign", "pod", digest}, reply));
+  EXPECT_FALSE(verifier_.StillWaits(policy_, {"different", "pod", wire::DigestOf(missed_)}, reply));
   EXPECT_TRUE(verifier_.Reconcile(queued));
   EXPECT_EQ(answered, "second");
 }
