@@ -32,10 +32,12 @@ struct Exchange {
     while (!parser.done()) {
       auto data = connection.Read(stop);
       // A gateway's refusal may have no length, and its status is worth more than the end of its text.
-      if (!data && reply.status >= 400 && parser.framing() == net::HttpParser::Framing::kUntilClose) break;
+      if (!data && EndsByClosing() && (connection.ended_cleanly() || reply.status >= 400)) break;
       if (!data) return Fail(data.error());
+      reply_began = true;
       while (!data->empty() && !parser.done()) {
         if (const auto fed = parser.Feed(*data, reply.body); !fed) return Fail("cannot read it: ", fed.error());
+        if (parser.done() && parser.head().status < 200) parser = net::HttpParser(net::HttpParser::Kind::kResponse);
       }
       reusable = parser.done() && parser.keep_alive() && data->empty();
       reply.status = parser.head().status;
@@ -47,10 +49,13 @@ struct Exchange {
     return reply;
   }
 
+  bool EndsByClosing() const { return parser.has_head() && parser.framing() == net::HttpParser::Framing::kUntilClose; }
+
   const std::string request;
   const std::stop_token& stop;
   const Transport::OnData& on_data;
   net::HttpParser parser{net::HttpParser::Kind::kResponse};
+  bool reply_began = false;
   bool reusable = false;
 };
 
@@ -89,7 +94,7 @@ class HttpsTransport : public Transport {
     if (auto kept = Take(pool)) {
       // The server may have closed it while it was idle.
       auto reply = run(*kept);
-      if (reply || exchange.parser.started() || kept->timed_out() || stop.stop_requested()) return reply;
+      if (reply || exchange.reply_began || kept->timed_out() || stop.stop_requested()) return reply;
     }
     auto fresh = net::TlsConnection::Dial(*client, url_->host, url_->port, pool.patience, stop);
     if (!fresh) return Fail("cannot connect to ", url_->authority, ": ", fresh.error());

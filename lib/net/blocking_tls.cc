@@ -102,6 +102,7 @@ struct TlsConnection::State {
 
   std::string Explain(int outcome, int cause) {
     timed_out = outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_WANT_WRITE;
+    ended_cleanly = outcome == SSL_ERROR_ZERO_RETURN;
     if (timed_out) return Cat(io::kNoAnswer, " in ", patience.count(), " ms");
     if (const long verdict = SSL_get_verify_result(tls.get()); verdict != X509_V_OK) {
       ERR_clear_error();
@@ -115,6 +116,7 @@ struct TlsConnection::State {
   Owned<SSL> tls;
   Duration patience;
   bool timed_out = false;
+  bool ended_cleanly = false;
 };
 
 TlsConnection::TlsConnection(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -149,5 +151,6 @@ Result<std::string_view> TlsConnection::Read(const std::stop_token& stop) {
 }
 
 bool TlsConnection::timed_out() const { return state_->timed_out; }
+bool TlsConnection::ended_cleanly() const { return state_->ended_cleanly; }
 
 }  // namespace proofbox::net

@@ -38,7 +38,9 @@ class TlsConnection {
   // What comes next, never empty. It is valid until this thread reads again, from any connection.
   Result<std::string_view> Read(const std::stop_token& stop);
 
+  // Why a call failed. After a clean end, nothing that the peer sent was cut off.
   bool timed_out() const;
+  bool ended_cleanly() const;
 
  private:
   struct State;

@@ -126,7 +126,6 @@ Result<> HttpParser::Feed(std::string_view& input, std::string& body) {
   return {};
 }
 
-bool HttpParser::started() const { return state_->head_size > 0; }
 bool HttpParser::has_head() const { return state_->has_head; }
 bool HttpParser::done() const { return state_->done; }
 HttpHead& HttpParser::head() { return state_->head; }

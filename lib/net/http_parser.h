@@ -24,7 +24,6 @@ class HttpParser {
   // Takes from `input` up to the end of the head, or else of the message, and appends what is body.
   Result<> Feed(std::string_view& input, std::string& body);
 
-  bool started() const;
   bool has_head() const;
   bool done() const;
 

@@ -113,6 +113,27 @@ TEST_F(HttpsTransportTest, ARefusalWithNoLengthKeepsItsStatus) {
   EXPECT_EQ(Get().value().status, 503);
 }
 
+TEST_F(HttpsTransportTest, AReplyWithNoLengthIsWholeOnlyIfTlsSaysThatItEnded) {
+  bool cleanly = true;
+  answer_ = [&cleanly](io::Stream& client) {
+    client.Write("HTTP/1.0 200 OK\r\n\r\n{}");
+    cleanly ? client.ShutdownSend() : client.WhenSent([&client] { client.Close(); });
+  };
+  EXPECT_EQ(Get().value_or(Reply()).body, "{}");
+  cleanly = false;
+  EXPECT_FALSE(Get());
+}
+
+TEST_F(HttpsTransportTest, ReadsPastAnInterimReply) {
+  answer_ = [](io::Stream& client) {
+    client.Write("HTTP/1.1 103 Early Hints\r\n\r\n");
+    client.Write(kEmptyObject);
+  };
+  EXPECT_EQ(Get().value().status, 200);
+  EXPECT_EQ(Get().value().body, "{}");
+  EXPECT_EQ(clients_.size(), 1);
+}
+
 TEST_F(HttpsTransportTest, GivesUpOnSilence) {
   Trust(authority_.pem(), 200ms);
   answer_ = [](io::Stream&) {};
