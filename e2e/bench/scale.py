@@ -117,7 +117,7 @@ def at_rest(space: Space, operator: int) -> Iterator[Row]:
 
 
 def after_an_edit(space: Space) -> Row:
-    """An edit of the policy has every pod judged afresh."""
+    """An edit of what the policy demands has every pod judged afresh."""
     began, most_stale = time.monotonic(), 0
     call("PATCH", f"{space.path('sandboxpolicies')}/default", {"spec": {"verification": {"interval": "10000ms"}}})
     outcome = "NOT OVER by then"

@@ -48,6 +48,10 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
     reply(*decision);
     return std::nullopt;
   }
+  if (const auto why = WhyItAddsNothing(*pod, observed.observation)) {
+    reply({.test_id = observed.test_id, .why = *why});
+    return std::nullopt;
+  }
   Observation rest = observed.observation;
   Submission submission{observed.test_id,
                         std::move(reply),
@@ -83,6 +87,20 @@ std::optional<wire::Decision> Verifier::Recall(const Pod& pod, const Observation
   const auto memory = memories_.find(pod.meta.key);
   if (memory == memories_.end() || memory->second.setting != setting) return std::nullopt;
   return Hold(network.ToString());
+}
+
+// A lost probe must not take the place of a whole test, or a pod in a long queue would have one chance for its three.
+std::optional<std::string> Verifier::WhyItAddsNothing(const Pod& pod, const Observation& observation) {
+  const CheckResult network = JudgeNetworkEgress(observation, pod.node).result;
+  if (!Passed(pod) || network.verdict != Verdict::kNotChecked) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  const auto waiting = waiting_.find(pod.meta.key);
+  if (waiting == waiting_.end()) return std::nullopt;
+  const Observation earlier = waiting->second.Whole();
+  const bool was_whole = JudgeNetworkEgress(earlier, pod.node).result.verdict != Verdict::kNotChecked;
+  if (!was_whole || earlier.report != observation.report) return std::nullopt;
+  waiting->second.is_latest = false;
+  return network.ToString();
 }
 
 kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
@@ -142,6 +160,7 @@ bool Verifier::StillWaits(const ObjectKey& policy, const wire::Repeated& repeate
   if (waiting == waiting_.end() || waiting->second.digest != repeated.digest) return false;
   waiting->second.test_id = repeated.test_id;
   waiting->second.reply = reply;
+  waiting->second.heard = SteadyTime();
   return true;
 }
 
@@ -158,7 +177,7 @@ std::string Verifier::Fingerprint(const Pod& pod, const std::string& observation
                                   const Connections& node_control) const {
   std::string versions = Cat(pod.meta.version, " ", Dump(node_control));
   if (const auto policy = context_.cluster.LivePolicy(pod.policy())) {
-    versions += Cat(" ", policy->meta.uid, " ", policy->meta.generation, " ", policy->refusal);
+    versions += Cat(" ", policy->meta.uid, " ", policy->demands, " ", policy->refusal);
   }
   for (const NetworkPolicyPtr& each :
        Selecting(context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)), *pod.labels)) {
@@ -185,7 +204,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   const Connections node_control = node_controls_.For(cached.host_ip);
   const std::string fingerprint = Fingerprint(cached, submission.digest, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
-    memory.heard = SteadyTime();
+    memory.heard = submission.CountsFrom();
     return DecisionOf(*cached.verdict);
   }
 
@@ -243,7 +262,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   const std::scoped_lock lock(mutex_);
   memory.fingerprint = pod.meta.version == cached.meta.version ? fingerprint : "";
   memory.setting = setting;
-  memory.heard = SteadyTime();
+  memory.heard = submission.CountsFrom();
   return DecisionOf(verdict);
 }
 

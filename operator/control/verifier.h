@@ -46,8 +46,11 @@ class Verifier {
     Shared<std::vector<CheckResult>> checks;
     Shared<std::vector<std::string>> kernel_fields;
     Observation rest;
+    Instant heard = SteadyTime();
+    bool is_latest = true;
 
     Observation Whole() const;
+    Instant CountsFrom() const { return is_latest ? SteadyTime() : heard; }
   };
 
   // What this leader has heard of a pod.
@@ -64,6 +67,7 @@ class Verifier {
   std::size_t Setting(const Pod& pod, const GuardReport& report, const Connections& node_control) const;
   bool HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control);
   std::optional<wire::Decision> Recall(const Pod& pod, const Observation& observation);
+  std::optional<std::string> WhyItAddsNothing(const Pod& pod, const Observation& observation);
   kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Submission& submission, Memory& memory);
   kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;
   kube::ApiResult<Pod> Store(const Pod& pod, const PodVerdict& verdict) const;

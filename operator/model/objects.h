@@ -69,6 +69,7 @@ struct Terms {
 struct StoredPolicy : SandboxPolicy {
   std::string refusal;  // what admission would say of it now: empty if it passes
   bool only_exceeds_boundary = false;
+  std::string demands;  // a digest of the parts of the spec that can bear on a pod's verdict
   Terms terms;
 };
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/crypto.h"
 #include "lib/policy/admission.h"
 #include "lib/policy/placeholder.h"
 #include "lib/policy/read/credentials.h"
@@ -10,9 +11,18 @@
 namespace proofbox {
 namespace {
 
+// Naming what is left out makes a new field count until it is known not to.
+std::string DigestOfDemands(Json spec) {
+  if (!spec.is_object()) return "";
+  for (const char* for_the_proxy : {"egress", "deny", "credentials"}) spec.erase(for_the_proxy);
+  return Digest({Dump(spec)});
+}
+
 StoredPolicy JudgeAfresh(const SandboxPolicy& stored, const policy::Bounds& bounds) {
-  const auto [read, findings] = policy::JudgePolicy(Json::parse(stored.spec), bounds);
+  const Json spec = Json::parse(stored.spec);
+  const auto [read, findings] = policy::JudgePolicy(spec, bounds);
   StoredPolicy judged{stored};
+  judged.demands = DigestOfDemands(spec);
   judged.refusal = policy::Describe(findings);
   judged.only_exceeds_boundary =
       std::ranges::count(findings, policy::rule::kExceedsBoundary, &policy::Finding::rule) == std::ssize(findings);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "operator/model/names.h"
 #include "operator/render/network_policies.h"
 #include "operator/render/sandbox_pod.h"
@@ -69,6 +71,23 @@ class VerifierTest : public ContextTest<OnePodServer> {
     return "queued, " + outcome;
   }
 
+  void EditPolicy(const Json& spec) {
+    ++edits_;
+    const Json metadata = {{"namespace", policy_.ns},
+                           {"name", policy_.name},
+                           {"uid", "policy-uid"},
+                           {"generation", edits_},
+                           {"resourceVersion", Cat(edits_)}};
+    cluster_.policies.store().Changed({{"metadata", metadata}, {"spec", spec}});
+  }
+
+  // Leaves a passing test of a changed pod in the queue.
+  void LeaveWaiting() {
+    Change(Yaml("metadata: {annotations: {note: harmless}}"));
+    ASSERT_TRUE(verifier_.Submit(policy_, {"waiting", "pod", clean_}, [](const wire::Decision&) {}));
+  }
+
+  int edits_ = 0;
   const ObjectKey policy_{"ns", "default"};
   Verifier verifier_{context_, [](const ObjectKey&, const wire::Retest&) {}};
   Observation clean_ = CleanObservation(), missed_;
@@ -109,6 +128,50 @@ TEST_F(VerifierTest, AChangedPodIsJudgedAfresh) {
   EXPECT_EQ(Report(missed_), "queued, held");
   EXPECT_EQ(Report(missed_), "held");
   EXPECT_EQ(Report(clean_), "queued, released");
+}
+
+TEST_F(VerifierTest, AnEditOfEgressRulesLeavesVerdictsAlone) {
+  EditPolicy(Json::object());
+  EXPECT_EQ(Report(clean_), "queued, released");
+  api_.requests.clear();
+  EditPolicy(Yaml("{egress: [{hosts: ['*.example.org']}], deny: [{hosts: [admin.example.org]}]}"));
+  EXPECT_EQ(Report(clean_), "released");
+  EXPECT_TRUE(api_.requests.empty());
+}
+
+TEST_F(VerifierTest, AnEditOfWhatIsDemandedHasThePodJudgedAfresh) {
+  EditPolicy(Json::object());
+  EXPECT_EQ(Report(clean_), "queued, released");
+  EditPolicy(Yaml("isolation: [Kata]"));
+  EXPECT_EQ(Report(clean_), "queued, held");
+}
+
+TEST_F(VerifierTest, AnEditThatIsRefusedHasThePodJudgedAfresh) {
+  EditPolicy(Json::object());
+  EXPECT_EQ(Report(clean_), "queued, released");
+  EditPolicy(Yaml("egress: [{hosts: ['not a host']}]"));
+  EXPECT_EQ(Report(clean_), "queued, released");
+}
+
+TEST_F(VerifierTest, ALostProbeLeavesAWholeTestInTheQueueWhereItAges) {
+  LeaveWaiting();
+  std::this_thread::sleep_for(20ms);
+  EXPECT_EQ(Report(missed_), "held");
+  EXPECT_TRUE(verifier_.Reconcile({"ns", "pod"}));
+  EXPECT_GE(verifier_.AgeOfEvidence({"ns", "pod"}), 20ms);
+  EXPECT_EQ(Report(clean_), "released");
+}
+
+TEST_F(VerifierTest, AWholeTestInTheQueueHidesNoLeak) {
+  LeaveWaiting();
+  missed_.arrivals.witness = {Route::kUdp4};
+  EXPECT_EQ(Report(missed_), "queued, breach");
+}
+
+TEST_F(VerifierTest, AWholeTestInTheQueueHidesNoOtherFailedCheck) {
+  LeaveWaiting();
+  missed_.report.checks.front().verdict = Verdict::kNoEffect;
+  EXPECT_EQ(Report(missed_), "queued, breach");
 }
 
 }  // namespace
