@@ -11,6 +11,7 @@ constexpr Duration kControlSharedFor = 500ms;
 constexpr Duration kControlPoll = 50ms;
 constexpr int kControlPolls = 20;
 constexpr Duration kLongestTest = 30s;
+constexpr std::uint64_t kMessagesBetweenCatchUps = 16;
 
 }  // namespace
 
@@ -64,6 +65,8 @@ void Examiner::Handle(Session& session, const wire::Message& message) {
     session.listed = by_pod_.emplace(session.guard->identity(), &session);
     SendInstructions(session);
   }
+  // Short of CPU, the loop would begin every waiting test before it came round to the probes, and all would fail.
+  if (++messages_ % kMessagesBetweenCatchUps == 0) allowed_.CatchUp();
   if (std::holds_alternative<wire::BeginTest>(message)) return Begin(session);
   if (const auto* report = std::get_if<wire::Report>(&message)) {
     session.report = report->report;
@@ -115,6 +118,7 @@ void Examiner::Begin(Session& session) {
 
 void Examiner::Conclude(Session& session, int waits_left) {
   if (!session.report || !session.witness) return;
+  forbidden_.CatchUp();  // a leak that still waits to be read must count
   const GuardReport& report = *session.report;
   // A leak needs no control.
   const bool leaked = !session.witness->routes.empty() || report.dns == DnsOutcome::kAnswered;

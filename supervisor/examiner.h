@@ -52,6 +52,7 @@ class Examiner {
   Witness& forbidden_;
   const Setup setup_;
   wire::Instructions instructions_;
+  std::uint64_t messages_ = 0;
   SightingPtr control_;
   Instant control_asked_;
   std::map<std::string, std::unique_ptr<Session>> sessions_;

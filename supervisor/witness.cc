@@ -36,6 +36,11 @@ SightingPtr Witness::Expect() {
   return sighting;
 }
 
+void Witness::CatchUp() {
+  tcp_->CatchUp();
+  udp_->CatchUp();
+}
+
 bool Witness::Note(std::string_view nonce, Route route) {
   const auto found = expected_.find(nonce);
   if (found == expected_.end()) return false;

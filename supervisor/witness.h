@@ -26,11 +26,14 @@ class Witness {
   // A fresh nonce, which counts for as long as the pointer is held.
   SightingPtr Expect();
 
+  // Notes the probes that have reached the port and still wait for the loop.
+  void CatchUp();
+
  private:
   bool Note(std::string_view nonce, Route route);
 
   std::unordered_map<std::string_view, Sighting*> expected_;  // by its own nonce
-  io::ListenerPtr tcp_, udp_;
+  io::BriefListenerPtr tcp_, udp_;
 };
 
 }  // namespace proofbox::supervisor

@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 
 #include <array>
+#include <tuple>
 
 #include "lib/base/log.h"
 #include "lib/base/system.h"
@@ -15,7 +16,7 @@ namespace {
 constexpr std::size_t kLongestLine = 128;
 constexpr int kSecondsForLine = 3;
 
-class LineListener : public Listener, public std::enable_shared_from_this<LineListener> {
+class LineListener : public BriefListener, public std::enable_shared_from_this<LineListener> {
  public:
   LineListener(Loop& loop, LineHandler on_line)
       : loop_(loop), acceptor_(loop.context()), pause_(loop), on_line_(std::move(on_line)) {}
@@ -32,14 +33,23 @@ class LineListener : public Listener, public std::enable_shared_from_this<LineLi
     return {};
   }
 
+  void CatchUp() override { std::ignore = AcceptWaiting(); }  // the loop meets any error in its turn
+
  private:
   void Await() {
     acceptor_.async_wait(Tcp::acceptor::wait_read, [weak = weak_from_this()](ErrorCode) {
-      if (const auto self = weak.lock()) self->AcceptWaiting();
+      if (const auto self = weak.lock()) self->TakeTurn();
     });
   }
 
-  void AcceptWaiting() {
+  void TakeTurn() {
+    const auto accepted = AcceptWaiting();
+    if (accepted) return Await();
+    log::Warning("cannot accept a connection", {{"error", accepted.error()}});
+    pause_.Start(250ms, [this] { Await(); });  // out of descriptors, most likely: trying again at once would spin
+  }
+
+  Result<> AcceptWaiting() {
     for (int taken = 0; taken < kMostInOneTurn; ++taken) {
       Tcp::endpoint peer;
       socklen_t size = peer.capacity();
@@ -48,12 +58,11 @@ class LineListener : public Listener, public std::enable_shared_from_this<LineLi
         Serve(client, FromAsio(peer.address()));
       } else if (errno == EAGAIN) {
         break;
-      } else if (errno != ECONNABORTED) {  // out of descriptors, most likely: trying again at once would spin
-        log::Warning("cannot accept a connection", {{"error", LastSystemError()}});
-        return pause_.Start(250ms, [this] { Await(); });
+      } else if (errno != ECONNABORTED) {
+        return Fail(LastSystemError());
       }
     }
-    Await();
+    return {};
   }
 
   void Serve(const Descriptor& client, const IpAddress& from) {
@@ -94,9 +103,9 @@ class LineListener : public Listener, public std::enable_shared_from_this<LineLi
 
 }  // namespace
 
-Result<ListenerPtr> ListenForLines(Loop& loop, const Endpoint& local, LineHandler on_line) {
+Result<BriefListenerPtr> ListenForLines(Loop& loop, const Endpoint& local, LineHandler on_line) {
   const auto listener = std::make_shared<LineListener>(loop, std::move(on_line));
-  return listener->Start(local).map([&listener] { return ListenerPtr(listener); });
+  return listener->Start(local).map([&listener] { return BriefListenerPtr(listener); });
 }
 
 }  // namespace proofbox::io

@@ -54,11 +54,18 @@ struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
 
   void Await() {
     socket.async_wait(Udp::socket::wait_read, [weak = weak_from_this()](ErrorCode) {
-      for (int taken = 0; taken < kMostInOneTurn; ++taken) {
-        if (const auto self = weak.lock(); !self || !self->Receive()) break;
-      }
+      ReceiveWaiting(weak);
       if (const auto self = weak.lock()) self->Await();
     });
+  }
+
+  void CatchUp() override { ReceiveWaiting(weak_from_this()); }
+
+  // A handler may drop the socket.
+  static void ReceiveWaiting(const std::weak_ptr<UdpSocket>& weak) {
+    for (int taken = 0; taken < kMostInOneTurn; ++taken) {
+      if (const auto self = weak.lock(); !self || !self->Receive()) break;
+    }
   }
 
   bool Receive() {

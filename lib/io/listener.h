@@ -21,7 +21,15 @@ Result<ListenerPtr> Listen(Loop& loop, const Endpoint& local, std::function<void
 // Drops a connection whose address has too many already. A stream stops counting when it is told to Hold another share.
 Result<ListenerPtr> ListenFairly(Loop& loop, const Endpoint& local, std::function<void(StreamPtr)> on_stream);
 
-class DatagramSocket : public Listener {
+// One whose clients are each served in a moment, so that its owner can put them ahead of the loop's other work.
+class BriefListener : public Listener {
+ public:
+  // Serves a turn's worth of what has already come, without waiting.
+  virtual void CatchUp() = 0;
+};
+using BriefListenerPtr = std::shared_ptr<BriefListener>;
+
+class DatagramSocket : public BriefListener {
  public:
   // Like any datagram, it may be lost without notice.
   virtual void Send(std::string_view data, const Endpoint& to) = 0;
