@@ -35,9 +35,10 @@ void Limit(int resource, std::uint64_t most) {
 }
 
 int TryToFork() {
-  const pid_t child = fork();
-  if (child < 0) return errno;
+  // It counts against the limit as any process does, and needs no address space, which is dear on gVisor.
+  const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork): the child only exits
   if (child == 0) _exit(0);
+  if (child < 0) return errno;
   WaitFor(child);
   return 0;
 }

@@ -18,7 +18,7 @@ Check Named(std::string_view name) {
 }
 
 void BreakOpening() { Intercept({SCMP_SYS(openat)}, EIO); }
-void BreakForking() { Intercept({SCMP_SYS(clone)}, ENOMEM); }
+void BreakForking() { Intercept({SCMP_SYS(clone), SCMP_SYS(vfork)}, ENOMEM); }
 void IgnoreFilters() { Intercept({SCMP_SYS(seccomp)}, 0, {{0, SCMP_CMP_EQ, SECCOMP_SET_MODE_FILTER}}); }
 void IgnoreLimits() { Intercept({SCMP_SYS(prlimit64)}, 0, {{2, SCMP_CMP_NE, 0}}); }
 
