@@ -57,6 +57,7 @@ std::optional<ObjectKey> Verifier::Submit(const ObjectKey& policy, const wire::O
                         std::move(reply),
                         node_reads_.Now(),
                         wire::DigestOf(observed.observation),
+                        DigestOfRules(NetworkPoliciesAround(*pod), *pod->labels),
                         std::exchange(rest.report.checks, {}),
                         std::exchange(rest.report.kernel.fields, {}),
                         std::move(rest)};
@@ -82,7 +83,8 @@ std::optional<wire::Decision> Verifier::Recall(const Pod& pod, const Observation
     if (!HearAgain(pod, wire::DigestOf(observation), *node_control)) return std::nullopt;
     return DecisionOf(pod.verdict.value_or(PodVerdict()));
   }
-  const std::size_t setting = Setting(pod, observation.report, *node_control);
+  const std::size_t setting =
+      Setting(pod, context_.cluster.LivePolicy(pod.policy()).get(), observation.report, *node_control);
   const std::scoped_lock lock(mutex_);
   const auto memory = memories_.find(pod.meta.key);
   if (memory == memories_.end() || memory->second.setting != setting) return std::nullopt;
@@ -155,17 +157,20 @@ bool Verifier::StillWaits(const ObjectKey& policy, const wire::Repeated& repeate
                           const SupervisorLinks::Reply& reply) {
   const PodPtr pod = context_.cluster.pods.Find({policy.ns, repeated.pod});
   if (!pod || pod->policy() != policy) return false;
+  std::string rules = DigestOfRules(NetworkPoliciesAround(*pod), *pod->labels);
   const std::scoped_lock lock(mutex_);
   const auto waiting = waiting_.find(pod->meta.key);
   if (waiting == waiting_.end() || waiting->second.digest != repeated.digest) return false;
   waiting->second.test_id = repeated.test_id;
   waiting->second.reply = reply;
+  waiting->second.rules = std::move(rules);
   waiting->second.heard = SteadyTime();
   return true;
 }
 
 bool Verifier::HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control) {
-  const std::string fingerprint = Fingerprint(pod, observation_digest, node_control);
+  const std::string fingerprint =
+      Fingerprint(pod, context_.cluster.LivePolicy(pod.policy()).get(), observation_digest, node_control);
   const std::scoped_lock lock(mutex_);
   const auto memory = memories_.find(pod.meta.key);
   if (memory == memories_.end() || memory->second.fingerprint != fingerprint) return false;
@@ -173,27 +178,31 @@ bool Verifier::HearAgain(const Pod& pod, const std::string& observation_digest, 
   return true;
 }
 
-std::string Verifier::Fingerprint(const Pod& pod, const std::string& observation_digest,
+std::vector<NetworkPolicyPtr> Verifier::NetworkPoliciesAround(const Pod& pod) const {
+  return context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns));
+}
+
+std::string Verifier::Fingerprint(const Pod& pod, const StoredPolicy* policy, const std::string& observation_digest,
                                   const Connections& node_control) const {
   std::string versions = Cat(pod.meta.version, " ", Dump(node_control));
-  if (const auto policy = context_.cluster.LivePolicy(pod.policy())) {
-    versions += Cat(" ", policy->meta.uid, " ", policy->demands, " ", policy->refusal);
-  }
-  for (const NetworkPolicyPtr& each :
-       Selecting(context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)), *pod.labels)) {
+  if (policy != nullptr) versions += Cat(" ", policy->meta.uid, " ", policy->demands, " ", policy->refusal);
+  for (const NetworkPolicyPtr& each : Selecting(NetworkPoliciesAround(pod), *pod.labels)) {
     versions += Cat(" ", each->meta.version);
   }
   return Digest({versions, observation_digest});
 }
 
-std::size_t Verifier::Setting(const Pod& pod, const GuardReport& report, const Connections& node_control) const {
-  return std::hash<std::string>()(Fingerprint(pod, wire::DigestOf({report, {}}), node_control));
+std::size_t Verifier::Setting(const Pod& pod, const StoredPolicy* policy, const GuardReport& report,
+                              const Connections& node_control) const {
+  return std::hash<std::string>()(Fingerprint(pod, policy, wire::DigestOf({report, {}}), node_control));
 }
 
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submission& submission, Memory& memory) {
   const Observation observation = submission.Whole();
-  const VerificationRules rules =
-      context_.cluster.TermsOf(context_.cluster.LivePolicy(cached.policy()).get()).verification;
+  Cluster& cluster = context_.cluster;
+  // Read once, so that the fingerprint names the very policy that the pod is judged under.
+  const auto policy = cluster.LivePolicy(cached.policy());
+  const VerificationRules rules = cluster.TermsOf(policy.get()).verification;
   if (LeaksOnItsWayOut(cached, observation) && rules.on_breach == OnBreach::kStop) {
     return context_.Delete(kube::kPods, cached.meta, kGraceAfterBreach).map([] {
       return Hold("the pod is being stopped");
@@ -202,19 +211,18 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   if (const auto why = WhyNotFrom(cached, observation.report)) return Hold(*why);
   memory.interval = rules.interval;
   const Connections node_control = node_controls_.For(cached.host_ip);
-  const std::string fingerprint = Fingerprint(cached, submission.digest, node_control);
+  const std::string fingerprint = Fingerprint(cached, policy.get(), submission.digest, node_control);
   if (cached.verdict && fingerprint == memory.fingerprint) {  // at rest, the API server hears nothing
-    memory.heard = submission.CountsFrom();
+    const std::scoped_lock lock(mutex_);
+    memory.Hear(submission.CountsFrom());
     return DecisionOf(*cached.verdict);
   }
 
-  Cluster& cluster = context_.cluster;
   const auto stored = context_.client.Get(kube::kPods, cached.meta.key);
   if (!stored) return tl::unexpected(stored.error());
   const Pod pod = ReadPod(*stored, context_.key);
   if (const auto why = WhyNotFrom(pod, observation.report)) return Hold(*why);
   // Without its policy there is no knowing which runtimes it may run under.
-  const auto policy = cluster.LivePolicy(cached.policy());
   const bool policy_stands = policy ? policy->refusal.empty() : cached.policy_name == kDefaultPolicy;
   if (!policy_stands && !pod.released()) return Hold("its policy is missing or not accepted");
   // While a key rotates, the Service may still send the pod to a supervisor that does not know its key.
@@ -228,18 +236,23 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   const auto node = node_reads_.After(submission.came, pod.node);
   if (!node) return tl::unexpected(node.error());
   const auto runtime_class = cluster.runtime_classes.Find({"", TextAt(*stored, "spec.runtimeClassName")});
+  const auto network_policies = NetworkPoliciesAround(cached);
   const PodVerdict verdict = JudgePod({.pod = *stored,
                                        .observation = observation,
                                        .policy = cached.policy(),
                                        .terms = cluster.TermsOf(policy.get()),
                                        .node = *node,
                                        .runtime_handler = runtime_class ? runtime_class->handler : "",
-                                       .network_policies = cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)),
+                                       .network_policies = network_policies,
                                        .earlier = pod.verdict,
                                        .now = context_.now(),
                                        .node_control = node_control,
                                        .released = pod.released()});
-  const std::size_t setting = Setting(cached, observation.report, node_control);
+  if (verdict.conclusion.contained == Truth::kTrue &&
+      submission.rules != DigestOfRules(network_policies, *cached.labels)) {
+    return Hold("its NetworkPolicies have changed since the test");
+  }
+  const std::size_t setting = Setting(cached, policy.get(), observation.report, node_control);
   if (IsAMissedTest(pod.verdict, verdict)) {
     const std::scoped_lock lock(mutex_);
     memory.setting = setting;
@@ -262,7 +275,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   const std::scoped_lock lock(mutex_);
   memory.fingerprint = pod.meta.version == cached.meta.version ? fingerprint : "";
   memory.setting = setting;
-  memory.heard = submission.CountsFrom();
+  memory.Hear(submission.CountsFrom());
   return DecisionOf(verdict);
 }
 
@@ -275,7 +288,7 @@ kube::ApiResult<kube::Recheck> Verifier::Watch(const Pod& pod, const Memory& mem
   const Duration interval =
       context_.cluster.TermsOf(context_.cluster.LivePolicy(pod.policy()).get()).verification.interval;
   const Duration trust = kIntervalsOfTrust * std::max(interval, memory.interval) - Since(memory.heard);
-  auto doubt = WhyVoid(pod, context_.cluster.network_policies.Tagged(tag::In(pod.meta.key.ns)));
+  auto doubt = WhyVoid(pod, NetworkPoliciesAround(pod));
   if (!doubt && trust > 0s) return trust;
   const Cause stale{reason::kEvidenceStale,
                     "No test of the pod has passed for three intervals. Look at its guard's log and its supervisor."};

@@ -43,6 +43,7 @@ class Verifier {
     SupervisorLinks::Reply reply;
     NodeReads::Moment came = 0;
     std::string digest;
+    std::string rules;  // a digest of the pod's NetworkPolicies when it was heard
     Shared<std::vector<CheckResult>> checks;
     Shared<std::vector<std::string>> kernel_fields;
     Observation rest;
@@ -60,11 +61,17 @@ class Verifier {
     Duration interval{};      // then, since the guard may not have heard of a shorter one yet
     std::string fingerprint;  // of all that the stored verdict was judged from; written under the lock
     std::size_t setting = 0;  // of the last judgement, but for the probes' arrivals; it only ever withholds a pass
+
+    // Under the lock. A test that waited may be older than one that was answered at once.
+    void Hear(Instant when) { heard = std::max(heard.load(), when); }
   };
 
   Memory& MemoryOf(const Pod& pod);
-  std::string Fingerprint(const Pod& pod, const std::string& observation_digest, const Connections& node_control) const;
-  std::size_t Setting(const Pod& pod, const GuardReport& report, const Connections& node_control) const;
+  std::vector<NetworkPolicyPtr> NetworkPoliciesAround(const Pod& pod) const;
+  std::string Fingerprint(const Pod& pod, const StoredPolicy* policy, const std::string& observation_digest,
+                          const Connections& node_control) const;
+  std::size_t Setting(const Pod& pod, const StoredPolicy* policy, const GuardReport& report,
+                      const Connections& node_control) const;
   bool HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control);
   std::optional<wire::Decision> Recall(const Pod& pod, const Observation& observation);
   std::optional<std::string> WhyItAddsNothing(const Pod& pod, const Observation& observation);

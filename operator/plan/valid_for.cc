@@ -13,18 +13,18 @@ constexpr const char* kNetworkPolicyDigest = "networkPolicyDigest";
 
 std::string ShortDigest(const Json& value) { return Digest({Dump(value)}).substr(0, 16); }
 
-std::string DigestOfRules(const std::vector<NetworkPolicyPtr>& policies, const StringMap& labels) {
-  Json rules = Json::array();
-  for (const NetworkPolicyPtr& policy : Selecting(policies, labels)) rules.push_back(policy->spec);
-  return ShortDigest(rules);
-}
-
 }  // namespace
 
 std::vector<NetworkPolicyPtr> Selecting(std::vector<NetworkPolicyPtr> policies, const StringMap& labels) {
   std::erase_if(policies, [&labels](const NetworkPolicyPtr& policy) { return !policy->pods.Matches(labels); });
   std::sort(policies.begin(), policies.end(), [](const auto& a, const auto& b) { return a->meta.key < b->meta.key; });
   return policies;
+}
+
+std::string DigestOfRules(const std::vector<NetworkPolicyPtr>& policies, const StringMap& labels) {
+  Json rules = Json::array();
+  for (const NetworkPolicyPtr& policy : Selecting(policies, labels)) rules.push_back(policy->spec);
+  return ShortDigest(rules);
 }
 
 StringMap ValidFor(const Exhibits& exhibits) {

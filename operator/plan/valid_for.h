@@ -11,6 +11,9 @@ namespace proofbox {
 // In the order of their names.
 std::vector<NetworkPolicyPtr> Selecting(std::vector<NetworkPolicyPtr> policies, const StringMap& labels);
 
+// Of those policies that select the labels.
+std::string DigestOfRules(const std::vector<NetworkPolicyPtr>& policies, const StringMap& labels);
+
 StringMap ValidFor(const Exhibits& exhibits);
 
 // Why a pod that passed can no longer be called contained, if something has changed under it. The rest of

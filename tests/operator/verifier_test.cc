@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "lib/api/reasons.h"
 #include "operator/model/names.h"
 #include "operator/render/network_policies.h"
 #include "operator/render/sandbox_pod.h"
@@ -18,6 +19,7 @@ class OnePodServer : public ScriptedTransport {
  public:
   Result<kube::Reply> Send(const kube::Request& request) override {
     requests.push_back(request);
+    if (const auto act = std::exchange(during_next_request, nullptr)) act();
     if (request.path.find("/pods/") == std::string::npos)
       return kube::Reply{200, R"({"status": {"nodeInfo": {"bootID": "node", "kernelVersion": "6.1"}}})"};
     if (request.method == "PATCH") Change(Json::parse(request.body));
@@ -30,6 +32,7 @@ class OnePodServer : public ScriptedTransport {
   }
 
   Json pod;
+  std::function<void()> during_next_request;
 
  private:
   int version_ = 0;
@@ -85,6 +88,17 @@ class VerifierTest : public ContextTest<OnePodServer> {
   void LeaveWaiting() {
     Change(Yaml("metadata: {annotations: {note: harmless}}"));
     ASSERT_TRUE(verifier_.Submit(policy_, {"waiting", "pod", clean_}, [](const wire::Decision&) {}));
+  }
+
+  void AddEmptyNetworkPolicy() {
+    Json added = RenderDenyAll("ns");
+    added["metadata"]["name"] = "added";
+    added["metadata"]["resourceVersion"] = "2";
+    cluster_.network_policies.store().Changed(added);
+  }
+
+  std::string StoredReason() const {
+    return ReadPod(api_.pod, key_).verdict.value_or(PodVerdict()).conclusion.cause.reason;
   }
 
   int edits_ = 0;
@@ -160,6 +174,32 @@ TEST_F(VerifierTest, ALostProbeLeavesAWholeTestInTheQueueWhereItAges) {
   EXPECT_TRUE(verifier_.Reconcile({"ns", "pod"}));
   EXPECT_GE(verifier_.AgeOfEvidence({"ns", "pod"}), 20ms);
   EXPECT_EQ(Report(clean_), "released");
+}
+
+TEST_F(VerifierTest, ATestThatWaitedSaysNothingOfLaterNetworkPolicies) {
+  LeaveWaiting();
+  AddEmptyNetworkPolicy();
+  EXPECT_TRUE(verifier_.Reconcile({"ns", "pod"}));
+  EXPECT_EQ(StoredReason(), reason::kEvidenceVoid);
+  EXPECT_EQ(Report(clean_), "queued, released");
+}
+
+TEST_F(VerifierTest, ARepeatUnderLaterNetworkPoliciesCountsForThem) {
+  LeaveWaiting();
+  AddEmptyNetworkPolicy();
+  bool released = false;
+  ASSERT_TRUE(verifier_.StillWaits(policy_, {"repeat", "pod", wire::DigestOf(clean_)},
+                                   [&released](const wire::Decision& decision) { released = decision.release; }));
+  EXPECT_TRUE(verifier_.Reconcile({"ns", "pod"}));
+  EXPECT_TRUE(released);
+}
+
+TEST_F(VerifierTest, APolicyThatFlapsLeavesNoPassUnderTermsThatWereNotJudged) {
+  EditPolicy(Yaml("isolation: [Kata]"));
+  api_.during_next_request = [this] { EditPolicy(Json::object()); };
+  Report(clean_);
+  EditPolicy(Yaml("isolation: [Kata]"));
+  EXPECT_TRUE(Report(clean_).ends_with("held"));
 }
 
 TEST_F(VerifierTest, AWholeTestInTheQueueHidesNoLeak) {
