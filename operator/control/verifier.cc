@@ -197,6 +197,23 @@ std::size_t Verifier::Setting(const Pod& pod, const StoredPolicy* policy, const 
   return std::hash<std::string>()(Fingerprint(pod, policy, wire::DigestOf({report, {}}), node_control));
 }
 
+std::optional<std::string> Verifier::WhyNoReleaseYet(const Pod& pod, const ObjectKey& policy_key,
+                                                     const StoredPolicy* policy) const {
+  if (pod.released()) return std::nullopt;
+  // Without its policy there is no knowing which runtimes it may run under.
+  const bool policy_stands = policy != nullptr ? policy->refusal.empty() : policy_key.name == kDefaultPolicy;
+  if (!policy_stands) return "its policy is missing or not accepted";
+  // While a key rotates, the Service may still send the pod to a supervisor that does not know its key.
+  const auto lacks_key = [&](const PodPtr& each) {
+    return !each->meta.deleting && each->phase == Phase::kActive && each->key_id != context_.key.id;
+  };
+  if (pod.key_id == context_.key.id &&
+      std::ranges::any_of(context_.cluster.pods.Tagged(tag::Supervises(policy_key)), lacks_key)) {
+    return "its supervisors are being replaced";
+  }
+  return std::nullopt;
+}
+
 kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submission& submission, Memory& memory) {
   const Observation observation = submission.Whole();
   Cluster& cluster = context_.cluster;
@@ -222,17 +239,7 @@ kube::ApiResult<wire::Decision> Verifier::Decide(const Pod& cached, const Submis
   if (!stored) return tl::unexpected(stored.error());
   const Pod pod = ReadPod(*stored, context_.key);
   if (const auto why = WhyNotFrom(pod, observation.report)) return Hold(*why);
-  // Without its policy there is no knowing which runtimes it may run under.
-  const bool policy_stands = policy ? policy->refusal.empty() : cached.policy_name == kDefaultPolicy;
-  if (!policy_stands && !pod.released()) return Hold("its policy is missing or not accepted");
-  // While a key rotates, the Service may still send the pod to a supervisor that does not know its key.
-  const auto lacks_key = [&](const PodPtr& each) {
-    return !each->meta.deleting && each->phase == Phase::kActive && each->key_id != context_.key.id;
-  };
-  if (!pod.released() && pod.key_id == context_.key.id &&
-      std::ranges::any_of(cluster.pods.Tagged(tag::Supervises(cached.policy())), lacks_key)) {
-    return Hold("its supervisors are being replaced");
-  }
+  if (const auto why = WhyNoReleaseYet(pod, cached.policy(), policy.get())) return Hold(*why);
   const auto node = node_reads_.After(submission.came, pod.node);
   if (!node) return tl::unexpected(node.error());
   const auto runtime_class = cluster.runtime_classes.Find({"", TextAt(*stored, "spec.runtimeClassName")});

@@ -75,6 +75,8 @@ class Verifier {
   bool HearAgain(const Pod& pod, const std::string& observation_digest, const Connections& node_control);
   std::optional<wire::Decision> Recall(const Pod& pod, const Observation& observation);
   std::optional<std::string> WhyItAddsNothing(const Pod& pod, const Observation& observation);
+  std::optional<std::string> WhyNoReleaseYet(const Pod& pod, const ObjectKey& policy_key,
+                                             const StoredPolicy* policy) const;
   kube::ApiResult<wire::Decision> Decide(const Pod& cached, const Submission& submission, Memory& memory);
   kube::ApiResult<kube::Recheck> Watch(const Pod& pod, const Memory& memory) const;
   kube::ApiResult<Pod> Store(const Pod& pod, const PodVerdict& verdict) const;
