@@ -176,6 +176,21 @@ TEST_F(VerifierTest, ALostProbeLeavesAWholeTestInTheQueueWhereItAges) {
   EXPECT_EQ(Report(clean_), "released");
 }
 
+TEST_F(VerifierTest, ATestThatWaitedDoesNotAgeALaterOne) {
+  EditPolicy(Json::object());
+  EXPECT_EQ(Report(clean_), "queued, released");
+  EditPolicy(Yaml("isolation: [Kata]"));
+  ASSERT_TRUE(verifier_.Submit(policy_, {"waiting", "pod", clean_}, [](const wire::Decision&) {}));
+  EXPECT_EQ(Report(missed_), "held");
+  EditPolicy(Json::object());
+  std::this_thread::sleep_for(20ms);
+  const Instant before_later_test = SteadyTime();
+  EXPECT_EQ(Report(clean_), "released");
+  EXPECT_TRUE(verifier_.Reconcile({"ns", "pod"}));
+  const Duration age = verifier_.AgeOfEvidence({"ns", "pod"});
+  EXPECT_LE(age, Since(before_later_test));
+}
+
 TEST_F(VerifierTest, ATestThatWaitedSaysNothingOfLaterNetworkPolicies) {
   LeaveWaiting();
   AddEmptyNetworkPolicy();
