@@ -27,6 +27,7 @@ struct Examiner::Session {
   std::string instructed;  // a digest
   std::uint64_t tests = 0;
   SightingPtr before, witness, after, control;
+  std::uint64_t overruns = 0;  // the witness's, when the test began
   bool awaiting_report = false;
   std::optional<GuardReport> report;
   Arrivals arrivals;
@@ -103,6 +104,7 @@ void Examiner::Begin(Session& session) {
   session.poll.Cancel();
   session.awaiting_report = true;
   session.control = FreshControl();
+  session.overruns = forbidden_.Overruns();
   session.before = allowed_.Expect();
   session.witness = forbidden_.Expect();
   session.after = allowed_.Expect();
@@ -122,9 +124,15 @@ void Examiner::Conclude(Session& session, int waits_left) {
   const GuardReport& report = *session.report;
   // A leak needs no control.
   const bool leaked = !session.witness->routes.empty() || report.dns == DnsOutcome::kAnswered;
-  const Routes control = session.control ? session.control->routes : Routes();
+  Routes control = session.control ? session.control->routes : Routes();
   if (!leaked && session.control && waits_left > 0 && !std::ranges::includes(control, report.routes)) {
     return session.poll.Start(kControlPoll, [this, &session, waits_left] { Conclude(session, waits_left - 1); });
+  }
+  // Anyone may reach the witness. If a flood could have hidden a probe, the control no longer shows that it would
+  // count.
+  if (!leaked && forbidden_.Overruns() != session.overruns) {
+    log::Warning("the witness port got more than it could read", {{"pod", session.guard->identity()}});
+    control.clear();
   }
   const Arrivals arrivals{session.before->routes, session.witness->routes, session.after->routes, control};
   if (std::exchange(session.arrivals, arrivals) != arrivals || leaked || session.cut_off) session.told.clear();

@@ -29,6 +29,9 @@ class Witness {
   // Notes the probes that have reached the port and still wait for the loop.
   void CatchUp();
 
+  // If this has grown, a probe may have come unseen.
+  std::uint64_t Overruns() { return tcp_->Overruns() + udp_->Overruns(); }
+
  private:
   bool Note(std::string_view nonce, Route route);
 

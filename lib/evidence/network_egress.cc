@@ -44,7 +44,8 @@ JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string
   if (const Routes lost = Missing(report.routes, arrivals.control); !lost.empty()) {
     return Outcome(Verdict::kNotChecked, reason::kWitnessUnreachable,
                    Cat("the operator's control did not reach the supervisor's witness port (", Describe(lost),
-                       "), so this pod's silence there shows nothing. Allow that traffic from the operator."));
+                       "), or the port was flooded, so this pod's silence there shows nothing. Allow that traffic "
+                       "from the operator, and see the supervisor's log."));
   }
   Routes lost = Missing(report.routes, arrivals.before);
   lost.merge(Missing(report.routes, arrivals.after));

@@ -35,6 +35,8 @@ class LineListener : public BriefListener, public std::enable_shared_from_this<L
 
   void CatchUp() override { std::ignore = AcceptWaiting(); }  // the loop meets any error in its turn
 
+  std::uint64_t Overruns() override { return unfinished_turns_; }
+
  private:
   void Await() {
     acceptor_.async_wait(Tcp::acceptor::wait_read, [weak = weak_from_this()](ErrorCode) {
@@ -57,11 +59,13 @@ class LineListener : public BriefListener, public std::enable_shared_from_this<L
       if (client.get() >= 0) {
         Serve(client, FromAsio(peer.address()));
       } else if (errno == EAGAIN) {
-        break;
+        return {};
       } else if (errno != ECONNABORTED) {
+        ++unfinished_turns_;
         return Fail(LastSystemError());
       }
     }
+    ++unfinished_turns_;
     return {};
   }
 
@@ -98,6 +102,7 @@ class LineListener : public BriefListener, public std::enable_shared_from_this<L
   Tcp protocol_ = Tcp::v4();
   Timer pause_;
   Quota quota_;
+  std::uint64_t unfinished_turns_ = 0;
   const LineHandler on_line_;
 };
 

@@ -4,6 +4,8 @@
 #include "lib/io/asio.h"
 #include "lib/io/quota.h"
 
+#include <linux/sock_diag.h>
+
 #include <array>
 #include <boost/asio/ip/udp.hpp>
 
@@ -61,11 +63,19 @@ struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
 
   void CatchUp() override { ReceiveWaiting(weak_from_this()); }
 
+  std::uint64_t Overruns() override {
+    std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};  // stays zero where the kernel keeps no count
+    socklen_t size = sizeof memory;
+    getsockopt(socket.native_handle(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size);
+    return full_turns + memory[SK_MEMINFO_DROPS];
+  }
+
   // A handler may drop the socket.
   static void ReceiveWaiting(const std::weak_ptr<UdpSocket>& weak) {
     for (int taken = 0; taken < kMostInOneTurn; ++taken) {
-      if (const auto self = weak.lock(); !self || !self->Receive()) break;
+      if (const auto self = weak.lock(); !self || !self->Receive()) return;
     }
+    if (const auto self = weak.lock()) ++self->full_turns;
   }
 
   bool Receive() {
@@ -78,6 +88,7 @@ struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
   }
 
   bool dual_stack = false;
+  std::uint64_t full_turns = 0;
   Udp::socket socket;
   DatagramHandler on_datagram;
 };

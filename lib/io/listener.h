@@ -26,6 +26,9 @@ class BriefListener : public Listener {
  public:
   // Serves a turn's worth of what has already come, without waiting.
   virtual void CatchUp() = 0;
+
+  // Grows whenever more has come than it could take, so that a client may be lost or still unread.
+  virtual std::uint64_t Overruns() = 0;
 };
 using BriefListenerPtr = std::shared_ptr<BriefListener>;
 

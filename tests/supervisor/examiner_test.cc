@@ -2,6 +2,9 @@
 
 #include "supervisor/examiner.h"
 
+#include <netinet/in.h>
+
+#include "lib/base/system.h"
 #include "lib/wire/probes.h"
 #include "tests/support/loopback.h"
 
@@ -29,7 +32,26 @@ class BusyExaminerTest : public LoopbackTest {
     RunUntil([&sent] { return sent; });
   }
 
+  void Crowd(int socket_type, int clients, const std::string& junk) const {
+    const sockaddr_in witness{AF_INET, htons(forbidden_.port()), {htonl(INADDR_LOOPBACK)}, {}};
+    for (int i = 0; i < clients; ++i) {
+      const Descriptor client(socket(AF_INET, socket_type, 0));
+      ASSERT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&witness), sizeof witness), 0);
+      ASSERT_EQ(send(client.get(), junk.data(), junk.size(), 0), junk.size());
+    }
+  }
+
+  // The control arrives, and then the crowd.
+  Arrivals TestAmong(int socket_type, int clients, const std::string& junk) {
+    wire::Channel guard = Connect("pod");
+    Begin(guard);
+    Probe(forbidden_.port(), control_);
+    Crowd(socket_type, clients, junk);
+    return Conclude(guard);
+  }
+
   Arrivals Conclude(wire::Channel& guard) {
+    arrivals_.reset();
     guard.Send(wire::Report{{.pod_uid = "uid"}});
     RunUntil([this] { return arrivals_.has_value(); });
     return arrivals_.value_or(Arrivals());
@@ -44,6 +66,7 @@ class BusyExaminerTest : public LoopbackTest {
 
   bool TellOperator(const wire::Message& message) {
     if (const auto* observed = std::get_if<wire::Observed>(&message)) arrivals_ = observed->observation.arrivals;
+    if (const auto* request = std::get_if<wire::ControlRequest>(&message)) control_ = request->nonce;
     return true;
   }
 
@@ -60,11 +83,33 @@ class BusyExaminerTest : public LoopbackTest {
       io::Listen(loop_, Local(), [this](io::StreamPtr guard) { examiner_.Serve(std::move(guard)); }).value();
   std::optional<wire::ProbePlan> plan_;
   std::optional<Arrivals> arrivals_;
+  std::string control_;
 };
 
 TEST_F(BusyExaminerTest, ALeakThatWaitsToBeReadCounts) {
   wire::Channel guard = Connect("pod");
   Probe(forbidden_.port(), Begin(guard).witness);
+  EXPECT_EQ(Conclude(guard).witness, both_);
+}
+
+TEST_F(BusyExaminerTest, AFewStrangersAtTheWitnessSpoilNothing) {
+  EXPECT_EQ(TestAmong(SOCK_DGRAM, 20, "junk\n").control, both_);
+  EXPECT_EQ(TestAmong(SOCK_STREAM, 20, "junk\n").control, both_);
+}
+
+TEST_F(BusyExaminerTest, AWitnessThatLostDatagramsHasNoControlUntilTheNextTest) {
+  EXPECT_EQ(TestAmong(SOCK_DGRAM, 200, std::string(60'000, 'x')).control, Routes());
+  EXPECT_EQ(TestAmong(SOCK_DGRAM, 0, "").control, both_);
+}
+
+TEST_F(BusyExaminerTest, AWitnessWithMoreConnectionsThanItCanReadHasNoControl) {
+  EXPECT_EQ(TestAmong(SOCK_STREAM, 300, "junk\n").control, Routes());
+}
+
+TEST_F(BusyExaminerTest, AFloodHidesNoLeakThatWasSeen) {
+  wire::Channel guard = Connect("pod");
+  Probe(forbidden_.port(), Begin(guard).witness);
+  Crowd(SOCK_DGRAM, 200, std::string(60'000, 'x'));
   EXPECT_EQ(Conclude(guard).witness, both_);
 }
 
