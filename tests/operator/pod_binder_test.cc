@@ -92,7 +92,7 @@ TEST_F(PodBinderTest, AfterALostReplyItLearnsTheOutcomeBeforeTryingAnotherPod) {
 
 TEST_F(PodBinderTest, ARefusalMayBeOfTheSecondSendingOfAClaimThatTookEffect) {
   Warm("a");
-  api_.Answer(429);
+  api_.Answer(403);
   api_.Answer(200, PodJson("a", "box"));
   Bind("box");
   EXPECT_EQ(PodsOf("box"), "a");
@@ -100,6 +100,15 @@ TEST_F(PodBinderTest, ARefusalMayBeOfTheSecondSendingOfAClaimThatTookEffect) {
 
 TEST_F(PodBinderTest, ALostColdStartIsRepeatedEvenIfThePoolHasFilledMeanwhile) {
   api_.Answer(500);
+  ASSERT_FALSE(Bind("box"));
+  Warm("a");
+  api_.Answer(201, PodJson("cold", "box"));
+  ASSERT_TRUE(Bind("box"));
+  EXPECT_EQ(api_.requests[1].body, api_.requests[0].body);
+}
+
+TEST_F(PodBinderTest, AThrottledWriteIsRepeatedSinceAnEarlierSendingMayStillLand) {
+  api_.Answer(429);
   ASSERT_FALSE(Bind("box"));
   Warm("a");
   api_.Answer(201, PodJson("cold", "box"));
