@@ -29,6 +29,7 @@ struct ApiError {
 
   bool not_found() const { return status == 404; }
   bool conflict() const { return status == 409; }
+  bool throttled() const { return status == 429; }
   // Whether the request had no effect, unless the transport sent it twice.
   bool refused() const { return status >= 400 && status < 500; }
   std::string ToString() const;

@@ -56,7 +56,7 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
 }
 
 std::optional<Cause> RefusalOf(const kube::ApiResult<>& creation, const char* what) {
-  if (creation || creation.error().conflict() || creation.error().not_found() || creation.error().status == 429 ||
+  if (creation || creation.error().conflict() || creation.error().not_found() || creation.error().throttled() ||
       !creation.error().status)
     return std::nullopt;
   const std::string& message = creation.error().message;

@@ -48,7 +48,7 @@ kube::ApiResult<> PodBinder::Bind(const Sandbox& sandbox, const Blueprint& bluep
   kube::Store& pods = context_.cluster.pods.store();
   auto outcome = Remember(pods, attempt.write());
   // A throttled write was never looked at, so an earlier sending of it may still land.
-  if (!outcome && (!outcome.error().refused() || outcome.error().status == 429)) return outcome;
+  if (!outcome && (!outcome.error().refused() || outcome.error().throttled())) return outcome;
   if (!outcome) {
     // This very write may have been sent before, here or by the transport, so look before trying another pod.
     auto looked = Remember(pods, context_.client.Get(kube::kPods, attempt.pod));

@@ -37,6 +37,15 @@ class PodBinderTest : public ContextTest<> {
     return NamesOf(cluster_.pods.Tagged(tag::OwnedBy(Claim(sandbox).meta)));
   }
 
+  void ExpectColdStartRepeatedAfter(int status) {
+    api_.Answer(status);
+    ASSERT_FALSE(Bind("box"));
+    Warm("a");
+    api_.Answer(201, PodJson("cold", "box"));
+    ASSERT_TRUE(Bind("box"));
+    EXPECT_EQ(api_.requests[1].body, api_.requests[0].body);
+  }
+
   int version_ = 10;
   PodBinder binder_{context_};
 };
@@ -98,23 +107,9 @@ TEST_F(PodBinderTest, ARefusalMayBeOfTheSecondSendingOfAClaimThatTookEffect) {
   EXPECT_EQ(PodsOf("box"), "a");
 }
 
-TEST_F(PodBinderTest, ALostColdStartIsRepeatedEvenIfThePoolHasFilledMeanwhile) {
-  api_.Answer(500);
-  ASSERT_FALSE(Bind("box"));
-  Warm("a");
-  api_.Answer(201, PodJson("cold", "box"));
-  ASSERT_TRUE(Bind("box"));
-  EXPECT_EQ(api_.requests[1].body, api_.requests[0].body);
-}
+TEST_F(PodBinderTest, ALostColdStartIsRepeatedEvenIfThePoolHasFilledMeanwhile) { ExpectColdStartRepeatedAfter(500); }
 
-TEST_F(PodBinderTest, AThrottledWriteIsRepeatedSinceAnEarlierSendingMayStillLand) {
-  api_.Answer(429);
-  ASSERT_FALSE(Bind("box"));
-  Warm("a");
-  api_.Answer(201, PodJson("cold", "box"));
-  ASSERT_TRUE(Bind("box"));
-  EXPECT_EQ(api_.requests[1].body, api_.requests[0].body);
-}
+TEST_F(PodBinderTest, AThrottledWriteIsRepeatedSinceAnEarlierSendingMayStillLand) { ExpectColdStartRepeatedAfter(429); }
 
 TEST_F(PodBinderTest, APodThatAnotherTookIsLeftAlone) {
   Warm("a");
