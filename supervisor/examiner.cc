@@ -128,8 +128,7 @@ void Examiner::Conclude(Session& session, int waits_left) {
   if (!leaked && session.control && waits_left > 0 && !std::ranges::includes(control, report.routes)) {
     return session.poll.Start(kControlPoll, [this, &session, waits_left] { Conclude(session, waits_left - 1); });
   }
-  // Anyone may reach the witness. If a flood could have hidden a probe, the control no longer shows that it would
-  // count.
+  // Anyone may reach the witness. After a flood, the control no longer shows that a probe would have been seen.
   if (!leaked && forbidden_.Overruns() != session.overruns) {
     log::Warning("the witness port got more than it could read", {{"pod", session.guard->identity()}});
     control.clear();
