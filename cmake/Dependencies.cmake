@@ -9,6 +9,7 @@ find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # Found as plain files: their package configurations ask for parts that Proofbox does not use.
+find_library(CPPREST_LIBRARY cpprest REQUIRED)
 find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
 find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 find_library(PSL_LIBRARY psl REQUIRED)

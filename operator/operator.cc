@@ -18,8 +18,8 @@ namespace proofbox {
 namespace {
 
 constexpr const char* kName = "proofbox-operator";
-constexpr Duration kRequestPatience = 30s;
-constexpr Duration kLeasePatience = 2s;
+constexpr Duration kRequestTimeout = 30s;
+constexpr Duration kLeaseTimeout = 2s;
 constexpr Duration kStandbyPeriod = 1s;
 constexpr Duration kDrainTime = 2s;  // the API server may call the webhook until it learns that the pod is going
 
@@ -70,8 +70,8 @@ Result<> RunOperator(const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);
   const auto credentials = kube::FindCredentials(settings.kubeconfig);
   if (!credentials) return Fail(credentials.error());
-  const auto transport = kube::MakeHttpsTransport(*credentials, kRequestPatience);
-  const auto lease_transport = kube::MakeHttpsTransport(*credentials, kLeasePatience);
+  const auto transport = kube::MakeHttpsTransport(*credentials, kRequestTimeout);
+  const auto lease_transport = kube::MakeHttpsTransport(*credentials, kLeaseTimeout);
   Metrics metrics;
   const auto count = [&metrics](std::string_view method, int status) { metrics.CountRequest(method, status); };
   const kube::Client client(*transport, kName, count);

@@ -213,8 +213,7 @@ def test_it_can_use_a_kubeconfig(credentials, tmp_path):
     with standby_outside_the_cluster(tmp_path / "config") as operator:
         if credentials == "wrong-ca":
             assert '"starting"' in operator.stderr.readline()
-            complaint = operator.stderr.readline()
-            assert "no reply from the API server" in complaint and "its certificate is not accepted" in complaint
+            assert "no reply from the API server: Error in SSL handshake" in operator.stderr.readline()
         else:
             # It is ready only after reading its certificate from the API server.
             wait_until("readiness", lambda: run(["curl", "--fail", "http://127.0.0.1:18080/readyz"]))

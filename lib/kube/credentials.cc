@@ -12,7 +12,8 @@ constexpr const char* kServiceAccountFolder = "/var/run/secrets/kubernetes.io/se
 Result<CredentialSourcePtr> LoadInCluster(const std::string& host) {
   const auto ca = ReadFile(Cat(kServiceAccountFolder, "ca.crt"));
   if (!ca) return Fail(ca.error());
-  const std::string name = host.find(':') == std::string::npos ? host : Cat("[", host, "]");
+  // cpprestsdk cannot dial an IPv6 literal.
+  const std::string name = host.find(':') == std::string::npos ? host : "kubernetes.default.svc";
   return std::make_shared<CredentialSource>(
       Server{Cat("https://", name, ":", Environment("KUBERNETES_SERVICE_PORT")), *ca},
       [] { return ReadTokenFile(Cat(kServiceAccountFolder, "token")); });

@@ -6,7 +6,6 @@
 #include "lib/base/system.h"
 #include "lib/kube/credentials.h"
 #include "lib/kube/exec_plugin.h"
-#include "lib/kube/server_url.h"
 
 namespace proofbox::kube {
 namespace {
@@ -51,7 +50,10 @@ Result<Server> ReadServer(const Section& cluster) {
   if (auto known = cluster.Refuse({"insecure-skip-tls-verify", "proxy-url", "tls-server-name"}); !known) {
     return Fail(known.error());
   }
-  if (const auto url = ServerUrl::Parse(cluster.Text("server")); !url) return Fail(url.error());
+  if (!cluster.Text("server").starts_with("https://")) return Fail("the server must be an https:// URL");
+  if (cluster.Text("server").starts_with("https://[")) {
+    return Fail("the server cannot be an IPv6 address. Use a name that its certificate has.");
+  }
   return cluster.Pem("certificate-authority").map([&](const std::string& ca) {
     return Server{cluster.Text("server"), ca};
   });

@@ -39,8 +39,8 @@ class Transport {
   virtual Result<Reply> Stream(const std::string& path, std::stop_token stop, const OnData& on_data) = 0;
 };
 
-// `patience` is how long Send waits in silence. A request is sent again if a kept connection ends before its reply
+// `timeout` is how long Send waits in silence. A request is sent again if a kept connection ends before its reply
 // begins. Redirects are not followed. The program must ignore SIGPIPE.
-std::unique_ptr<Transport> MakeHttpsTransport(std::shared_ptr<CredentialSource> source, Duration patience);
+std::unique_ptr<Transport> MakeHttpsTransport(std::shared_ptr<CredentialSource> source, Duration timeout);
 
 }  // namespace proofbox::kube

@@ -12,9 +12,6 @@ inline constexpr std::string_view kHttp11Only = "\x08http/1.1";  // as ALPN list
 // With what clients and servers have in common. Throws if it cannot be made.
 Owned<SSL_CTX> NewTlsContext();
 
-// Has a client accept only a certificate for this name or address.
-bool ExpectHost(SSL* tls, const std::string& host);
-
 // `tls` has been told which side it is.
 void Handshake(const io::StreamPtr& stream, Owned<SSL> tls, HandshakeDone done);
 

@@ -1,4 +1,7 @@
+#include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include "lib/net/tls_codec.h"
 
@@ -6,6 +9,15 @@ namespace proofbox::net {
 namespace {
 
 constexpr const char* kSystemRoots = "/etc/ssl/certs/ca-certificates.crt";
+
+std::vector<Owned<X509>> CertificatesIn(const std::string& pem) {
+  std::vector<Owned<X509>> certificates;
+  const Owned<BIO> reader = ReaderOf(pem);
+  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr))
+    certificates.emplace_back(next, X509_free);
+  ERR_clear_error();
+  return certificates;
+}
 
 Owned<SSL_CTX> NewClientContext(const std::string& extra_pem) {
   Owned<SSL_CTX> context = NewTlsContext();
@@ -17,6 +29,12 @@ Owned<SSL_CTX> NewClientContext(const std::string& extra_pem) {
   SSL_CTX_set_alpn_protos(context.get(), reinterpret_cast<const unsigned char*>(kHttp11Only.data()),
                           kHttp11Only.size());
   return context;
+}
+
+bool Expect(SSL* tls, const std::string& host) {
+  if (IpAddress::Parse(host)) return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host.c_str()) == 1;
+  SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  return SSL_set1_host(tls, host.c_str()) == 1 && SSL_set_tlsext_host_name(tls, host.c_str()) == 1;
 }
 
 }  // namespace
@@ -34,7 +52,7 @@ Trust::~Trust() = default;
 void Trust::Connect(const io::StreamPtr& server, const std::string& host, HandshakeDone done) {
   if (!state_->context) state_->context = NewClientContext(state_->extra_pem);
   Owned<SSL> tls(SSL_new(state_->context.get()), SSL_free);
-  if (!tls || !ExpectHost(tls.get(), host)) return done(tl::unexpected(TlsFailure{false, TakeTlsError()}));
+  if (!tls || !Expect(tls.get(), host)) return done(tl::unexpected(TlsFailure{false, TakeTlsError()}));
   SSL_set_connect_state(tls.get());
   Handshake(server, std::move(tls), std::move(done));
 }

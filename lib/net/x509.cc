@@ -76,15 +76,6 @@ std::string PemOf(EVP_PKEY* key) {
 
 Owned<BIO> ReaderOf(const std::string& pem) { return {BIO_new_mem_buf(pem.c_str(), -1), BIO_free_all}; }
 
-std::vector<Owned<X509>> CertificatesIn(const std::string& pem) {
-  std::vector<Owned<X509>> certificates;
-  const Owned<BIO> reader = ReaderOf(pem);
-  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr))
-    certificates.emplace_back(next, X509_free);
-  ERR_clear_error();
-  return certificates;
-}
-
 std::string TakeTlsError() {
   const char* reason = ERR_reason_error_string(ERR_get_error());
   ERR_clear_error();

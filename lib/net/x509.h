@@ -7,7 +7,6 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "lib/base/clock.h"
 
@@ -31,7 +30,6 @@ Owned<X509> Issue(const CertificatePlan& plan);
 std::string PemOf(X509* certificate);
 std::string PemOf(EVP_PKEY* key);
 Owned<BIO> ReaderOf(const std::string& pem);
-std::vector<Owned<X509>> CertificatesIn(const std::string& pem);
 
 std::string TakeTlsError();
 

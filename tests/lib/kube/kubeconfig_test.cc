@@ -55,6 +55,7 @@ TEST_F(KubeconfigTest, ErrorsNameTheirCause) {
   EXPECT_TRUE(Contains(Load("as: admin").error(), "as is not supported"));
   EXPECT_TRUE(Contains(Load("", "server: 'https://a.test', insecure-skip-tls-verify: true").error(), "not supported"));
   EXPECT_TRUE(Contains(Load("", "server: 'http://a.test'").error(), "https://"));
+  EXPECT_TRUE(Contains(Load("", "server: 'https://[fd00::1]:6443'").error(), "IPv6"));
   EXPECT_TRUE(Contains(Load("client-key-data: '!'").error(), "client-key-data"));
   EXPECT_TRUE(Contains(Load("[").error(), "line 4"));
 }

@@ -1,7 +1,6 @@
 #include <future>
 
 #include "lib/io/stream.h"
-#include "lib/kube/server_url.h"
 #include "lib/kube/transport.h"
 #include "lib/net/tls.h"
 #include "tests/support/loopback.h"
@@ -25,10 +24,10 @@ class HttpsTransportTest : public LoopbackTest {
     });
   }
 
-  void Trust(const std::string& roots, Duration patience = 1min) {
+  void Trust(const std::string& roots, Duration timeout = 1min) {
     const Server server{Cat("https://127.0.0.1:", listener_->port(), "/gateway/"), roots};
     const auto fetch = [this] { return Credentials{.token = Cat(token_, ++fetched_)}; };
-    transport_ = MakeHttpsTransport(std::make_shared<CredentialSource>(server, fetch), patience);
+    transport_ = MakeHttpsTransport(std::make_shared<CredentialSource>(server, fetch), timeout);
   }
 
   Result<Reply> Await(const std::function<Result<Reply>()>& call) {
@@ -63,17 +62,17 @@ TEST_F(HttpsTransportTest, KeepsItsConnectionAndSendsTheToken) {
   EXPECT_EQ(Get().value().status, 200);
   EXPECT_EQ(clients_.size(), 1);
   EXPECT_TRUE(heads_.at(1).starts_with("GET /gateway/api HTTP/1.1\r\n"));
-  EXPECT_TRUE(Contains(heads_.at(1), "Authorization: Bearer token-1"));
+  EXPECT_TRUE(Contains(heads_.at(1), "Authorization:Bearer token-1"));
 }
 
 TEST_F(HttpsTransportTest, SendsNothingToAServerOfAnotherAuthorityOrName) {
   Trust(net::Authority("another seed").pem());
-  EXPECT_TRUE(Contains(Get().error(), "its certificate is not accepted"));
+  EXPECT_TRUE(Contains(Get().error(), "the cluster's CA"));
   Trust("");
-  EXPECT_TRUE(Contains(Get().error(), "its certificate is not accepted"));
+  EXPECT_TRUE(Contains(Get().error(), "the cluster's CA"));
   Trust(authority_.pem());
   served_host_ = "127.0.0.2";
-  EXPECT_TRUE(Contains(Get().error(), "IP address mismatch"));
+  EXPECT_TRUE(Contains(Get().error(), "the cluster's CA"));
   EXPECT_TRUE(heads_.empty());
   served_host_ = "127.0.0.1";
   EXPECT_TRUE(Get());
@@ -81,7 +80,7 @@ TEST_F(HttpsTransportTest, SendsNothingToAServerOfAnotherAuthorityOrName) {
 
 TEST_F(HttpsTransportTest, NamesCredentialsThatItCannotUse) {
   Trust("no certificate");
-  EXPECT_TRUE(Contains(Get().error(), "not a PEM certificate"));
+  EXPECT_TRUE(Contains(Get().error(), "certificate_authority"));
   token_ = "a\r\nImpersonate-User: b";
   Trust(authority_.pem());
   EXPECT_TRUE(Contains(Get().error(), "line break"));
@@ -101,7 +100,7 @@ TEST_F(HttpsTransportTest, AReplyThatBreaksOffHasNoStatusAndIsNotAskedForAgain) 
     client.Write("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}");
     client.ShutdownSend();
   };
-  EXPECT_EQ(Get().error(), "the peer closed the connection");
+  EXPECT_EQ(Get().error(), "Failed to read response body");
   EXPECT_EQ(heads_.size(), 2);
 }
 
@@ -124,20 +123,21 @@ TEST_F(HttpsTransportTest, AReplyWithNoLengthIsWholeOnlyIfTlsSaysThatItEnded) {
   EXPECT_FALSE(Get());
 }
 
-TEST_F(HttpsTransportTest, ReadsPastAnInterimReply) {
+TEST_F(HttpsTransportTest, AnInterimReplyIsAnErrorAndItsConnectionIsNotUsedAgain) {
   answer_ = [](io::Stream& client) {
     client.Write("HTTP/1.1 103 Early Hints\r\n\r\n");
     client.Write(kEmptyObject);
   };
-  EXPECT_EQ(Get().value().status, 200);
-  EXPECT_EQ(Get().value().body, "{}");
-  EXPECT_EQ(clients_.size(), 1);
+  EXPECT_EQ(Get().error(), "it sent an interim reply, 103");
+  answer_ = [](io::Stream& client) { client.Write("HTTP/1.1 404 \r\nContent-Length: 0\r\n\r\n"); };
+  EXPECT_EQ(Get().value().status, 404);
+  EXPECT_EQ(clients_.size(), 2);
 }
 
 TEST_F(HttpsTransportTest, GivesUpOnSilence) {
   Trust(authority_.pem(), 200ms);
   answer_ = [](io::Stream&) {};
-  EXPECT_TRUE(Contains(Get().error(), "no answer in 200 ms"));
+  EXPECT_TRUE(Contains(Get().error(), "no answer in time"));
 }
 
 TEST_F(HttpsTransportTest, PassesOnARefusalAndFollowsNoRedirect) {
@@ -167,28 +167,13 @@ TEST_F(HttpsTransportTest, AStreamGivesEachPieceAsItComesAndEndsWhenAskedTo) {
     });
   });
   EXPECT_EQ(seen, "one");
-  EXPECT_EQ(stopped.error(), "it was stopped");
+  EXPECT_EQ(stopped.error(), "Operation canceled");
 
   const auto refuse = [](std::string_view) { return false; };
   EXPECT_EQ(Await([&] { return transport_->Stream("/watch", {}, refuse); }).value().status, 200);
   answer_ = [](io::Stream& client) { client.Write("HTTP/1.1 410 Gone\r\nContent-Length: 3\r\n\r\nold"); };
   EXPECT_EQ(Await([&] { return transport_->Stream("/watch", {}, refuse); }).value().body, "old");
   EXPECT_EQ(clients_.size(), 3);
-}
-
-TEST(ServerUrl, ReadsWhatKubeconfigsHold) {
-  const auto read = [](std::string_view text) {
-    const auto url = ServerUrl::Parse(text);
-    return url ? Cat(url->host, " ", url->port, " ", url->prefix) : "refused";
-  };
-  EXPECT_EQ(read("https://api.test"), "api.test 443 ");
-  EXPECT_EQ(read("https://api.test:6443/clusters/a/"), "api.test 6443 /clusters/a");
-  EXPECT_EQ(read("https://[fd00::1]:6443"), "fd00::1 6443 ");
-  EXPECT_EQ(read("https://[fd00::1]"), "fd00::1 443 ");
-  for (const char* bad : {"http://api.test", "https://", "https://api.test:0", "https://api.test:70000",
-                          "https://user@api.test", "https://api.test/a b", "https://api.test/?a"}) {
-    EXPECT_EQ(read(bad), "refused") << bad;
-  }
 }
 
 }  // namespace
