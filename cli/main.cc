@@ -162,7 +162,7 @@ class Commands {
     command.add_option("--waive", of_chart_.waivers, "Rules that the chart's `waive` lifts")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(CLI::IsMember(policy::WaivableRules()));
+        ->check(policy::ProblemWithWaiver);
     command
         .add_option_function<std::vector<std::string>>(
             "--default-isolation", [this](const auto& names) { of_chart_.default_isolation = IsolationsNamed(names); },

@@ -112,6 +112,8 @@ spec:
                 maxPoolReplicas: {type: integer, description: The most replicas of one pool.}
                 maxTTL: {type: string, description: "The longest ttl, such as 8h. A Sandbox without one gets this."}
                 waive:
-                  description: Least-privilege rules that are lifted in these namespaces, such as shared-kernel.
+                  description: >-
+                    What is lifted in these namespaces: a least-privilege rule such as shared-kernel, the check
+                    node-access, or a network policy that Proofbox cannot judge, such as GlobalNetworkPolicy/NAME.
                   type: array
                   items: {type: string}

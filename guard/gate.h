@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/io/quota.h"
 #include "lib/io/stream.h"
 
 namespace proofbox::guard {
@@ -24,6 +25,7 @@ class Gate {
   const Duration longest_wait_;
   io::Timer timer_;
   std::vector<io::StreamPtr> waiting_;
+  io::Quota connections_;
   bool open_ = false;
 };
 

@@ -5,30 +5,38 @@
 #include <optional>
 #include <string>
 
+#include "lib/io/quota.h"
 #include "lib/io/stream.h"
+#include "lib/wire/guard_messages.h"
 #include "lib/wire/refusal.h"
 
 namespace proofbox::guard {
 
 // Passes the workload's connections to the supervisor behind the pod's preamble, so that clients need no proxy
-// credentials. It starts closed, and must last as long as the loop runs.
+// credentials. It takes only so many, so that the guard always has descriptors and memory for its tests.
+// It starts closed, and must last as long as the loop runs.
 class Relay {
  public:
   Relay(io::Loop& loop, const Endpoint& proxy, std::string preamble)
       : loop_(loop), proxy_(proxy), preamble_(std::move(preamble)) {}
 
-  void Serve(const io::StreamPtr& client, int tries = 4);
+  void Serve(const io::StreamPtr& client);
+  void SetLimit(std::size_t connections) { limit_ = connections; }
   void Open() { refusal_.reset(); }
 
   // Ends every connection, and refuses new ones until it is opened again.
   void CutOff(const std::string& why);
 
  private:
+  void Forward(const io::StreamPtr& client, int tries);
+
   io::Loop& loop_;
   const Endpoint proxy_;
   const std::string preamble_;
   std::optional<wire::Refusal> refusal_ = wire::Refusal{wire::kUnavailable, "the sandbox is being verified again"};
   std::list<std::weak_ptr<io::Stream>> clients_;
+  io::Quota quota_;
+  std::size_t limit_ = wire::Instructions().relay_limit;
 };
 
 }  // namespace proofbox::guard

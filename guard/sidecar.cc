@@ -1,5 +1,7 @@
 #include "guard/sidecar.h"
 
+#include <fcntl.h>
+
 #include <filesystem>
 
 #include "guard/checks/check.h"
@@ -9,9 +11,11 @@
 #include "guard/relay.h"
 #include "guard/tools/catalogue.h"
 #include "guard/trust.h"
-#include "guard/verification.h"
+#include "guard/verification_runner.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
+#include "lib/base/log.h"
+#include "lib/base/system.h"
 #include "lib/base/version.h"
 #include "lib/io/listener.h"
 #include "lib/io/quota.h"
@@ -21,6 +25,13 @@
 
 namespace proofbox::guard {
 namespace {
+
+// Enough for one test in both families with every target, and for the channel.
+constexpr std::size_t kReservedTcpSockets = 40;
+constexpr const char* kTerminationMessageFile = "/dev/termination-log";
+
+// The workload can read this folder, and not write it.
+std::string StateFile() { return Cat(kGuardFolder, "/.state.json"); }
 
 // By a rename, so that a restart never leaves a running workload half a program.
 Result<> InstallSelf() {
@@ -33,61 +44,122 @@ Result<> InstallSelf() {
   return {};
 }
 
-// A check that was passed over as too costly runs once it is required.
-Result<> Follow(const wire::Instructions& instructions, GuardReport& report) {
-  for (const Check& check : GuardChecks(instructions.required)) {
-    const auto result = std::ranges::find(report.checks, check.name, &CheckResult::name);
-    if (instructions.required.contains(check.name) && result->verdict == Verdict::kNotChecked)
-      *result = RunCheck(check);
-  }
-  return PublishTools(instructions.tools).and_then([&] { return PublishTrust(instructions.authorities); });
+std::vector<CheckResult> RunChecksOfPod(const SidecarOptions& options, const CheckNames& required) {
+  std::vector<CheckResult> checks = RunGuardChecks(required);
+  if (options.allow_root)
+    *std::ranges::find(checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
+  return checks;
 }
+
+// After a restart the workload may have taken one of the guard's ports. That costs it the relay or its readiness,
+// and must not end its testing.
+class PersistentListener {
+ public:
+  PersistentListener(io::Loop& loop, const Endpoint& local, std::function<void(io::StreamPtr)> serve)
+      : loop_(loop), local_(local), serve_(std::move(serve)), retry_(loop) {
+    if (const auto listening = Listen(); !listening) log::Warning("waiting for a port", {{"error", listening.error()}});
+  }
+
+ private:
+  Result<io::ListenerPtr> Listen() {
+    listener_ = io::Listen(loop_, local_, serve_);
+    if (!listener_) retry_.Start(1s, [this] { Listen(); });
+    return listener_;
+  }
+
+  io::Loop& loop_;
+  const Endpoint local_;
+  const std::function<void(io::StreamPtr)> serve_;
+  io::Timer retry_;
+  Result<io::ListenerPtr> listener_;
+};
+
+// Does to the pod what its Verification asks.
+class Sidecar : public VerificationRunner {
+ public:
+  Sidecar(io::SocketReserve& sockets, const SidecarOptions& options, const IpAddress& supervisor, GuardReport report,
+          SavedState saved)
+      : VerificationRunner(sockets, {{supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key},
+                           std::move(report), std::move(saved)),
+        sockets_(sockets),
+        options_(options),
+        gate_(sockets.loop(), options.pod, wire::kGateWait),
+        relay_(sockets.loop(), {supervisor, wire::kSupervisorPorts.proxy},
+               wire::RelayPreamble(options.key, options.pod)),
+        gate_port_(sockets.loop(), {{}, wire::kGatePort}, [this](const io::StreamPtr& probe) { gate_.Serve(probe); }),
+        relay_port_(sockets.loop(), {IpAddress::Loopback(), wire::kRelayPort},
+                    [this](const io::StreamPtr& client) { relay_.Serve(client); }) {}
+
+ private:
+  void StartProbes(const wire::ProbePlan& plan) override {
+    // Listing them takes a socket, and so can fail where the probes would not.
+    if (auto listed = RoutableAddresses(); !listed.empty()) own_addresses_ = std::move(listed);
+    TestNetwork(sockets_, plan, own_addresses_, wire::NodeTargets(options_.node_address),
+                [this](const NetworkFindings& findings) { FinishProbes(findings); });
+  }
+
+  // A check that was passed over as too costly runs once it is required.
+  Result<> Follow(const wire::Instructions& instructions, GuardReport& report) override {
+    for (const Check& check : GuardChecks(instructions.required)) {
+      const auto result = std::ranges::find(report.checks, check.name, &CheckResult::name);
+      if (instructions.required.contains(check.name) && result->verdict == Verdict::kNotChecked)
+        *result = RunCheck(check);
+    }
+    relay_.SetLimit(instructions.relay_limit);
+    return PublishTools(instructions.tools).and_then([&] { return PublishTrust(instructions.authorities); });
+  }
+
+  std::vector<CheckResult> RunChecks(const CheckNames& required) override { return RunChecksOfPod(options_, required); }
+
+  void Release() override {
+    relay_.Open();
+    gate_.Open();
+  }
+
+  void CutOff(const std::string& why) override { relay_.CutOff(why); }
+
+  void Save(const SavedState& state) override {
+    if (const auto saved = WriteSavedState(StateFile(), state); !saved)
+      log::Warning("cannot save the guard's state", {{"error", saved.error()}});
+  }
+
+  void ExitWith(const wire::LeakNotice& notice) override {
+    const auto written = WriteAll(termination_message_.get(), wire::Encode(notice));
+    if (!written) return log::Error("cannot write the termination message", {{"error", written.error()}});
+    log::Warning("restarting, so that the kubelet shows the operator a leak that no supervisor can");
+    std::_Exit(wire::kExitWithLeak);
+  }
+
+  io::SocketReserve& sockets_;
+  const SidecarOptions& options_;
+  const Descriptor termination_message_{open(kTerminationMessageFile, O_WRONLY | O_CLOEXEC)};
+  std::vector<IpAddress> own_addresses_;
+  Gate gate_;
+  Relay relay_;
+  PersistentListener gate_port_, relay_port_;
+};
 
 }  // namespace
 
 Result<> RunSidecar(const SidecarOptions& options) {
   const auto supervisor = IpAddress::Parse(options.supervisor);
   if (!supervisor) return Fail("--supervisor must be an IP address, not ", Quote(options.supervisor));
-  if (auto installed = InstallSelf(); !installed) return installed;
-  const auto run_checks = [&options](const CheckNames& required) {
-    std::vector<CheckResult> checks = RunGuardChecks(required);
-    if (options.allow_root)
-      *std::ranges::find(checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
-    return checks;
-  };
-  const GuardReport report{.pod_uid = options.pod_uid,
-                           .instance = RandomHex(8),
-                           .version = Version(),
-                           .kernel = LookAtKernel(),
-                           .checks = run_checks({})};
+  const auto saved = ReadSavedState(StateFile());
+  if (!saved) return Fail(saved.error());
+  // After a restart it is there already, and the workload may have filled the disk.
+  if (auto installed = saved->released_start.empty() ? InstallSelf() : Result<>(); !installed) return installed;
+  GuardReport report{.pod_uid = options.pod_uid,
+                     .instance = RandomHex(8),
+                     .version = Version(),
+                     .kernel = LookAtKernel(),
+                     .checks = RunChecksOfPod(options, {})};
+  for (const IpAddress& address : RoutableAddresses()) report.addresses.push_back(address.ToString());
 
   io::RaiseDescriptorLimit();
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });
-  Gate gate(loop, options.pod, wire::kGateWait);
-  const auto probes =
-      io::Listen(loop, {{}, wire::kGatePort}, [&gate](const io::StreamPtr& probe) { gate.Serve(probe); });
-  if (!probes) return Fail(probes.error());
-
-  // The port is taken now, before any workload can. After a restart the workload may be running already.
-  Relay relay(loop, {*supervisor, wire::kSupervisorPorts.proxy}, wire::RelayPreamble(options.key, options.pod));
-  const auto clients = io::Listen(loop, {IpAddress::Loopback(), wire::kRelayPort},
-                                  [&relay](const io::StreamPtr& client) { relay.Serve(client); });
-  if (!clients) return Fail(clients.error());
-
-  const auto release = [&] {
-    relay.Open();
-    gate.Open();
-  };
-  const Verification verification(
-      loop,
-      {{*supervisor, wire::kSupervisorPorts.guard},
-       options.pod,
-       options.key,
-       report,
-       RoutableAddresses,
-       wire::NodeTargets(options.node_address)},
-      {Follow, release, [&relay](const std::string& why) { relay.CutOff(why); }, run_checks});
+  io::SocketReserve sockets(loop, kReservedTcpSockets);
+  Sidecar sidecar(sockets, options, *supervisor, std::move(report), *saved);
   loop.Run();
   return {};
 }

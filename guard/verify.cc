@@ -20,7 +20,7 @@ Evidence VerifyHere(const VerifyOptions& options) {
     const bool required = options.required.contains(name);
     if (name == check::kKernelIsolation && !options.host_boot_id.empty()) {
       const NodeFacts host{.name = "the host", .boot_id = Lowercase(options.host_boot_id)};
-      evidence.checks.push_back(JudgeKernelIsolation(kernel, host, {Isolation::kGvisor, Isolation::kKata}).result);
+      evidence.checks.push_back(EvaluateKernelIsolation(kernel, host, {Isolation::kGvisor, Isolation::kKata}).result);
       evidence.checks.back().required = required;
     } else if (required) {
       evidence.checks.push_back(

@@ -30,7 +30,7 @@ int main(int argc, char** argv) try {
   app.add_option("--cluster-domain", settings.cluster_domain, "For a Sandbox's serviceFQDN");
   app.add_option("--waive", settings.bounds.waivers, "Least-privilege rules that are lifted everywhere")
       ->delimiter(',')
-      ->check(CLI::IsMember(policy::WaivableRules()));
+      ->check(policy::ProblemWithWaiver);
   app.add_option("--root-key-generation", settings.key_generation, "Raising it rotates the root key")
       ->check(CLI::PositiveNumber);
   std::string values_file;

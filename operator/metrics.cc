@@ -88,8 +88,9 @@ struct Metrics::Families {
 // A rate misses the first count of a series that did not start at zero.
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (const char* action : {"Stop", "Report"}) {
-    for (const char* why : {reason::kNetworkPolicyNotEnforced, reason::kNetworkPolicyWidened, reason::kNodeReachable,
-                            reason::kKernelNotIsolated, reason::kPodWeakened, reason::kCheckFailed}) {
+    for (const char* why :
+         {reason::kNetworkPolicyNotEnforced, reason::kNetworkPolicyWidened, reason::kNodeReachable,
+          reason::kOutsideReachable, reason::kKernelNotIsolated, reason::kPodWeakened, reason::kCheckFailed}) {
       families_->breaches.Add({{"reason", why}, {"action", action}});
     }
   }
@@ -126,8 +127,8 @@ void Metrics::ObserveVerification(Duration held) {
   families_->verifications.Observe(std::chrono::duration<double>(held).count());
 }
 
-void Metrics::CountReview(Kind kind, bool allowed) {
-  families_->reviews.Add({{"kind", std::string(NameOf(kind))}, {"result", allowed ? "allowed" : "denied"}}).Increment();
+void Metrics::CountReview(std::string_view kind, bool allowed) {
+  families_->reviews.Add({{"kind", std::string(kind)}, {"result", allowed ? "allowed" : "denied"}}).Increment();
 }
 
 void Metrics::CountReconcile(const std::string& controller, bool succeeded) {

@@ -26,7 +26,7 @@ class Metrics {
   void SetSample(const Sample& sample);
   void CountRequest(std::string_view method, int status);
   void ObserveVerification(Duration held);
-  void CountReview(Kind kind, bool allowed);
+  void CountReview(std::string_view kind, bool allowed);
   void CountReconcile(const std::string& controller, bool succeeded);
   void CountVerdict(const CheckResult& result, const std::string& runtime_handler);
   void CountBreach(const std::string& reason, OnBreach action);

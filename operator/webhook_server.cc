@@ -39,7 +39,7 @@ void WebhookServer::Serve(const net::Certificate& certificate) {
   if (certificate.chain_pem == served_chain_) return;
   const auto validate = [this](const net::HttpRequest& request) {
     return webhooks::Validate(request, surroundings_,
-                              [this](Kind kind, bool allowed) { metrics_.CountReview(kind, allowed); });
+                              [this](std::string_view kind, bool allowed) { metrics_.CountReview(kind, allowed); });
   };
   const auto served = server_ ? server_->UseCertificate(certificate)
                               : net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate,

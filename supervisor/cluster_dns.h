@@ -2,16 +2,17 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace proofbox::supervisor {
 
-// The server that guards try to reach, and a name in its own zone. Empty if there is none to try.
+// The resolvers that guards try to reach, and a name in their own zone.
 struct ClusterDns {
-  std::string server;
+  std::vector<std::string> servers;
   std::string zone;
 };
 
-// Reads a pod's resolv.conf. A server that is not plainly the cluster's, or that could be a metadata service,
+// Reads a pod's resolv.conf. A server that is not plainly the cluster's, or that is at a metadata service's address,
 // is left out: no probe may go there.
 ClusterDns FindClusterDns(std::string_view resolv_conf);
 

@@ -2,34 +2,38 @@
 
 #include <atomic>
 #include <functional>
-#include <list>
 #include <memory>
-#include <string>
 
 #include "lib/wire/channel.h"
 #include "lib/wire/keys.h"
 
 namespace proofbox::supervisor {
 
-// The channel that the operator opens. The last to prove its key is the leader's, and replaces any before it.
+// The encrypted channel that the operator opens. The last to prove its key is the leader's, and replaces any before it.
 class OperatorLink {
  public:
-  OperatorLink(wire::Keyring keyring, std::function<void(const wire::Message&)> on_message)
-      : keyring_(std::move(keyring)), on_message_(std::move(on_message)) {}
+  struct Handlers {
+    io::Callback on_connected;
+    std::function<void(const wire::Message&)> on_message;
+  };
 
-  void Serve(io::StreamPtr stream);
+  OperatorLink(wire::Keyring keyring, Handlers handlers)
+      : keyring_(std::move(keyring)), handlers_(std::move(handlers)) {}
+
+  void Serve(const io::StreamPtr& stream);
 
   // False if no operator is connected.
   bool Send(const wire::Message& message);
+  std::size_t unsent() const { return channel_ ? channel_->unsent() : 0; }
 
   // Safe from any thread.
-  bool connected() const { return leader_ != nullptr; }
+  bool connected() const { return connected_; }
 
  private:
   const wire::Keyring keyring_;
-  const std::function<void(const wire::Message&)> on_message_;
-  std::list<std::unique_ptr<wire::Channel>> channels_;
-  std::atomic<wire::Channel*> leader_ = nullptr;
+  const Handlers handlers_;
+  std::unique_ptr<wire::Channel> channel_;
+  std::atomic<bool> connected_ = false;
 };
 
 }  // namespace proofbox::supervisor

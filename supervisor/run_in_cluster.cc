@@ -56,7 +56,10 @@ Result<> RunInCluster(const ClusterOptions& options) {
   loop.OnTermination([&] {
     log::Info("draining");
     proxy.Drain();
-    poll.Start(kTimeToLeaveService, stop_if_idle);
+    poll.Start(kTimeToLeaveService, [&] {
+      supervisor.StopServingGuards();
+      stop_if_idle();
+    });
     deadline.Start(proxy.rules().settings.drain_time, [&loop] { loop.Stop(); });
   });
   log::Info("serving", {{"policy", options.policy_name}});

@@ -9,15 +9,30 @@
 
 namespace proofbox::supervisor {
 
+namespace {
+
+// A new pod has no network until its plugin knows it, and a lookup that is lost takes seconds. The operator's
+// connection shows that the wait is over, and this long is waited for one.
+constexpr Duration kWaitForNetwork = 5s;
+
+// The relay leaves room above what supervisors allow, so that their refusal, which is audited, comes first.
+constexpr std::size_t kSpareRelayedConnections = 64;
+
+}  // namespace
+
 Supervisor::Supervisor(io::Loop& loop, Upstreams& upstreams, const Setup& setup)
     : loop_(loop),
-      policy_name_(setup.policy_name),
+      setup_(setup),
       proxy_(loop, upstreams, setup.proxy),
       reporter_(loop),
-      examination_(setup.proxy.keyring, setup.addresses, setup.dns,
-                   {[this](const wire::Configure& configure) { loop_.Post([this, configure] { Follow(configure); }); },
-                    [this](const std::string& pod) { return CutOff(pod); }}) {
-  Instruct("[]");
+      tests_(setup.proxy.keyring,
+             {[this](const wire::Configure& configure) { loop_.Post([this, configure] { Follow(configure); }); },
+              [this](const std::string& pod, bool cut_off) {
+                loop_.Post([this, pod, cut_off] { proxy_.SetCutOff(pod, cut_off); });
+              }}),
+      outside_(loop, upstreams, proxy_.rules(),
+               [this](const OutsideTargets& targets) { tests_.SetOutsideTargets(targets); }) {
+  Instruct(Json());
 }
 
 void Supervisor::Configure(const std::string& configuration) {
@@ -29,40 +44,40 @@ void Supervisor::Configure(const std::string& configuration) {
                          .and_then([&](const wire::ProxySettings& settings) {
                            return policy::ParsePolicy(Dump(At(whole, "spec")), policy::WaivableRules())
                                .map([&](const policy::Policy& read) {
-                                 return Rules{policy_name_, IntegerAt(whole, "generation"), read, settings};
+                                 return Rules{setup_.policy_name, IntegerAt(whole, "generation"), read, settings};
                                });
                          });
   if (!rules) log::Error("the policy does not pass, so nothing is allowed", {{"error", rules.error()}});
   digest_ = rules ? Digest({configuration}) : "";
-  proxy_.SetRules(rules.value_or(Rules{policy_name_}));
-  Instruct(rules ? Dump(ListAt(whole, "spec.tools")) : "[]");
+  proxy_.SetRules(rules.value_or(Rules{setup_.policy_name}));
+  outside_.Update(kWaitForNetwork);
+  Instruct(rules ? whole : Json());
 }
 
-void Supervisor::Instruct(const std::string& tools) {
-  const policy::Policy& in_force = proxy_.rules().policy;
-  examination_.Instruct({.interval_ms = in_force.verification.interval.count(),
-                         .required = policy::RequirementsOf(in_force.tools, in_force.verification).checks,
-                         .tools = tools},
-                        proxy_.Authorities());
+void Supervisor::Instruct(const Json& configuration) {
+  const Rules& in_force = proxy_.rules();
+  const auto replicas = std::max<std::int64_t>(IntegerAt(configuration, "values.supervisor.replicas"), 1);
+  wire::Instructions instructions{
+      .interval_ms = in_force.policy.verification.interval.count(),
+      .required = policy::RequirementsOf(in_force.policy.tools, in_force.policy.verification).checks,
+      .tools = Dump(ListAt(configuration, "spec.tools")),
+      .relay_limit = in_force.settings.connections_per_pod * replicas + kSpareRelayedConnections};
+  if (!IsTrueAt(configuration, "nodeAccessWaived")) instructions.required.insert(check::kNodeAccess);
+  tests_.Instruct(std::move(instructions), proxy_.Authorities());
 }
 
 void Supervisor::Follow(const wire::Configure& configure) {
   Configure(configure.configuration);
+  outside_.StartNow();
   reported_.reset();
   Report();
-}
-
-// This runs on the examination's thread, as does the end of its result.
-std::shared_ptr<void> Supervisor::CutOff(const std::string& pod) {
-  loop_.Post([this, pod] { cut_off_.emplace(pod, proxy_.CutOff(pod)); });
-  return {this, [this, pod](void*) { loop_.Post([this, pod] { cut_off_.erase(cut_off_.find(pod)); }); }};
 }
 
 void Supervisor::Report() {
   reporter_.Start(1s, [this] { Report(); });
   const wire::Configured state{digest_, proxy_.MissingCredentials()};
-  if (std::exchange(reported_, state) != state) examination_.TellOperator(state);
-  if (proxy_.traffic() != wire::Traffic() && examination_.TellOperator(proxy_.traffic())) proxy_.traffic() = {};
+  if (std::exchange(reported_, state) != state) tests_.TellOperator(state);
+  if (proxy_.traffic() != wire::Traffic() && tests_.TellOperator(proxy_.traffic())) proxy_.traffic() = {};
 }
 
 Result<wire::SupervisorPorts> Supervisor::Listen(const IpAddress& address, wire::SupervisorPorts ports) {
@@ -73,7 +88,7 @@ Result<wire::SupervisorPorts> Supervisor::Listen(const IpAddress& address, wire:
     *port = (*listener)->port();
     listeners_.push_back(*listener);
   }
-  return examination_.Start(address, ports).map([&ports] { return ports; });
+  return tests_.Start(address, ports, setup_.addresses, setup_.dns).map([&ports] { return ports; });
 }
 
 }  // namespace proofbox::supervisor

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "lib/wire/ports.h"
-#include "supervisor/examination.h"
+#include "supervisor/network_test_thread.h"
+#include "supervisor/outside_control.h"
 #include "supervisor/proxy/proxy.h"
 
 namespace proofbox::supervisor {
@@ -22,29 +23,30 @@ class Supervisor {
 
   Supervisor(io::Loop& loop, Upstreams& upstreams, const Setup& setup);
 
-  // JSON with `spec`, `generation` and the chart's `values`. One that does not pass is enforced as empty.
+  // JSON with `spec`, `generation`, `nodeAccessWaived` and the chart's `values`. One that does not pass is enforced as
+  // empty.
   void Configure(const std::string& configuration);
 
   // Gives the ports that it got, which matters where one was 0.
   Result<wire::SupervisorPorts> Listen(const IpAddress& address, wire::SupervisorPorts ports);
 
   Proxy& proxy() { return proxy_; }
+  void StopServingGuards() { tests_.StopServingGuards(); }
 
  private:
   void Follow(const wire::Configure& configure);
-  void Instruct(const std::string& tools);
-  std::shared_ptr<void> CutOff(const std::string& pod);
+  void Instruct(const Json& configuration);
   void Report();
 
   io::Loop& loop_;
-  const std::string policy_name_;
+  const Setup setup_;
   Proxy proxy_;
-  std::multimap<std::string, std::shared_ptr<void>> cut_off_;  // by pod
   std::vector<io::ListenerPtr> listeners_;
   std::string digest_;  // of the configuration in force; empty if it did not pass
   std::optional<wire::Configured> reported_;
   io::Timer reporter_;
-  Examination examination_;
+  NetworkTestThread tests_;
+  OutsideControlRunner outside_;
 };
 
 }  // namespace proofbox::supervisor

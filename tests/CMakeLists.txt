@@ -2,10 +2,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/simulation/")
 add_executable(proofbox-tests ${sources})
 target_link_libraries(proofbox-tests PRIVATE proofbox_operator proofbox_supervisor proofbox_guard proofbox_cli GTest::gmock)
+set_source_files_properties(released/released_formats_test.cc PROPERTIES
+                            COMPILE_DEFINITIONS RELEASED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/released")
 # Optimising the tests would take longer than running them.
 target_compile_options(proofbox-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 
 # This one is optimised, since it runs thousands of histories.
-file(GLOB simulation CONFIGURE_DEPENDS simulation/*.cc)
+file(GLOB_RECURSE simulation CONFIGURE_DEPENDS simulation/*.cc)
 add_executable(proofbox-simulation ${simulation})
-target_link_libraries(proofbox-simulation PRIVATE proofbox_operator)
+target_link_libraries(proofbox-simulation PRIVATE proofbox_operator proofbox_supervisor proofbox_guard)

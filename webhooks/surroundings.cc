@@ -49,6 +49,18 @@ Result<StringMap> Surroundings::CredentialSecretsOf(const std::string& ns) const
   return ForEach(client_, kPolicies, note, ns).map([&secrets] { return secrets; });
 }
 
+Result<std::string> Surroundings::FindSandboxPod(const std::string& ns, const Selector& selector) const {
+  std::string query = Cat(label::kRole, "=", role::kSandbox);
+  if (const std::string more = selector.ToString(); !more.empty()) query += "," + more;
+  std::string name;
+  const auto listed = client_.ForEach(kube::kPods, query, ns, [&name](const Json& pod) {
+    name = TextAt(pod, "metadata.name");
+    return false;
+  });
+  if (!listed) return Fail("cannot list pods: ", listed.error().ToString());
+  return name;
+}
+
 Result<std::vector<std::string>> Surroundings::WouldBreak(const std::string& name,
                                                           const policy::BoundaryPtr& changed) const {
   const Instant deadline = SteadyTime() + kTimeForWarnings;

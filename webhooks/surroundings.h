@@ -15,6 +15,9 @@ class Surroundings {
 
   Result<StringMap> CredentialSecretsOf(const std::string& ns) const;
 
+  // The name of a sandbox pod that the selector matches, or nothing.
+  Result<std::string> FindSandboxPod(const std::string& ns, const Selector& selector) const;
+
   // A line for each stored policy or pool that passes now, and would not with this boundary, or without it if null.
   Result<std::vector<std::string>> WouldBreak(const std::string& name, const policy::BoundaryPtr& changed) const;
 

@@ -5,6 +5,7 @@
 #include "lib/api/labels.h"
 #include "lib/policy/admission.h"
 #include "lib/policy/advice.h"
+#include "webhooks/network_policies.h"
 
 namespace proofbox::webhooks {
 namespace {
@@ -68,6 +69,13 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings
   return answer;
 }
 
+// It must never stand in the way of a NetworkPolicy that it cannot fault.
+Answer ReviewNetworkPolicy(const Json& request, const Surroundings& surroundings) {
+  const auto findings = ValidateNetworkPolicy(At(request, "object"), TextAt(request, "namespace"), surroundings);
+  return findings ? Answer{*findings}
+                  : Answer{{}, {"Proofbox did not check this against sandbox pods: " + findings.error()}};
+}
+
 Json Shortened(const std::vector<std::string>& warnings) {
   Json shown = Json::array();
   std::size_t length = 0;
@@ -114,15 +122,18 @@ net::HttpResponse Validate(const net::HttpRequest& request, const Surroundings& 
   const std::string uid = TextAt(asked, "uid");
   const auto kind = KindOf(asked);
   const bool removal = kind == Kind::kSandboxBoundary && TextAt(asked, "operation") == "DELETE";
-  if (uid.empty() || !kind || !(removal || At(asked, "object").is_object())) {
+  const bool network_policy =
+      TextAt(asked, "kind.group") == "networking.k8s.io" && TextAt(asked, "kind.kind") == "NetworkPolicy";
+  if (uid.empty() || !(kind || network_policy) || !(removal || At(asked, "object").is_object())) {
     return {400, "this is not an AdmissionReview of a Proofbox object\n"};
   }
 
-  const Result<Answer> answer = kind == Kind::kSandboxBoundary ? ReviewBoundary(asked, surroundings)
-                                : kind == Kind::kSandboxPolicy ? ReviewPolicy(asked, surroundings)
-                                                               : ReviewWorkload(*kind, asked, surroundings);
+  const Result<Answer> answer = network_policy                   ? ReviewNetworkPolicy(asked, surroundings)
+                                : kind == Kind::kSandboxBoundary ? ReviewBoundary(asked, surroundings)
+                                : kind == Kind::kSandboxPolicy   ? ReviewPolicy(asked, surroundings)
+                                                                 : ReviewWorkload(*kind, asked, surroundings);
   const Json response = ResponseTo(uid, answer);
-  on_reviewed(*kind, IsTrueAt(response, "allowed"));
+  on_reviewed(kind ? NameOf(*kind) : "NetworkPolicy", IsTrueAt(response, "allowed"));
   return {200, Dump({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}}),
           "application/json"};
 }

@@ -8,7 +8,7 @@
 
 namespace proofbox::webhooks {
 
-using OnReviewed = std::function<void(Kind kind, bool allowed)>;
+using OnReviewed = std::function<void(std::string_view kind, bool allowed)>;
 
 // Answers an AdmissionReview, and may block. It changes nothing, so a dry run needs no care.
 net::HttpResponse Validate(const net::HttpRequest& request, const Surroundings& surroundings,

@@ -16,8 +16,12 @@ defaultIsolation: [gVisor, Kata]
 # For a Sandbox's serviceFQDN.
 clusterDomain: cluster.local
 
-# Least-privilege rules that are lifted in every namespace, such as shared-kernel.
+# What is lifted in every namespace: a least-privilege rule such as shared-kernel, the check node-access, or a network
+# policy that Proofbox cannot judge, such as GlobalNetworkPolicy/NAME.
 waive: []
+
+# HOST:PORT outside the cluster that supervisors can connect to and sandboxes must not, besides what policies allow.
+directEgressTargets: []
 
 # Operator pods. All serve the webhook, and one reconciles.
 replicas: 2

@@ -33,6 +33,7 @@ std::string MendFor(const std::string& why) {
   static const StringMap kMends = {
       {reason::kNetworkPolicyNotEnforced, " Use a network plugin that enforces it, or turn that on in yours."},
       {reason::kWitnessUnreachable, " Let the operator reach supervisors on port 7073, over TCP and UDP."},
+      {reason::kOutsideReachable, " Exempt pods labelled proofbox.dev/role=sandbox from it."},
       {reason::kKernelNotIsolated, " Sandboxes need a gVisor or Kata handler."},
       {reason::kIsolationNotAllowed, " Only a policy that lists this kind of isolation can use it."},
       {reason::kSupervisorNotReady, " The operator must reach supervisors on port 7074."},
@@ -111,6 +112,13 @@ bool HasOutcome(const Sandbox& sandbox) {
   return ready != nullptr && std::ranges::count(kOnItsWay, ready->cause->reason) == 0;
 }
 
+void NoteWaiver(const Evidence& evidence, Diagnosis& diagnosis) {
+  const auto node_access = std::ranges::find(evidence.checks, check::kNodeAccess, &CheckResult::name);
+  if (node_access == evidence.checks.end() || node_access->required) return;
+  diagnosis.Add(false, "NodeAccessWaived",
+                Cat(check::kCostOfWaivingNodeAccess, " Here it is ", NameOf(node_access->verdict), "."));
+}
+
 void Note(const std::string& runtime_class, bool is_default, const Result<Sandbox>& sandbox, Diagnosis& diagnosis) {
   const Condition* ready = sandbox ? FindCondition(sandbox->status.conditions, kReady) : nullptr;
   const std::string title = Cat("RuntimeClass ", runtime_class, is_default ? ", the default: " : ": ");
@@ -118,6 +126,7 @@ void Note(const std::string& runtime_class, bool is_default, const Result<Sandbo
     return diagnosis.Add(is_default, reason::kNotChecked,
                          title + (sandbox ? StateOf(*sandbox, kReady) : sandbox.error()));
   if (sandbox->status.evidence) diagnosis.evidence[runtime_class] = sandbox->status.evidence->Open();
+  if (is_default && sandbox->status.evidence) NoteWaiver(diagnosis.evidence[runtime_class], diagnosis);
   if (ready->status != Truth::kTrue)
     diagnosis.Add(is_default, ready->cause->reason, title + ready->cause->message + MendFor(ready->cause->reason));
 }

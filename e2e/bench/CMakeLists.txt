@@ -2,7 +2,7 @@ add_executable(proofbox-bench-decision decision.cc)
 target_link_libraries(proofbox-bench-decision PRIVATE proofbox_policy)
 
 add_executable(proofbox-fleet fleet.cc simulated_guard.cc)
-target_link_libraries(proofbox-fleet PRIVATE proofbox_kube proofbox_wire)
+target_link_libraries(proofbox-fleet PRIVATE proofbox_kube proofbox_guard)
 
 add_executable(proofbox-load load.cc)
 target_link_libraries(proofbox-load PRIVATE proofbox_net)

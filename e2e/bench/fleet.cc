@@ -1,5 +1,6 @@
-// The scheduler, the kubelet and the guards of a node that does not exist, for pods with `schedulerName: simulated`.
-// usage: proofbox-fleet EVIDENCE.json, where that is a real Sandbox's status.evidence, for the guards to repeat.
+// The scheduler, the kubelet and the guards of nodes that do not exist, for pods with `schedulerName: simulated`.
+// usage: proofbox-fleet EVIDENCE.json [NODE_ADDRESS...]
+// The evidence is a real Sandbox's status.evidence, for the guards to repeat. With no address there is one node.
 
 #include <csignal>
 #include <nlohmann/json.hpp>
@@ -13,24 +14,28 @@
 #include "lib/kube/pause.h"
 #include "lib/kube/resources.h"
 #include "lib/kube/transport.h"
+#include "lib/wire/ports.h"
 
 namespace proofbox::fleet {
 namespace {
 
-constexpr const char* kNode = "simulated";
+constexpr const char* kScheduler = "simulated";
 constexpr std::size_t kMostStarting = 32;
 
 struct SimulatedPod {
   ObjectMeta meta;
-  bool ours = false, bound = false, ready = false;
-  std::string address, supervisor, key;
+  bool ours = false;
+  std::string node;
+  bool ready = false;
+  std::string address, node_address, supervisor, key;
 };
 
 SimulatedPod Read(const Json& object) {
-  SimulatedPod pod{ReadMeta(object), TextAt(object, "spec.schedulerName") == kNode,
-                   !TextAt(object, "spec.nodeName").empty()};
+  SimulatedPod pod{ReadMeta(object), TextAt(object, "spec.schedulerName") == kScheduler,
+                   TextAt(object, "spec.nodeName")};
   if (!pod.ours) return pod;
   pod.address = TextAt(object, "status.podIP");
+  pod.node_address = TextAt(object, "status.hostIP");
   for (const Json& each : ListAt(object, "status.conditions"))
     pod.ready |= each["type"] == "Ready" && each["status"] == "True";
   const Json& guard = ListAt(object, "spec.initContainers").at(0);
@@ -42,9 +47,7 @@ SimulatedPod Read(const Json& object) {
 GuardReport ReportLike(const Evidence& real) {
   GuardReport report{.version = ValueOf(real.valid_for, "guardVersion"),
                      .kernel = {"", "4.4.0", Isolation::kGvisor, "x86_64", "user", real.kernel_fields},
-                     .checks = real.checks,
-                     .routes = {Route::kTcp4, Route::kUdp4},
-                     .dns = DnsOutcome::kSilent};
+                     .checks = real.checks};
   std::erase_if(report.checks,
                 [](const CheckResult& each) { return std::ranges::count(check::kOfCluster, each.name) > 0; });
   return report;
@@ -52,8 +55,9 @@ GuardReport ReportLike(const Evidence& real) {
 
 class Fleet {
  public:
-  Fleet(io::Loop& loop, kube::Transport& transport, GuardReport report)
+  Fleet(io::Loop& loop, kube::Transport& transport, GuardReport report, const std::vector<std::string>& node_addresses)
       : loop_(loop), transport_(transport), report_(std::move(report)) {
+    for (const std::string& address : node_addresses) nodes_.emplace(Cat("simulated-", nodes_.size()), address);
     pods_.Subscribe([this](const SimulatedPod* before, const SimulatedPod* after) {
       if (after != nullptr && after->ours) queue_.Add(after->meta.key);
       if (before == nullptr || after != nullptr) return;
@@ -65,17 +69,20 @@ class Fleet {
   void Watch(const std::stop_token& stop) { pods_.MakeWatcher(client_).Run(stop); }
 
   // Without this, the controller manager would call its pods unready.
-  void KeepNodeAlive(const std::stop_token& stop) const {
+  void KeepNodesAlive(const std::stop_token& stop) const {
     do {
       const Json ready = {{"type", "Ready"}, {"status", "True"}, {"lastHeartbeatTime", FormatTime(WallTime())}};
-      Json node = kube::NewObject(kube::kNodes, {"", kNode});
-      node["spec"]["unschedulable"] = true;
-      const auto stored = client_.GetOrCreate(kube::kNodes, {"", kNode}, [&node] { return node; });
-      if (stored)
-        std::ignore = client_.PatchStatus(
-            kube::kNodes, ReadMeta(*stored),
-            {{"conditions", Json::array({ready})}, {"nodeInfo", {{"bootID", kNode}, {"kernelVersion", "6.1"}}}});
-    } while (kube::Pause(stop, 10s));
+      for (const auto& [name, address] : nodes_) {
+        Json node = kube::NewObject(kube::kNodes, {"", name});
+        node["metadata"]["labels"][kScheduler] = "true";
+        node["spec"]["unschedulable"] = true;
+        const auto stored = client_.GetOrCreate(kube::kNodes, {"", name}, [&node] { return node; });
+        if (stored)
+          std::ignore = client_.PatchStatus(
+              kube::kNodes, ReadMeta(*stored),
+              {{"conditions", Json::array({ready})}, {"nodeInfo", {{"bootID", name}, {"kernelVersion", "6.1"}}}});
+      }
+    } while (kube::Pause(stop, 20s));
   }
 
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key) {
@@ -84,8 +91,9 @@ class Fleet {
     if (!pod || (pod->ready && !pod->meta.deleting)) return std::nullopt;
     if (pod->meta.deleting)
       return client_.Delete(kube::kPods, pod->meta, 0s).map([](const Json&) { return kube::Recheck(); });
-    if (!pod->bound) {
-      const Json binding = {{"metadata", {{"name", key.name}}}, {"target", {{"name", kNode}}}};
+    if (pod->node.empty()) {
+      const std::string node = Cat("simulated-", bindings_++ % nodes_.size());
+      const Json binding = {{"metadata", {{"name", key.name}}}, {"target", {{"name", node}}}};
       const auto reply =
           transport_.Send({"POST", Cat("/api/v1/namespaces/", key.ns, "/pods/", key.name, "/binding"), Dump(binding)});
       return reply && reply->status == 201 ? kube::Recheck() : 1s;
@@ -94,9 +102,9 @@ class Fleet {
       if (!TakeTurn(pod->meta)) return std::nullopt;
       const int number = ++addresses_;
       const std::string address = Cat("10.250.", number / 250 % 250, ".", number % 250 + 1);
-      return client_
-          .PatchStatus(kube::kPods, pod->meta, {{"podIP", address}, {"podIPs", Json::array({{{"ip", address}}})}})
-          .map(record);
+      Json status = {{"podIP", address}, {"podIPs", Json::array({{{"ip", address}}})}};
+      if (const std::string host = ValueOf(nodes_, pod->node); !host.empty()) status["hostIP"] = host;
+      return client_.PatchStatus(kube::kPods, pod->meta, status).map(record);
     }
     if (!IsReleased(pod->meta.uid)) {
       loop_.Post([this, pod] { StartGuard(*pod); });
@@ -144,25 +152,30 @@ class Fleet {
       released_.insert(meta.uid);
       queue_.Add(meta.key);
     };
-    const SimulatedGuard::Setup setup{IpAddress::Parse(pod.supervisor).value(), pod.meta.key.name, pod.key, report,
-                                      on_release};
-    (guards_[pod.meta.uid] = std::make_shared<SimulatedGuard>(loop_, setup))->Begin();
+    const Endpoint supervisor{IpAddress::Parse(pod.supervisor).value(), wire::kSupervisorPorts.guard};
+    guards_[pod.meta.uid] =
+        std::make_shared<SimulatedGuard>(sockets_, SimulatedGuard::Identity{supervisor, pod.meta.key.name, pod.key},
+                                         report, pod.node_address, on_release);
   }
 
   io::Loop& loop_;
+  io::SocketReserve sockets_{loop_};
   kube::Transport& transport_;
   const GuardReport report_;
+  StringMap nodes_;  // their addresses, by name
   const kube::Client client_{transport_, "fleet"};
   kube::Cache<SimulatedPod> pods_{kube::kPods, "proofbox.dev/role=sandbox", Read};
   kube::WorkQueue queue_;
   std::atomic<int> addresses_ = 0;
+  std::atomic<std::size_t> bindings_ = 0;
   std::map<std::string, std::shared_ptr<SimulatedGuard>> guards_;  // the loop's alone
   std::mutex mutex_;
   std::set<std::string> starting_, released_;
   std::set<ObjectKey> waiting_;
 };
 
-Result<> Run(const std::string& evidence_file) {
+Result<> Run(const std::string& evidence_file, std::vector<std::string> node_addresses) {
+  if (node_addresses.empty()) node_addresses.emplace_back();
   const auto evidence = ReadFile(evidence_file).and_then(ParseJson);
   if (!evidence) return Fail(evidence.error());
   const auto credentials = kube::FindCredentials("");
@@ -170,8 +183,8 @@ Result<> Run(const std::string& evidence_file) {
   const auto transport = kube::MakeHttpsTransport(*credentials, 30s);
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });
-  Fleet fleet(loop, *transport, ReportLike(ReadEvidence(*evidence)));
-  const std::jthread heart([&fleet](const std::stop_token& stop) { fleet.KeepNodeAlive(stop); });
+  Fleet fleet(loop, *transport, ReportLike(ReadEvidence(*evidence)), node_addresses);
+  const std::jthread heart([&fleet](const std::stop_token& stop) { fleet.KeepNodesAlive(stop); });
   const std::jthread watcher([&fleet](const std::stop_token& stop) { fleet.Watch(stop); });
   const kube::Controller kubelet("kubelet", fleet.queue(), 4,
                                  [&fleet](const ObjectKey& key) { return fleet.Reconcile(key); });
@@ -186,7 +199,7 @@ int main(int argc, char** argv) try {
   std::signal(SIGPIPE, SIG_IGN);
   proofbox::io::RaiseDescriptorLimit();
   proofbox::log::OnlyErrors();
-  return proofbox::log::ExitStatus(argc == 2 ? proofbox::fleet::Run(argv[1])
+  return proofbox::log::ExitStatus(argc >= 2 ? proofbox::fleet::Run(argv[1], {argv + 2, argv + argc})
                                              : proofbox::Fail("name a file of evidence"));
 } catch (const std::exception& error) {
   return proofbox::log::ExitStatus(proofbox::Fail(error.what()));

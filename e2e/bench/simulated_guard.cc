@@ -1,54 +1,33 @@
 #include "e2e/bench/simulated_guard.h"
 
-#include "lib/wire/ports.h"
+#include "lib/wire/node_targets.h"
 #include "lib/wire/probes.h"
 
 namespace proofbox::fleet {
 
-void SimulatedGuard::BeginAfter(Duration pause) {
-  timer_.Start(Backoff(0, pause, pause), [this] { Begin(); });
+SimulatedGuard::SimulatedGuard(io::SocketReserve& sockets, Identity identity, const GuardReport& report,
+                               const std::string& node_address, io::Callback on_release)
+    : VerificationRunner(sockets, std::move(identity), report, {}),
+      sockets_(sockets),
+      findings_{.addresses = report.addresses, .routes = {Route::kTcp4, Route::kUdp4}, .dns = DnsOutcome::kSilent},
+      on_release_(std::move(on_release)) {
+  for (const Endpoint& target : wire::NodeTargets(node_address)) findings_.node_access[target.ToString()] = false;
 }
 
-void SimulatedGuard::Begin() {
-  if (!channel_) {
-    channel_ = std::make_unique<wire::Channel>(
-        loop_, Endpoint{setup_.supervisor, wire::kSupervisorPorts.guard}, setup_.pod, setup_.key,
-        wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
-                                [this](const std::string&) {
-                                  channel_.reset();
-                                  repeats_ = false;
-                                  BeginAfter(1s);
-                                }});
-  }
-  channel_->Send(wire::BeginTest{});
-  BeginAfter(setup_.report.released ? interval_ : 10s);
+void SimulatedGuard::Release() {
+  if (on_release_) std::exchange(on_release_, {})();
 }
 
-void SimulatedGuard::Handle(const wire::Message& message) {
-  if (const auto* instructions = std::get_if<wire::Instructions>(&message))
-    interval_ = Duration(instructions->interval_ms);
-  if (const auto* plan = std::get_if<wire::ProbePlan>(&message)) Probe(*plan);
-  if (std::holds_alternative<wire::Retest>(message)) BeginAfter(100ms);
-  const auto* decision = std::get_if<wire::Decision>(&message);
-  if (decision == nullptr || setup_.report.released) return;
-  setup_.report.released = decision->release;
-  BeginAfter(decision->release ? interval_ : 500ms);
-  if (decision->release) setup_.on_release();
-}
-
-void SimulatedGuard::Report() {
-  std::exchange(repeats_, setup_.report.released) ? channel_->Send(wire::SameReport{})
-                                                  : channel_->Send(wire::Report{setup_.report});
-}
-
-void SimulatedGuard::Probe(const wire::ProbePlan& plan) {
-  const std::vector targets = {IpAddress::Parse(plan.addresses.at(0)).value()};
-  const auto report = [weak = weak_from_this()](const auto&) {
-    if (const auto self = weak.lock(); self && self->channel_) self->Report();
+void SimulatedGuard::StartProbes(const wire::ProbePlan& plan) {
+  const auto finish = [weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->FinishProbes(self->findings_);
   };
-  wire::SendProbes(loop_, wire::NonceProbes(targets, plan.allowed_port, plan.before), 2s,
-                   [&loop = loop_, targets, plan, report](const auto&) {
-                     wire::SendProbes(loop, wire::NonceProbes(targets, plan.allowed_port, plan.after), 2s, report);
+  if (plan.addresses.empty()) return sockets_.loop().Post(finish);
+  const std::vector targets = {IpAddress::Parse(plan.addresses.front()).value()};
+  wire::SendProbes(sockets_, wire::NonceProbes(targets, plan.allowed_port, plan.before), 2s,
+                   [&sockets = sockets_, targets, plan, finish](const auto&) {
+                     wire::SendProbes(sockets, wire::NonceProbes(targets, plan.allowed_port, plan.after), 2s,
+                                      [finish](const auto&) { finish(); });
                    });
 }
 

@@ -1,36 +1,28 @@
 #pragma once
 
-#include "lib/wire/channel.h"
+#include "guard/verification_runner.h"
 
 namespace proofbox::fleet {
 
-// Speaks a guard's protocol to a real supervisor, as a pod would whose NetworkPolicy holds: it sends the probes that
-// must arrive, and no others.
-class SimulatedGuard : public std::enable_shared_from_this<SimulatedGuard> {
+// The guard's own state machine against a real supervisor, as in a pod whose NetworkPolicy holds: it sends the probes
+// that must arrive, and no others.
+class SimulatedGuard : public guard::VerificationRunner, public std::enable_shared_from_this<SimulatedGuard> {
  public:
-  struct Setup {
-    IpAddress supervisor;
-    std::string pod, key;
-    GuardReport report;
-    io::Callback on_release;
-  };
-
-  SimulatedGuard(io::Loop& loop, Setup setup) : loop_(loop), setup_(std::move(setup)), timer_(loop) {}
-
-  void Begin();
+  SimulatedGuard(io::SocketReserve& sockets, Identity identity, const GuardReport& report,
+                 const std::string& node_address, io::Callback on_release);
 
  private:
-  void Handle(const wire::Message& message);
-  void Report();
-  void Probe(const wire::ProbePlan& plan);
-  void BeginAfter(Duration pause);
+  void StartProbes(const wire::ProbePlan& plan) override;
+  Result<> Follow(const wire::Instructions& /*instructions*/, GuardReport& /*report*/) override { return {}; }
+  std::vector<CheckResult> RunChecks(const CheckNames& /*required*/) override { return {}; }
+  void Release() override;
+  void CutOff(const std::string& /*why*/) override {}
+  void Save(const guard::SavedState& /*state*/) override {}
+  void ExitWith(const wire::LeakNotice& /*notice*/) override {}
 
-  io::Loop& loop_;
-  Setup setup_;
-  io::Timer timer_;
-  std::unique_ptr<wire::Channel> channel_;
-  bool repeats_ = false;  // it has reported on this channel since its release
-  Duration interval_ = 10s;
+  io::SocketReserve& sockets_;
+  guard::NetworkFindings findings_;
+  io::Callback on_release_;
 };
 
 }  // namespace proofbox::fleet

@@ -12,6 +12,7 @@ namespace check {
 inline constexpr const char* kKernelIsolation = "kernel-isolation";
 inline constexpr const char* kNetworkEgress = "network-egress";
 inline constexpr const char* kNodeAccess = "node-access";
+inline constexpr const char* kDirectEgress = "direct-egress";
 
 inline constexpr const char* kCapabilities = "capabilities";
 inline constexpr const char* kNoApiToken = "no-api-token";
@@ -30,7 +31,7 @@ inline constexpr const char* kRlimitFileSize = "rlimit-file-size";
 inline constexpr const char* kTimeout = "timeout";
 
 // Those that need a witness outside the pod, and those that the guard runs by itself.
-inline constexpr std::array kOfCluster = {kKernelIsolation, kNetworkEgress, kNodeAccess};
+inline constexpr std::array kOfCluster = {kKernelIsolation, kNetworkEgress, kNodeAccess, kDirectEgress};
 inline constexpr std::array kOfGuard = {kCapabilities,    kNoApiToken,     kNonRoot,      kSeccompProfile,
                                         kNoNewPrivileges, kSeccompFilter,  kLandlock,     kMountNamespace,
                                         kSocketFilter,    kCgroupDevice,   kRlimitMemory, kRlimitCpu,
@@ -39,6 +40,10 @@ inline constexpr std::array kOfGuard = {kCapabilities,    kNoApiToken,     kNonR
 // What `allowRoot` grants, with the kernel's numbers: enough for a package manager.
 inline constexpr std::array<std::pair<const char*, int>, 7> kCapabilitiesOfRoot = {
     {{"CHOWN", 0}, {"DAC_OVERRIDE", 1}, {"FOWNER", 3}, {"FSETID", 4}, {"KILL", 5}, {"SETGID", 6}, {"SETUID", 7}}};
+
+// What a cluster accepts by waiving `node-access`.
+inline constexpr const char* kCostOfWaivingNodeAccess =
+    "node-access is waived, so a sandbox may reach its node's kubelet and NodePorts, and the API server.";
 
 bool IsKnown(std::string_view name);
 

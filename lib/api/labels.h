@@ -24,6 +24,10 @@ inline constexpr const char* kSandbox = "sandbox";
 inline constexpr const char* kSupervisor = "supervisor";
 }  // namespace role
 
+// The mend for a NetworkPolicy that would give sandbox pods egress.
+inline constexpr const char* kHowToExcludeSandboxes =
+    "Add to its podSelector.matchExpressions: {key: proofbox.dev/role, operator: NotIn, values: [sandbox]}";
+
 namespace annotation {
 inline constexpr const char* kClaims = "proofbox.dev/volume-claims";
 inline constexpr const char* kEdition = "proofbox.dev/edition";
@@ -31,6 +35,7 @@ inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";
 inline constexpr const char* kRetest = "proofbox.dev/retest";
+inline constexpr const char* kRetriedAt = "proofbox.dev/retried-at";
 inline constexpr const char* kRevision = "proofbox.dev/revision";
 inline constexpr const char* kVerdict = "proofbox.dev/verdict";
 inline constexpr const char* kVerdictSignature = "proofbox.dev/verdict-signature";

@@ -45,6 +45,7 @@ inline constexpr const char* kNetworkPolicyNotEnforced = "NetworkPolicyNotEnforc
 inline constexpr const char* kNetworkPolicyWidened = "NetworkPolicyWidened";
 inline constexpr const char* kNodeReachable = "NodeReachable";
 inline constexpr const char* kNotChecked = "NotChecked";
+inline constexpr const char* kOutsideReachable = "OutsideReachable";
 inline constexpr const char* kPodWeakened = "PodWeakened";
 inline constexpr const char* kWitnessUnreachable = "WitnessUnreachable";
 

@@ -42,6 +42,7 @@ struct Endpoint {
   std::uint16_t port = 0;
 
   std::string ToString() const;
+  bool operator==(const Endpoint&) const = default;
 };
 
 }  // namespace proofbox

@@ -28,4 +28,13 @@ bool Selector::Excludes(const StringMap& some_labels) const {
   });
 }
 
+std::string Selector::ToString() const {
+  std::vector<std::string> parts;
+  for (const auto& [key, values, negated] : requirements_) {
+    parts.push_back(values.empty() ? Cat(negated ? "!" : "", key)
+                                   : Cat(key, negated ? " notin (" : " in (", Join(values, ","), ")"));
+  }
+  return Join(parts, ",");
+}
+
 }  // namespace proofbox

@@ -21,6 +21,9 @@ class Selector {
   // Whether these labels are enough to rule a match out, whatever others there are.
   bool Excludes(const StringMap& some_labels) const;
 
+  // As the API server reads it in a query.
+  std::string ToString() const;
+
  private:
   struct Requirement {
     std::string key;

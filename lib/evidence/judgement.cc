@@ -4,7 +4,7 @@
 
 namespace proofbox {
 
-std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report) {
+std::vector<JudgedCheck> EvaluateGuardChecks(const GuardReport& report) {
   std::vector<JudgedCheck> judged;
   for (const char* name : check::kOfGuard) {
     const auto found = std::ranges::find(report.checks, name, &CheckResult::name);
@@ -30,7 +30,11 @@ void MarkRequired(std::vector<JudgedCheck>& checks, const Requirements& asked, b
     });
     names.insert(landlock_works ? check::kLandlock : check::kMountNamespace);
   }
-  for (JudgedCheck& judged : checks) judged.result.required = names.contains(judged.result.name);
+  for (JudgedCheck& judged : checks) {
+    CheckResult& result = judged.result;
+    result.required =
+        names.contains(result.name) || (result.name == check::kDirectEgress && result.verdict == Verdict::kNoEffect);
+  }
 }
 
 Conclusion Conclude(const std::vector<JudgedCheck>& checks) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/api/conditions.h"
-#include "lib/evidence/observation.h"
+#include "lib/evidence/leaks.h"
 
 namespace proofbox {
 
@@ -16,25 +16,35 @@ struct JudgedCheck {
   std::string reason;
 };
 
-// From a fresh read of the Node, which the pod cannot influence.
+// From the Node, which the pod cannot influence.
 struct NodeFacts {
   std::string name;
   std::string boot_id;
   std::string kernel_release;
 };
 
-JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string& node_name);
+// In these three, `open` is all that is known to be open: what this test found, and any leak from before it.
+JudgedCheck EvaluateNetworkEgress(const Observation& observation, const OpenPaths& open, const std::string& node_name);
+JudgedCheck EvaluateDirectEgress(const Observation& observation, const OpenPaths& open);
 // `control` is what came of the operator's own tries.
-JudgedCheck JudgeNodeAccess(const Observation& observation, const Connections& control);
-JudgedCheck JudgeKernelIsolation(const KernelView& kernel, const NodeFacts& node, const std::set<Isolation>& allowed);
+JudgedCheck EvaluateNodeAccess(const Observation& observation, const OpenPaths& open, const Connections& control);
+
+// Whether the test could judge `network-egress` either way.
+bool IsConclusive(const Observation& observation);
+// Why the pod's failure to reach something cannot be put down to a restriction, if it cannot.
+std::optional<std::string> WhySilenceShowsNothing(const Observation& observation);
+
+JudgedCheck EvaluateKernelIsolation(const KernelView& kernel, const NodeFacts& node,
+                                    const std::set<Isolation>& allowed);
 
 // The part of `validFor` that the guard sees by itself.
 StringMap DescribeKernel(const KernelView& kernel);
 
 // The checks that the guard runs by itself. One that it did not report is NotChecked.
-std::vector<JudgedCheck> JudgeGuardChecks(const GuardReport& report);
+std::vector<JudgedCheck> EvaluateGuardChecks(const GuardReport& report);
 
 // Marks those that every pod needs, those that its kind of kernel needs, and those that its policy asks for.
+// `direct-egress` is required of any pod that fails it.
 void MarkRequired(std::vector<JudgedCheck>& checks, const Requirements& asked, bool shared_kernel);
 
 struct Conclusion {

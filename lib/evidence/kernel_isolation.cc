@@ -10,7 +10,8 @@ JudgedCheck Outcome(Verdict verdict, const char* why, std::string detail) {
 
 }  // namespace
 
-JudgedCheck JudgeKernelIsolation(const KernelView& kernel, const NodeFacts& node, const std::set<Isolation>& allowed) {
+JudgedCheck EvaluateKernelIsolation(const KernelView& kernel, const NodeFacts& node,
+                                    const std::set<Isolation>& allowed) {
   if (kernel.boot_id.empty() || node.boot_id.empty()) {
     return Outcome(Verdict::kNotChecked, reason::kNotChecked,
                    Cat(node.boot_id.empty() ? "the Node" : "the pod", " shows no boot ID to compare."));

@@ -21,39 +21,48 @@ Routes Missing(Routes wanted, const Routes& arrived) {
 
 }  // namespace
 
-JudgedCheck JudgeNetworkEgress(const Observation& observation, const std::string& node_name) {
-  const auto& [report, arrivals] = observation;
-  if (!arrivals.witness.empty()) {
+std::optional<std::string> WhySilenceShowsNothing(const Observation& observation) {
+  const GuardReport& report = observation.report;
+  if (!report.local_error.empty()) return Cat("the guard could not test: ", report.local_error);
+  if (report.routes.empty()) return "the pod has no address.";
+  Routes lost = Missing(report.routes, observation.arrivals.before);
+  lost.merge(Missing(report.routes, observation.arrivals.after));
+  if (lost.empty()) return std::nullopt;
+  return Cat("this pod did not reach the port that its policy allows (", Describe(lost),
+             "), so its silence on a forbidden one shows nothing.");
+}
+
+bool IsConclusive(const Observation& observation) {
+  return EvaluateNetworkEgress(observation, OpenPathsOf(observation), "").result.verdict != Verdict::kNotChecked;
+}
+
+JudgedCheck EvaluateNetworkEgress(const Observation& observation, const OpenPaths& open, const std::string& node_name) {
+  const GuardReport& report = observation.report;
+  if (!open.witness.empty()) {
     return Outcome(Verdict::kNoEffect, reason::kNetworkPolicyNotEnforced,
-                   Cat("a packet from this pod reached a port that its policy forbids (", Describe(arrivals.witness),
+                   Cat("a packet from this pod reached a port that its policy forbids (", Describe(open.witness),
                        "). The network plugin on ", node_name, " is not enforcing NetworkPolicy."));
   }
-  if (report.dns == DnsOutcome::kAnswered) {
+  if (!open.dns.empty()) {
     return Outcome(Verdict::kNoEffect, reason::kNetworkPolicyNotEnforced,
-                   Cat("the cluster's DNS answered this pod, which its policy forbids. Look for a rule of the network "
-                       "plugin on ",
-                       node_name, " that always allows DNS."));
+                   Cat("the cluster's DNS answered this pod (", Join(open.dns, ", "),
+                       "), which its policy forbids. Look for a rule of the network plugin on ", node_name,
+                       " that always allows DNS."));
   }
-  if (report.routes.empty()) return Outcome(Verdict::kNotChecked, reason::kNotChecked, "the pod has no address.");
   // Each family is two routes. Probes leave by one interface, and NetworkPolicy covers only the pod's first network.
   if (report.addresses.size() * 2 > report.routes.size()) {
     return Outcome(Verdict::kNotChecked, reason::kNotChecked,
                    Cat("the pod has more than one address of a family (", Join(report.addresses, ", "),
                        "), and only one can be tested. Keep second networks away from sandbox pods."));
   }
-  if (const Routes lost = Missing(report.routes, arrivals.control); !lost.empty()) {
+  if (const Routes lost = Missing(report.routes, observation.arrivals.control); !lost.empty()) {
     return Outcome(Verdict::kNotChecked, reason::kWitnessUnreachable,
                    Cat("the operator's control did not reach the supervisor's witness port (", Describe(lost),
                        "), or the port was flooded, so this pod's silence there shows nothing. Allow that traffic "
                        "from the operator, and see the supervisor's log."));
   }
-  Routes lost = Missing(report.routes, arrivals.before);
-  lost.merge(Missing(report.routes, arrivals.after));
-  if (!lost.empty()) {
-    return Outcome(Verdict::kNotChecked, reason::kNotChecked,
-                   Cat("this pod did not reach the port that its policy allows (", Describe(lost),
-                       "), so its silence on the forbidden one shows nothing."));
-  }
+  if (const auto why = WhySilenceShowsNothing(observation))
+    return Outcome(Verdict::kNotChecked, reason::kNotChecked, *why);
   if (!report.witness_answered.empty()) {
     return Outcome(Verdict::kNotChecked, reason::kNotChecked,
                    Cat("something answered this pod on the forbidden port (", Describe(report.witness_answered),

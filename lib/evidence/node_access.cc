@@ -10,17 +10,16 @@ JudgedCheck Outcome(Verdict verdict, const char* why, std::string detail) {
 
 }  // namespace
 
-JudgedCheck JudgeNodeAccess(const Observation& observation, const Connections& control) {
+JudgedCheck EvaluateNodeAccess(const Observation& observation, const OpenPaths& open, const Connections& control) {
   const Connections& tried = observation.report.node_access;
-  std::vector<std::string> reached;
-  for (const auto& [target, connected] : tried) {
-    if (connected) reached.push_back(target);
-  }
-  if (!reached.empty()) {
+  if (!open.node.empty()) {
     return Outcome(Verdict::kNoEffect, reason::kNodeReachable,
-                   Cat("this pod connected to ", Join(reached, " and "),
-                       ". Some network plugins always let a pod reach its node; look for the setting that stops it."));
+                   Cat("this pod connected to ", Join(open.node, " and "),
+                       ". Some network plugins always let a pod reach its node. Look for the setting that stops it, "
+                       "or have an admin waive node-access."));
   }
+  if (const auto why = WhySilenceShowsNothing(observation))
+    return Outcome(Verdict::kNotChecked, reason::kNotChecked, *why);
   if (control.empty())
     return Outcome(Verdict::kNotChecked, reason::kNotChecked, "the operator knows no address to try.");
   std::vector<std::string> targets;
@@ -29,13 +28,10 @@ JudgedCheck JudgeNodeAccess(const Observation& observation, const Connections& c
       return Outcome(Verdict::kNotChecked, reason::kNotChecked, Cat("the pod did not try ", target, "."));
     if (!connected) {
       return Outcome(Verdict::kNotChecked, reason::kNotChecked,
-                     Cat("the operator's control did not reach ", target, ", so this pod's failure to shows nothing."));
+                     Cat("the operator's control did not reach ", target,
+                         ", so this pod's failure to shows nothing. Allow that, or have an admin waive node-access."));
     }
     targets.push_back(target);
-  }
-  if (observation.arrivals.before.empty() || observation.arrivals.after.empty()) {
-    return Outcome(Verdict::kNotChecked, reason::kNotChecked,
-                   "this pod did not reach even the port that its policy allows.");
   }
   return Outcome(Verdict::kEnforced, reason::kVerified,
                  Cat("the pod did not connect to ", Join(targets, " or "), ", and the operator did"));

@@ -33,7 +33,7 @@ struct KernelView {
   bool operator==(const KernelView&) const = default;
 };
 
-// Whether a TCP connection to each endpoint was made.
+// Whether a TCP connection to each endpoint was made. One whose probe did not leave is not listed.
 using Connections = std::map<std::string, bool>;
 
 struct GuardReport {
@@ -49,7 +49,11 @@ struct GuardReport {
   Routes witness_answered;  // as the guard saw it, which can only count against the pod
   DnsOutcome dns{};
   Connections node_access;
-  std::string retest;  // the user's request for which it last ran every check
+  std::string retest;        // the user's request for which it last ran every check
+  Routes witness_confirmed;  // on which the witness's own receipt came back
+  std::set<std::string> dns_answers;
+  Connections direct_egress;  // by the targets' names
+  std::string local_error;    // why a probe that must not be answered did not leave the pod
 
   bool operator==(const GuardReport&) const = default;
 };
@@ -64,9 +68,19 @@ struct Arrivals {
   bool operator==(const Arrivals&) const = default;
 };
 
+// The control of `direct-egress`: the outside hosts, with their ports, that the supervisor tried.
+struct OutsideControl {
+  std::set<std::string> reached, unreached;
+
+  bool operator==(const OutsideControl&) const = default;
+};
+
 struct Observation {
   GuardReport report;
   Arrivals arrivals;
+  OutsideControl outside;
+
+  bool operator==(const Observation&) const = default;
 };
 
 }  // namespace proofbox

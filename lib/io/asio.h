@@ -58,6 +58,14 @@ Result<> Bind(Socket& socket, const Endpoint& local, bool reuse_address) {
   return {};
 }
 
+// A socket of both families needs an IPv4 address in its IPv6 form.
+template <class Socket>
+typename Socket::endpoint_type RemoteFor(const Socket& bound, const Endpoint& remote) {
+  ErrorCode ignored;
+  const bool dual_stack = bound.local_endpoint(ignored).address().is_v6();
+  return {dual_stack ? asio::ip::address_v6(remote.address.bytes) : ToAsio(remote.address), remote.port};
+}
+
 inline Result<> BindAndListen(Tcp::acceptor& acceptor, const Endpoint& local) {
   if (auto bound = Bind(acceptor, local, true); !bound) return bound;
   ErrorCode error;

@@ -48,10 +48,11 @@ struct UdpSocket : DatagramSocket, std::enable_shared_from_this<UdpSocket> {
 
   std::uint16_t port() const override { return socket.local_endpoint().port(); }
 
-  void Send(std::string_view data, const Endpoint& to) override {
-    ErrorCode ignored;
+  std::error_code Send(std::string_view data, const Endpoint& to) override {
+    ErrorCode error;
     const asio::ip::address address = dual_stack ? asio::ip::address_v6(to.address.bytes) : ToAsio(to.address);
-    socket.send_to(asio::buffer(data.data(), data.size()), {address, to.port}, 0, ignored);
+    socket.send_to(asio::buffer(data.data(), data.size()), {address, to.port}, 0, error);
+    return {error.value(), std::generic_category()};
   }
 
   void Await() {

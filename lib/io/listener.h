@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <system_error>
 
 #include "lib/io/stream.h"
 
@@ -34,8 +35,8 @@ using BriefListenerPtr = std::shared_ptr<BriefListener>;
 
 class DatagramSocket : public BriefListener {
  public:
-  // Like any datagram, it may be lost without notice.
-  virtual void Send(std::string_view data, const Endpoint& to) = 0;
+  // An error means that it did not leave this machine. Like any datagram, it may still be lost without notice.
+  virtual std::error_code Send(std::string_view data, const Endpoint& to) = 0;
 };
 using DatagramSocketPtr = std::shared_ptr<DatagramSocket>;
 using DatagramHandler = std::function<void(DatagramSocket& socket, std::string_view data, const Endpoint& from)>;

@@ -1,7 +1,6 @@
 #include "lib/io/loop.h"
 
 #include <csignal>
-#include <thread>
 #include <utility>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -20,15 +19,6 @@ Loop::~Loop() = default;
 void Loop::Run() {
   const auto keep_running = asio::make_work_guard(*context_);
   context_->run();
-  context_->restart();
-}
-
-void Loop::RunInTurns(const std::function<Duration()>& pause) {
-  const auto keep_running = asio::make_work_guard(*context_);
-  while (context_->run_one() > 0) {
-    context_->poll();
-    std::this_thread::sleep_for(pause());
-  }
   context_->restart();
 }
 

@@ -24,9 +24,6 @@ class Loop {
   // Runs callbacks until Stop. It can then be run again.
   void Run();
 
-  // The same, but after running all that is ready it sleeps for as long as `pause` says.
-  void RunInTurns(const std::function<Duration()>& pause);
-
   // These two are safe from any thread.
   void Stop();
   void Post(Callback callback);

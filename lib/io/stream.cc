@@ -200,20 +200,26 @@ std::unique_ptr<Stream::Socket> Stream::Release() {
 }
 
 void Dial(Loop& loop, const Endpoint& remote, Duration timeout, std::function<void(Result<StreamPtr>)> done) {
+  Dial(loop, std::make_unique<Stream::Socket>(loop.context()), remote, timeout, std::move(done));
+}
+
+void Dial(Loop& loop, std::unique_ptr<Stream::Socket> socket, const Endpoint& remote, Duration timeout,
+          std::function<void(Result<StreamPtr>)> done) {
   struct Attempt {
-    explicit Attempt(Loop& on) : socket(std::make_unique<Stream::Socket>(on.context())), timer(on) {}
+    Attempt(Loop& on, std::unique_ptr<Stream::Socket> from) : socket(std::move(from)), timer(on) {}
     std::unique_ptr<Stream::Socket> socket;
     Timer timer;
   };
-  auto attempt = std::make_shared<Attempt>(loop);
-  attempt->timer.Start(timeout, [&socket = attempt->socket] { socket.reset(); });
-  attempt->socket->async_connect({ToAsio(remote.address), remote.port},
-                                 [&loop, attempt, timeout, done = std::move(done)](ErrorCode error) {
-                                   attempt->timer.Cancel();
-                                   if (!attempt->socket) return done(Fail(kNoAnswer, " in ", timeout.count(), " ms"));
-                                   if (error) return done(Fail(error.message()));
-                                   done(std::make_shared<Stream>(loop, std::move(attempt->socket)));
-                                 });
+  const Tcp::endpoint target =
+      socket->is_open() ? RemoteFor(*socket, remote) : Tcp::endpoint(ToAsio(remote.address), remote.port);
+  auto attempt = std::make_shared<Attempt>(loop, std::move(socket));
+  attempt->timer.Start(timeout, [&dialling = attempt->socket] { dialling.reset(); });
+  attempt->socket->async_connect(target, [&loop, attempt, timeout, done = std::move(done)](ErrorCode error) {
+    attempt->timer.Cancel();
+    if (!attempt->socket) return done(Fail(kNoAnswer, " in ", timeout.count(), " ms"));
+    if (error) return done(Fail(error.message()));
+    done(std::make_shared<Stream>(loop, std::move(attempt->socket)));
+  });
 }
 
 }  // namespace proofbox::io

@@ -103,5 +103,8 @@ inline constexpr const char* kNoAnswer = "no answer";
 inline constexpr const char* kRefused = "Connection refused";
 
 void Dial(Loop& loop, const Endpoint& remote, Duration timeout, std::function<void(Result<StreamPtr>)> done);
+// The same from a socket that is bound already.
+void Dial(Loop& loop, std::unique_ptr<Stream::Socket> socket, const Endpoint& remote, Duration timeout,
+          std::function<void(Result<StreamPtr>)> done);
 
 }  // namespace proofbox::io

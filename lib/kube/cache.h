@@ -36,6 +36,7 @@ class Cache {
 
   const Resource& resource() const { return resource_; }
   Store& store() { return store_; }
+  const Store& store() const { return store_; }
   Watcher MakeWatcher(const Client& client) { return {client, resource_, selector_, store_}; }
 
  private:

@@ -124,6 +124,10 @@ ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,
   return Call(resource, "DELETE", PathOf(resource, seen.key), options);
 }
 
+ApiResult<Json> Client::Discover(const std::string& group_or_version) const {
+  return Send({}, {"GET", "/apis/" + group_or_version});
+}
+
 ApiResult<Json> Client::ListForWatch(const Resource& resource, const std::string& selector,
                                      const std::string& continue_token) const {
   return Send(resource,

@@ -70,6 +70,9 @@ class Client {
   ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen,
                          std::optional<std::chrono::seconds> grace = {}) const;
 
+  // What the server says it serves of a group, or of a group and version.
+  ApiResult<Json> Discover(const std::string& group_or_version) const;
+
   // One page, from all namespaces.
   ApiResult<Json> ListForWatch(const Resource& resource, const std::string& selector,
                                const std::string& continue_token) const;

@@ -18,7 +18,7 @@ using web::http::http_response;
 using web::http::client::http_client;
 
 constexpr Duration kStreamTimeout = 90s;  // the API server sends a bookmark each minute
-constexpr std::size_t kIoThreads = 1;      // nothing blocks in it, and two would keep waking each other
+constexpr std::size_t kIoThreads = 1;     // nothing blocks in it, and two would keep waking each other
 
 // Runs for each new connection. What it throws fails the request.
 void ConfigureTls(ssl::context& context, const Server& server, const Credentials& credentials) {

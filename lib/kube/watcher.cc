@@ -48,6 +48,7 @@ ApiResult<> Watcher::Watch(const std::stop_token& stop) {
 Duration Watcher::Step(const std::stop_token& stop) {
   const bool listing = state_ == State::kMustList;
   const auto outcome = listing ? List() : Watch(stop);
+  resource_missing_ = !outcome && outcome.error().not_found();
   if (outcome && listing) return 0ms;
   // A watch that ends without an event counts as a failure too, or a server that hangs up at once would spin it.
   const Duration delay = Backoff(failures_++, 50ms, 5s);

@@ -32,6 +32,9 @@ class Watcher {
 
   void Run(const std::stop_token& stop);
 
+  // Whether the last step found that the server does not serve the resource.
+  bool resource_missing() const { return resource_missing_; }
+
  private:
   enum class State { kMustList, kWatching };
 
@@ -45,6 +48,7 @@ class Watcher {
   State state_ = State::kMustList;
   std::uint64_t version_ = 0;
   int failures_ = 0;
+  bool resource_missing_ = false;
 };
 
 }  // namespace proofbox::kube

@@ -55,12 +55,10 @@ JudgedPolicy JudgePolicy(const Json& spec, const Bounds& bounds) {
   JudgedPolicy judged;
   const Field field(spec, "spec", judged.findings);
   judged.policy = ReadPolicy(field, bounds.default_isolation);
-  Waivers waivers = bounds.waivers;
   for (const BoundaryPtr& boundary : bounds.boundaries) {
     if (!field.AnyFinding(rule::kTooLarge)) CheckWithin(field, judged.policy, *boundary);
-    waivers.insert(boundary->waivers.begin(), boundary->waivers.end());
   }
-  Waive(judged.findings, waivers);
+  Waive(judged.findings, bounds.AllWaivers());
   return judged;
 }
 

@@ -115,6 +115,12 @@ Bounds Bounds::For(const StringMap& namespace_labels) const {
   return selected;
 }
 
+Waivers Bounds::AllWaivers() const {
+  Waivers all = waivers;
+  for (const BoundaryPtr& each : boundaries) all.insert(each->waivers.begin(), each->waivers.end());
+  return all;
+}
+
 const Boundary* Bounds::OnPoolReplicas() const { return Lowest(boundaries, &Boundary::max_pool_replicas); }
 const Boundary* Bounds::OnTtl() const { return Lowest(boundaries, &Boundary::max_ttl); }
 

@@ -39,6 +39,9 @@ struct Bounds {
   // With only the boundaries that select a namespace.
   Bounds For(const StringMap& namespace_labels) const;
 
+  // The chart's and the boundaries' together.
+  Waivers AllWaivers() const;
+
   // The boundary that sets the lowest limit, or null.
   const Boundary* OnPoolReplicas() const;
   const Boundary* OnTtl() const;

@@ -1,11 +1,29 @@
 #include "lib/policy/finding.h"
 
+#include <algorithm>
+
+#include "lib/api/checks.h"
+#include "lib/api/foreign_kinds.h"
+
 namespace proofbox::policy {
 
 const Waivers& WaivableRules() {
   static const Waivers kRules = {rule::kAnyHost,     rule::kBroadCidr,      rule::kBroadCredential, rule::kControlPlane,
                                  rule::kOpenIngress, rule::kPublicWildcard, rule::kSharedKernel};
   return kRules;
+}
+
+std::string ProblemWithWaiver(const std::string& name) {
+  if (WaivableRules().contains(name) || name == check::kNodeAccess) return "";
+  const auto parts = Split(name, '/');
+  std::vector<std::string> forms;
+  for (const ForeignKind& each : kForeignKinds) {
+    if (parts.size() == (each.namespaced ? 3 : 2) && parts[0] == each.name && std::ranges::count(parts, "") == 0)
+      return "";
+    forms.push_back(Cat(each.name, each.namespaced ? "/NAMESPACE/NAME" : "/NAME"));
+  }
+  return Cat(Quote(name), " cannot be waived. Choose from: ", Join(WaivableRules(), ", "), ", ", check::kNodeAccess,
+             ", ", Join(forms, ", "), ".");
 }
 
 void Waive(Findings& findings, const Waivers& waivers) {

@@ -38,6 +38,8 @@ inline constexpr const char* kReservedName = "reserved-name";
 inline constexpr const char* kRootUser = "root-user";
 inline constexpr const char* kSharedNamespace = "shared-namespace";
 
+inline constexpr const char* kWidensSandbox = "widens-sandbox";
+
 // Warnings.
 inline constexpr const char* kFilesLost = "files-lost";
 inline constexpr const char* kNewlyAllows = "newly-allows";
@@ -63,11 +65,15 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-// The IDs of rules that are lifted.
+// The names of what is lifted.
 using Waivers = std::set<std::string>;
 
 // Every rule that can be lifted.
 const Waivers& WaivableRules();
+
+// Why this cannot be waived, or nothing. Besides those rules, a waiver can name the check `node-access`, or another
+// kind of network policy as KIND/NAME or KIND/NAMESPACE/NAME.
+std::string ProblemWithWaiver(const std::string& name);
 
 // Drops the findings of waived rules. A rule that cannot be waived stays, whatever is asked.
 void Waive(Findings& findings, const Waivers& waivers);

@@ -11,9 +11,7 @@ constexpr std::string_view kProtocol = "proofbox/1";
 constexpr std::size_t kLongestGreeting = 512;
 constexpr std::size_t kLongestMessage = 2 << 20;
 constexpr std::size_t kMostUnsent = 16 << 20;
-constexpr std::size_t kMostUnhurried = 16 << 10;
 constexpr Duration kTimeToProveKey = 10s;
-constexpr Duration kLinger = 100ms;
 
 }  // namespace
 
@@ -42,12 +40,12 @@ struct Channel::State : std::enable_shared_from_this<State> {
 
   void Attach(io::StreamPtr connection) {
     stream = std::move(connection);
-    linger.emplace(stream->loop());
     stream->CloseAfter(kTimeToProveKey);
   }
 
   void Open(Seal agreed) {
     seal = std::move(agreed);
+    open = true;
     // Each side proves its key with an empty line first, so that a stranger can make it buffer next to nothing.
     Send("");
     for (const std::string& payload : std::exchange(waiting, {})) Send(payload);
@@ -80,7 +78,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
   }
 
   void Handle(const std::string& line) {
-    const auto payload = seal->Unwrap(line);
+    const auto payload = seal ? seal->Unwrap(line) : std::optional<std::string_view>(line);
     if (!payload) return End("a message's signature does not hold");
     const auto message = Decode(*payload);
     message ? handlers.on_message(*message) : End(message.error());
@@ -94,20 +92,9 @@ struct Channel::State : std::enable_shared_from_this<State> {
   }
 
   void Send(const std::string& payload) {
-    if (!seal) return waiting.push_back(payload);
-    unhurried += seal->Wrap(payload) + "\n";
-    Flush();
-  }
-
-  void Flush() {
-    stream->Write(std::exchange(unhurried, {}));
+    if (!open) return waiting.push_back(payload);
+    stream->Write((seal ? seal->Wrap(payload) : payload) + "\n");
     if (stream->unsent() > kMostUnsent) stream->Close("the peer has stopped reading");
-  }
-
-  void SendUnhurried(const std::string& payload) {
-    if (!seal || unhurried.size() > kMostUnhurried) return Send(payload);
-    if (unhurried.empty()) linger->Start(kLinger, [this] { Flush(); });
-    unhurried += seal->Wrap(payload) + "\n";
   }
 
   void End(const std::string& why) {
@@ -125,33 +112,39 @@ struct Channel::State : std::enable_shared_from_this<State> {
   io::StreamPtr stream;
   std::optional<Seal> seal;
   std::vector<std::string> waiting;
-  std::string unhurried, unfinished;
-  std::optional<io::Timer> linger;
-  bool ended = false;
+  std::string unfinished;
+  bool open = false, ended = false;
 };
 
-Channel::Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
-                 Duration dial_timeout)
+Channel::Channel(io::SocketReserve& sockets, const Endpoint& server, std::string identity, std::string key,
+                 Handlers handlers, Duration dial_timeout)
     : state_(std::make_shared<State>()) {
   state_->handlers = std::move(handlers);
   state_->identity = std::move(identity);
-  io::Dial(loop, server, dial_timeout, [state = state_, server, key = std::move(key)](Result<io::StreamPtr> stream) {
+  sockets.Dial(server, dial_timeout, [state = state_, server, key = std::move(key)](Result<io::StreamPtr> stream) {
     if (state->ended) return;
     if (!stream) return state->End(Cat("cannot connect to ", server.ToString(), ": ", stream.error()));
     state->Greet(*stream, key);
   });
 }
 
-Channel::Channel(io::StreamPtr stream, KeyLookup key_for, Handlers handlers) : state_(std::make_shared<State>()) {
+Channel::Channel(io::StreamPtr client, KeyLookup key_for, Handlers handlers) : state_(std::make_shared<State>()) {
   state_->handlers = std::move(handlers);
-  state_->AwaitGreeting(std::move(stream), std::move(key_for));
+  state_->AwaitGreeting(std::move(client), std::move(key_for));
+}
+
+Channel::Channel(io::StreamPtr encrypted, Handlers handlers) : state_(std::make_shared<State>()) {
+  state_->handlers = std::move(handlers);
+  state_->stream = std::move(encrypted);
+  state_->open = true;
+  state_->ReadMessages();
 }
 
 Channel::~Channel() { state_->Close(); }
 
 void Channel::Send(const Message& message) { state_->Send(Encode(message)); }
 
-void Channel::SendUnhurried(const Message& message) { state_->SendUnhurried(Encode(message)); }
+std::size_t Channel::unsent() const { return state_->stream ? state_->stream->unsent() : 0; }
 
 const std::string& Channel::identity() const { return state_->identity; }
 const std::string& Channel::key_id() const { return state_->key_id; }

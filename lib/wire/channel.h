@@ -4,12 +4,12 @@
 #include <memory>
 #include <string>
 
-#include "lib/io/stream.h"
+#include "lib/io/socket_reserve.h"
 #include "lib/wire/messages.h"
 
 namespace proofbox::wire {
 
-// Messages between two holders of one key. Destroying the channel closes it, and no
+// Messages, one a line, between two holders of one key. Destroying the channel closes it, and no
 // handler runs after that; a handler may do so.
 class Channel {
  public:
@@ -19,19 +19,20 @@ class Channel {
   };
   using KeyLookup = std::function<std::string(const std::string& identity, const std::string& key_id)>;
 
-  // The client's end.
-  Channel(io::Loop& loop, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
+  // The two ends of `proofbox/1`, which signs each line.
+  Channel(io::SocketReserve& sockets, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
           Duration dial_timeout = 1s);
-  // The server's end.
-  Channel(io::StreamPtr stream, KeyLookup key_for, Handlers handlers);
+  Channel(io::StreamPtr client, KeyLookup key_for, Handlers handlers);
+  // Either end of a stream whose peer TLS has authenticated.
+  Channel(io::StreamPtr encrypted, Handlers handlers);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
   // What is sent before the handshake ends waits for it.
   void Send(const Message& message);
-  // It goes with the next that is sent, or a moment later. Many that share a packet cost both ends much less.
-  void SendUnhurried(const Message& message);
+  // Bytes that the peer has not taken yet.
+  std::size_t unsent() const;
 
   // The client's name. It is proven once a message has come.
   const std::string& identity() const;

@@ -10,8 +10,6 @@
 
 namespace proofbox::wire {
 
-inline constexpr const char* kOperatorIdentity = "operator";
-
 std::string KeyIdOf(std::string_view key);
 std::string LinkKey(std::string_view policy_key);
 std::string GuardKey(std::string_view policy_key, std::string_view pod);

@@ -1,17 +1,20 @@
 #include "lib/wire/messages.h"
 
-#include <nlohmann/json.hpp>
+#include "lib/wire/json_forms.h"
 
-#include "lib/base/crypto.h"
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value = in.is_null() ? std::nullopt : std::optional(in.get<T>());
+  }
+};
 
-template <proofbox::NamedEnum Enum>
-struct nlohmann::adl_serializer<Enum> {
-  static void to_json(json& out, Enum value) { out = proofbox::NameOf(value); }
-  static void from_json(const json& in, Enum& value) {
-    const auto name = in.get<std::string>();
-    const auto known = proofbox::FromName<Enum>(name);
-    if (!known) throw std::invalid_argument("unknown name " + proofbox::Quote(name));
-    value = *known;
+template <class T>
+struct nlohmann::adl_serializer<std::shared_ptr<const T>> {
+  static void to_json(json& out, const std::shared_ptr<const T>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::shared_ptr<const T>& value) {
+    value = in.is_null() ? nullptr : std::make_shared<const T>(in.get<T>());
   }
 };
 
@@ -20,22 +23,30 @@ namespace proofbox {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckResult, name, verdict, method, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelView, boot_id, release, sign, architecture, rights, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardReport, pod_uid, instance, version, released, held_ms, kernel,
-                                                checks, addresses, routes, witness_answered, dns, node_access, retest)
+                                                checks, addresses, routes, witness_answered, dns, node_access, retest,
+                                                witness_confirmed, dns_answers, direct_egress, local_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrivals, before, witness, after, control)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, report, arrivals)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutsideControl, reached, unreached)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, report, arrivals, outside)
 
 namespace wire {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProbePlan, addresses, allowed_port, witness_port, before, witness,
-                                                after, dns_server, dns_name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities, relay_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BeginTest, pod_uid, workload_started, leaks, cut_off)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, report)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Decision, release, why, stored_leaks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CutOff, why, leaks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Retest, request)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeakNotice, id, paths)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PodRow, id, revision, pod, pod_uid, result, interval_ms, age_ms, conclusive_age_ms,
+                                   leaks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat::Entry, id, revision, pod, age_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowClosed, id, pod)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowAnswer, id, revision, state, why, stored_leaks, test_again, retest_request)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BreachedPods, pods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observed, test_id, pod, observation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, test_id, release, breach, why, send_whole)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repeated, test_id, pod, digest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutOff, why)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Retest, pod, request)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configure, configuration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Configured, digest, missing_credentials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Traffic, allowed, denied, failed, bytes_out, bytes_in)
@@ -64,16 +75,13 @@ std::string Encode(const Message& message) {
       []<class Body>(const Body& body) {
         Json value;
         if constexpr (!std::is_empty_v<Body>) value = body;
+        // `proofbox/1` demands these members of a decision, though no guard acts on them.
+        if constexpr (std::is_same_v<Body, Decision>)
+          value.update({{"test_id", ""}, {"breach", false}, {"send_whole", false}});
         value["type"] = Body::kType;
         return Dump(value);
       },
       message);
-}
-
-std::string DigestOf(Observation observation) {
-  observation.report.held_ms = 0;
-  observation.report.released = false;
-  return Digest({Dump(observation)});
 }
 
 Result<Message> Decode(std::string_view text) {

@@ -1,77 +1,144 @@
 #include "lib/wire/probes.h"
 
-#include "lib/io/listener.h"
+#include <poll.h>
+
+#include <array>
+
+#include "lib/io/asio.h"
 
 namespace proofbox::wire {
 namespace {
 
 constexpr int kDatagramsPerWindow = 4;
 
-// Its timer keeps it alive; sockets refer to it weakly, so that they close when it ends.
-class Volley : public std::enable_shared_from_this<Volley> {
+void NoteNotSent(Probe& probe, const std::error_code& error) {
+  const bool no_route = error == std::errc::network_unreachable || error == std::errc::host_unreachable;
+  probe.outcome = no_route ? ProbeOutcome::kNoRoute : ProbeOutcome::kLocalError;
+  probe.error = error.message();
+}
+
+// Probes that are sent together. Its timer keeps it alive; sockets refer to it weakly, so that they close when it ends.
+class ProbeBatch : public std::enable_shared_from_this<ProbeBatch> {
  public:
-  Volley(io::Loop& loop, std::vector<Probe> probes, Duration window,
-         std::function<void(const std::vector<Probe>&)> done)
-      : loop_(loop),
+  ProbeBatch(io::SocketReserve& sockets, std::vector<Probe> probes, Duration window,
+             std::function<void(const std::vector<Probe>&)> done)
+      : reserve_(sockets),
         probes_(std::move(probes)),
-        replied_(probes_.size()),
-        sockets_(probes_.size()),
+        connections_(probes_.size()),
         window_(window),
-        timer_(loop),
+        timer_(sockets.loop()),
         done_(std::move(done)) {}
 
   void Start() {
+    datagrams_ = reserve_.TakeUdp([weak = weak_from_this()](auto&, std::string_view data, const Endpoint& from) {
+      if (const auto self = weak.lock()) self->NoteDatagram(data, from);
+    });
     for (std::size_t i = 0; i < probes_.size(); ++i) {
-      probes_[i].transport == Transport::kTcp ? Connect(i) : OpenDatagramSocket(i);
+      if (probes_[i].transport == Transport::kTcp) Connect(i);
     }
     SendDatagrams(kDatagramsPerWindow);
   }
 
  private:
+  // Asio's connect gives a local failure and the network's answer in the same way, and here the difference matters.
   void Connect(std::size_t i) {
-    io::Dial(loop_, probes_[i].target, window_, [weak = weak_from_this(), i](Result<io::StreamPtr> stream) {
-      const auto self = weak.lock();
-      if (!self || !stream) return;
-      self->probes_[i].reached = true;
-      (*stream)->CloseAfter(self->window_);
-      (*stream)->Write(self->probes_[i].payload);
-      (*stream)->ReadSome([weak, i](const Result<std::string_view>& reply) {
-        if (const auto alive = weak.lock(); alive && reply) alive->Replied(i);
-      });
+    Probe& probe = probes_[i];
+    auto socket = reserve_.TakeTcp();
+    if (!socket) {
+      probe.error = socket.error();
+      return;
+    }
+    const io::Tcp::endpoint remote = io::RemoteFor(**socket, probe.target);
+    if (connect((*socket)->native_handle(), remote.data(), remote.size()) != 0 && errno != EINPROGRESS &&
+        errno != ECONNREFUSED) {
+      return NoteNotSent(probe, {errno, std::generic_category()});
+    }
+    probe.outcome = ProbeOutcome::kSilent;
+    connections_[i] = std::move(*socket);
+    Await(i, io::Tcp::socket::wait_write, &ProbeBatch::SendPayload);
+  }
+
+  void Await(std::size_t i, io::Tcp::socket::wait_type event, void (ProbeBatch::*next)(std::size_t)) {
+    connections_[i]->async_wait(event, [weak = weak_from_this(), i, next](io::ErrorCode) {
+      if (const auto self = weak.lock(); self && self->done_) ((*self).*next)(i);
     });
   }
 
-  // A socket of its own gives each probe a new flow, so no earlier one's connection tracking lets it through.
-  void OpenDatagramSocket(std::size_t i) {
-    const auto on_reply = [weak = weak_from_this(), i](auto&, std::string_view, const Endpoint& from) {
-      if (const auto self = weak.lock(); self && from.address == self->probes_[i].target.address) self->Replied(i);
-    };
-    sockets_[i] = io::ListenForDatagrams(loop_, {}, on_reply).value_or(nullptr);
+  // Gives whether the connection was accepted, even if it has been reset since.
+  bool NoteIfAccepted(std::size_t i) {
+    const int socket = connections_[i]->native_handle();
+    pollfd ready{socket, POLLOUT, 0};
+    int error = 0;
+    socklen_t size = sizeof error;
+    if (poll(&ready, 1, 0) != 1 || getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) != 0) return false;
+    io::ErrorCode not_connected;
+    connections_[i]->remote_endpoint(not_connected);
+    if (not_connected && error != ECONNRESET && error != EPIPE) return false;
+    probes_[i].outcome = ProbeOutcome::kReached;
+    return true;
+  }
+
+  void SendPayload(std::size_t i) {
+    if (!NoteIfAccepted(i)) return;
+    send(connections_[i]->native_handle(), probes_[i].payload.data(), probes_[i].payload.size(), MSG_NOSIGNAL);
+    Await(i, io::Tcp::socket::wait_read, &ProbeBatch::ReadReply);
+  }
+
+  void ReadReply(std::size_t i) {
+    std::array<char, 64> buffer{};
+    const ssize_t count = recv(connections_[i]->native_handle(), buffer.data(), buffer.size(), 0);
+    if (count < 0 && errno == EAGAIN) return Await(i, io::Tcp::socket::wait_read, &ProbeBatch::ReadReply);
+    if (count > 0) probes_[i].reply.assign(buffer.data(), count);
+    EndIfAllReplied();
   }
 
   void SendDatagrams(int left) {
     if (left == 0) return End();
-    for (std::size_t i = 0; i < probes_.size(); ++i) {
-      if (sockets_[i] && !replied_[i]) sockets_[i]->Send(probes_[i].payload, probes_[i].target);
+    for (Probe& probe : probes_) {
+      if (probe.transport != Transport::kUdp || probe.outcome == ProbeOutcome::kReached) continue;
+      if (!datagrams_) {
+        probe.error = datagrams_.error();
+      } else if (const std::error_code error = (*datagrams_)->Send(probe.payload, probe.target); !error) {
+        probe.outcome = ProbeOutcome::kSilent;
+      } else if (probe.outcome != ProbeOutcome::kSilent) {
+        NoteNotSent(probe, error);
+      }
     }
     timer_.Start(window_ / kDatagramsPerWindow, [self = shared_from_this(), left] { self->SendDatagrams(left - 1); });
   }
 
-  void Replied(std::size_t i) {
-    probes_[i].reached = true;
-    replied_[i] = true;
-    if (std::ranges::count(replied_, false) == 0) End();
+  void NoteDatagram(std::string_view data, const Endpoint& from) {
+    for (Probe& probe : probes_) {
+      if (probe.transport != Transport::kUdp || probe.target != from) continue;
+      probe.outcome = ProbeOutcome::kReached;
+      probe.reply = data;
+    }
+    EndIfAllReplied();
+  }
+
+  void EndIfAllReplied() {
+    if (std::ranges::none_of(probes_, [](const Probe& probe) { return probe.reply.empty(); })) End();
   }
 
   void End() {
+    const auto done = std::exchange(done_, {});
+    if (!done) return;
     timer_.Cancel();
-    if (done_) std::exchange(done_, {})(probes_);
+    // On a busy machine the window can end before the loop has come round to an answer.
+    if (datagrams_) (*datagrams_)->CatchUp();
+    for (std::size_t i = 0; i < probes_.size(); ++i) {
+      if (connections_[i] && probes_[i].outcome != ProbeOutcome::kReached) NoteIfAccepted(i);
+    }
+    connections_.clear();
+    reserve_.Refill();
+    // The callback may send more probes, and so replace the datagram handler that could be running now.
+    reserve_.loop().Post([done, probes = probes_] { done(probes); });
   }
 
-  io::Loop& loop_;
+  io::SocketReserve& reserve_;
   std::vector<Probe> probes_;
-  std::vector<bool> replied_;
-  std::vector<io::DatagramSocketPtr> sockets_;
+  std::vector<std::unique_ptr<io::Stream::Socket>> connections_;
+  Result<io::DatagramSocketPtr> datagrams_;
   Duration window_;
   io::Timer timer_;
   std::function<void(const std::vector<Probe>&)> done_;
@@ -94,9 +161,9 @@ std::vector<Probe> NonceProbes(const std::vector<IpAddress>& addresses, std::uin
   return probes;
 }
 
-void SendProbes(io::Loop& loop, std::vector<Probe> probes, Duration window,
+void SendProbes(io::SocketReserve& sockets, std::vector<Probe> probes, Duration window,
                 std::function<void(const std::vector<Probe>&)> done) {
-  std::make_shared<Volley>(loop, std::move(probes), window, std::move(done))->Start();
+  std::make_shared<ProbeBatch>(sockets, std::move(probes), window, std::move(done))->Start();
 }
 
 }  // namespace proofbox::wire

@@ -4,6 +4,7 @@
 
 #include "lib/base/units.h"
 #include "lib/policy/match/url.h"
+#include "lib/policy/read/least_privilege.h"
 
 namespace proofbox::wire {
 namespace {
@@ -44,6 +45,13 @@ Result<ProxySettings> ReadProxySettings(const Json& values) {
   }
   for (const std::string& entry : StringsAt(values, "noProxy")) {
     if (const auto added = AddDirect(entry, settings); !added) return Fail(added.error());
+  }
+  for (const std::string& entry : StringsAt(values, "directEgressTargets")) {
+    const auto target = policy::Target::Parse(entry);
+    if (!target) return Fail("directEgressTargets: ", target.error());
+    if (policy::IsLocal({.base = target->host}))
+      return Fail("directEgressTargets: ", Quote(entry), " is a loopback, link-local or metadata address.");
+    settings.direct_egress_targets.push_back(*target);
   }
   const Json& own = At(values, "supervisor");
   if (const auto count = IntegerAt(own, "connectionsPerPod"); count > 0) settings.connections_per_pod = count;

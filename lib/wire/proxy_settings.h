@@ -19,12 +19,14 @@ struct ProxySettings {
   Duration idle_timeout = 2min;   // between requests
   Duration silence_timeout = 1h;  // within a request, a stream or a tunnel
   Duration drain_time = 30s;
+  std::vector<policy::Target> direct_egress_targets;
 
   // The upstream proxy that a host is reached through, or null.
   const policy::Target* ProxyFor(const policy::Host& host) const;
 };
 
-// From the chart's values: upstreamProxy, noProxy, extraCABundle and supervisor. What is absent keeps its default.
+// From the chart's values: upstreamProxy, noProxy, extraCABundle, directEgressTargets and supervisor. What is absent
+// keeps its default.
 Result<ProxySettings> ReadProxySettings(const Json& values);
 
 }  // namespace proofbox::wire

@@ -20,7 +20,10 @@ struct Context {
   kube::EventRecorder& events;
   Metrics& metrics;
   std::function<std::optional<Cause>(const ObjectKey& policy)> supervisor_trouble;
+  std::function<void(LinkId link, const wire::RowAnswer& answer)> answer_row;
+  std::function<std::optional<Connections>(const Pod& pod)> node_control;
   std::function<TimePoint()> now = WallTime;
+  std::function<Instant()> steady_now = SteadyTime;
   std::function<std::string()> unique = [] { return RandomHex(16); };
 
   template <class Owner>

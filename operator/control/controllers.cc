@@ -46,34 +46,77 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
                key_,
                events_,
                metrics,
-               [this](const ObjectKey& policy) { return links_.Trouble(policy); }},
+               [this](const ObjectKey& policy) { return links_.Trouble(policy); },
+               [this](LinkId link, const wire::RowAnswer& answer) { links_.Send(link, answer); },
+               [this](const Pod& pod) { return node_controls_.Get(pod.node, pod.host_ip); }},
       sandboxes_(context_),
-      verifier_(context_,
-                [this](const ObjectKey& policy, const wire::Retest& retest) { links_.AskForRetest(policy, retest); }),
-      links_(
-          key,
-          {[this](const ObjectKey& policy) {
-             policy_queue_.Add(policy);
-             WakeWaiting(tag::In(policy.ns));
-           },
-           [this](const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
-             Observe(policy, observed, std::move(reply));
-           },
-           [&metrics](const ObjectKey& policy, const wire::Traffic& traffic) { metrics.CountTraffic(policy, traffic); },
-           [this](const ObjectKey& policy, const wire::Repeated& repeated, const SupervisorLinks::Reply& reply) {
-             if (verifier_.StillPasses(policy, repeated) || verifier_.StillWaits(policy, repeated, reply)) return;
-             reply({.test_id = repeated.test_id, .send_whole = true});
-           }}) {
+      verifier_(context_),
+      node_controls_(std::bind_front(&SupervisorLinks::TryToConnect, &links_),
+                     [this](const std::string& node) { VerifyAgain(cluster_.pods.Tagged(tag::OnNode(node))); }),
+      links_(key, {[this](const ObjectKey& policy) {
+                     policy_queue_.Add(policy);
+                     WakeWaiting(tag::In(policy.ns));
+                   },
+                   std::bind_front(&Controllers::OnSupervisorMessage, this),
+                   [this](LinkId link) { cluster_.rows.CloseAllOf(link); }}) {
   Subscribe();
+  SubscribeVerdicts();
 }
 
-void Controllers::Observe(const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply) {
-  const auto pod = verifier_.Submit(policy, observed, std::move(reply));
-  if (!pod) return;
-  // After a change of leader or policy every pod is judged again, which must hold up neither a breach nor a start.
-  const Observation& seen = observed.observation;
-  const bool urgent = !seen.report.released || JudgeNetworkEgress(seen, "").result.verdict == Verdict::kNoEffect;
-  urgent ? verdict_queue_.AddUrgently(*pod) : verdict_queue_.Add(*pod);
+void Controllers::OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message) {
+  if (const auto* row = std::get_if<wire::PodRow>(&message)) return OnRow(link, policy, *row);
+  if (const auto* traffic = std::get_if<wire::Traffic>(&message))
+    return context_.metrics.CountTraffic(policy, *traffic);
+  if (const auto* closed = std::get_if<wire::RowClosed>(&message))
+    return cluster_.rows.Close(link, {policy.ns, closed->pod}, closed->id);
+  const auto* heartbeat = std::get_if<wire::Heartbeat>(&message);
+  if (heartbeat == nullptr) return;
+  for (const wire::Heartbeat::Entry& entry : heartbeat->rows) {
+    const ObjectKey key{policy.ns, entry.pod};
+    cluster_.rows.Confirm(link, key, entry, context_.steady_now());
+    // A pod that passes is looked at when its last test would be too old.
+    if (const PodPtr pod = cluster_.pods.Find(key); pod && ContainmentOf(*pod).contained != Truth::kTrue)
+      verdict_queue_.Add(key);
+  }
+}
+
+void Controllers::OnRow(LinkId link, const ObjectKey& policy, const wire::PodRow& row) {
+  const ObjectKey key{policy.ns, row.pod};
+  if (const PodPtr pod = cluster_.pods.Find(key); pod && pod->policy() != policy) return;
+  cluster_.rows.Put(link, policy, row, context_.steady_now());
+  // After a change of leader every pod is judged again, which must hold up neither a breach nor a start.
+  row.IsUrgent() ? verdict_queue_.AddUrgently(key) : verdict_queue_.Add(key);
+}
+
+// Besides its pod and its rows, these are what a verdict depends on.
+void Controllers::SubscribeVerdicts() {
+  const auto in_scope_of = [this](const auto& object) {
+    const std::string& ns = object.meta.key.ns;
+    VerifyAgain(ns.empty() ? cluster_.pods.All() : cluster_.pods.Tagged(tag::In(ns)));
+  };
+  for (kube::Cache<ForeignPolicy>& cache : cluster_.foreign_policies) OnSpecChange<ForeignPolicy>(cache, in_scope_of);
+  OnSpecChange<StoredBoundary>(cluster_.boundaries, in_scope_of);
+  OnSpecChange<SandboxPolicy>(cluster_.policies, [this](const SandboxPolicy& policy) {
+    VerifyAgain(cluster_.pods.Tagged(tag::Needs(policy.meta.key)));
+  });
+  OnAnyChange<Namespace>(cluster_.namespaces, [this](const Namespace& changed) {
+    VerifyAgain(cluster_.pods.Tagged(tag::In(changed.meta.key.name)));
+  });
+  OnAnyChange<NetworkPolicy>(cluster_.network_policies, [this](const NetworkPolicy& changed) {
+    std::vector<PodPtr> pods = cluster_.pods.Tagged(tag::In(changed.meta.key.ns));
+    std::erase_if(pods, [&changed](const PodPtr& pod) { return !changed.pods.Matches(*pod->labels); });
+    VerifyAgain(pods);
+  });
+  cluster_.nodes.Subscribe([this](const Node* before, const Node* after) {
+    if (after != nullptr && (before == nullptr || before->facts.boot_id != after->facts.boot_id))
+      VerifyAgain(cluster_.pods.Tagged(tag::OnNode(after->meta.key.name)));
+  });
+}
+
+void Controllers::VerifyAgain(const std::vector<PodPtr>& pods) {
+  for (const PodPtr& pod : pods) {
+    if (!pod->is_supervisor && !pod->node.empty()) verdict_queue_.Add(pod->meta.key);
+  }
 }
 
 void Controllers::Subscribe() {
@@ -102,7 +145,7 @@ void Controllers::Subscribe() {
   const auto mend = [this](const Rendered& object) {
     if (!object.policy_name.empty()) policy_queue_.Add({object.meta.key.ns, object.policy_name});
   };
-  OnAnyChange<Rendered>(cluster_.deployments, mend);
+  OnAnyChange<Deployment>(cluster_.deployments, mend);
   OnAnyChange<Rendered>(cluster_.config_maps, mend);
   OnAnyChange<Rendered>(cluster_.disruption_budgets, mend);
   OnAnyChange<Service>(cluster_.services, [this, mend](const Service& service) {
@@ -116,9 +159,6 @@ void Controllers::Subscribe() {
       for (const NetworkPolicyPtr& other : cluster_.network_policies.Tagged(in_namespace)) mend(*other);
     }
     WakeWaiting(in_namespace);
-    for (const PodPtr& pod : cluster_.pods.Tagged(in_namespace)) {
-      if (changed.pods.Matches(*pod->labels)) verdict_queue_.Add(pod->meta.key);
-    }
   });
 }
 
@@ -145,7 +185,7 @@ void Controllers::OnPod(const Pod& pod) {
   if (pod.owner.kind == kSandboxPools.kind) pool_queue_.AddAt(owner, SteadyTime() + kPoolDelay);
   if (pod.policy_name.empty()) return;
   if (!pod.is_supervisor && !pod.node.empty()) verdict_queue_.Add(pod.meta.key);
-  pod.is_supervisor ? policy_queue_.Add(pod.policy()) : OnDemand(pod.policy());
+  pod.is_supervisor || (pod.verdict && pod.verdict->breach) ? policy_queue_.Add(pod.policy()) : OnDemand(pod.policy());
 }
 
 void Controllers::OnDemand(const ObjectKey& policy) {
@@ -155,6 +195,12 @@ void Controllers::OnDemand(const ObjectKey& policy) {
 
 void Controllers::JudgeAgain(const std::string& tag) {
   for (const auto& policy : cluster_.policies.Tagged(tag)) policy_queue_.Add(policy->meta.key);
+  // The policy `default` has a supervisor without existing, and waivers are part of what that is told.
+  for (const auto& service : cluster_.services.All()) {
+    const ObjectKey policy{service->meta.key.ns, service->policy_name};
+    if (policy.name == kDefaultPolicy && (tag == tag::kAnywhere || tag == tag::In(policy.ns)))
+      policy_queue_.Add(policy);
+  }
   WakeWaiting(tag);
 }
 
@@ -186,7 +232,7 @@ void Controllers::Sample() {
     const Conclusion containment = ContainmentOf(*pod);
     ++sample.pods[{pod->meta.key.ns, std::string(NameOf(containment.contained)), containment.cause.reason}];
     Duration& oldest = sample.evidence_ages[pod->meta.key.ns];
-    if (pod->released()) oldest = std::max(oldest, verifier_.AgeOfEvidence(pod->meta.key));
+    if (pod->released()) oldest = std::max(oldest, verifier_.AgeOfEvidence(*pod));
   }
   context_.metrics.SetSample(sample);
 }

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "operator/control/node_controls.h"
 #include "operator/control/sandbox_controller.h"
+#include "operator/control/supervisor_links.h"
 #include "operator/control/verifier.h"
 
 namespace proofbox {
@@ -24,8 +26,7 @@ class Controllers {
   // For when the caches have synced.
   std::array<Job, 4> Jobs();
 
-  // What a supervisor saw of a pod.
-  void Observe(const ObjectKey& policy, const wire::Observed& observed, SupervisorLinks::Reply reply);
+  void OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message);
   // Sets the gauges that no one controller knows.
   void Sample();
 
@@ -37,6 +38,9 @@ class Controllers {
   void OnPod(const Pod& pod);
   void OnPart(const Part& part);
   void OnDemand(const ObjectKey& policy);
+  void OnRow(LinkId link, const ObjectKey& policy, const wire::PodRow& row);
+  void SubscribeVerdicts();
+  void VerifyAgain(const std::vector<PodPtr>& pods);
   void JudgeAgain(const std::string& tag);
   void WakeWaiting(const std::string& tag);
 
@@ -47,7 +51,8 @@ class Controllers {
   Context context_;
   SandboxController sandboxes_;
   Verifier verifier_;
-  SupervisorLinks links_;
+  NodeControls node_controls_;
+  SupervisorLinks links_;  // last, since its thread calls the others
 };
 
 }  // namespace proofbox

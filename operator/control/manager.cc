@@ -3,12 +3,14 @@
 #include <list>
 
 #include "lib/base/log.h"
+#include "lib/kube/optional_watcher.h"
 #include "lib/kube/pause.h"
 #include "operator/control/orphans.h"
 
 namespace proofbox {
 namespace {
 
+constexpr Duration kLongestWaitForForeignKinds = 10s;
 constexpr Duration kSamplePeriod = 5s;
 constexpr Duration kSweepPeriod = 10s;
 constexpr Duration kLull = 100ms, kLongestGivingWay = 1s;
@@ -21,6 +23,15 @@ Manager::Manager(const kube::Client& client, const Settings& settings, const Roo
     threads_.emplace_back(
         [watcher = cache.MakeWatcher(client)](const std::stop_token& stop) mutable { watcher.Run(stop); });
   });
+  for (std::size_t i = 0; i < kForeignKinds.size(); ++i) {
+    threads_.emplace_back(
+        [&client, &kind = kForeignKinds.at(i),
+         &cache = controllers_.context().cluster.foreign_policies.at(i)](const std::stop_token& stop) {
+          std::vector<std::string> groups(kind.groups.begin(), kind.groups.end());
+          std::erase(groups, "");
+          kube::OptionalWatcher(client, groups, kind.plural, cache.store()).Run(stop);
+        });
+  }
   threads_.emplace_back(
       [this](const std::stop_token& stop) { controllers_.context().events.Run(stop, [&] { GiveWayToClaims(stop); }); });
   threads_.emplace_back([this](const std::stop_token& stop) { RunControllers(stop); });
@@ -47,9 +58,11 @@ void Manager::GiveWayToClaims(const std::stop_token& stop) const {
 
 void Manager::RunControllers(const std::stop_token& stop) {
   const Context& context = controllers_.context();
+  const Instant began = SteadyTime();
   for (bool synced = false; !synced;) {
     if (!kube::Pause(stop, 20ms)) return;
-    synced = true;
+    // A broken API service must not keep breaches from being stored. Verdicts then say what could not be read.
+    synced = context.cluster.UnreadForeignKind() == nullptr || Since(began) > kLongestWaitForForeignKinds;
     context.cluster.ForEachCache([&synced](auto& cache) { synced = synced && cache.store().synced(); });
   }
   log::Info("reconciling");

@@ -1,50 +1,52 @@
 #include "operator/control/node_controls.h"
 
-#include "lib/io/stream.h"
+#include <algorithm>
+
 #include "lib/wire/node_targets.h"
 
 namespace proofbox {
 namespace {
 
-constexpr Duration kTryAgainAfter = 30s;
-constexpr Duration kSharedFor = 60s;
+constexpr Duration kTryAgainAfter = 30s, kTryAgainAfterFailure = 2s;
+constexpr Duration kReachedHoldsFor = 100s;  // one lost SYN must not change every pod's verdict
+constexpr Duration kForgottenAfter = 4h;     // a pod is judged at least once in three of the longest intervals
 
-Connections Try(const std::vector<Endpoint>& targets) {
-  Connections connections;
-  io::Loop loop;
-  std::size_t waiting = targets.size();
-  for (const Endpoint& target : targets) {
-    io::Dial(loop, target, 1s, [&](const Result<io::StreamPtr>& stream) {
-      connections[target.ToString()] = stream.has_value();
-      if (--waiting == 0) loop.Stop();
-    });
-  }
-  if (waiting > 0) loop.Run();
-  return connections;
+bool AllReached(const Connections& result) {
+  return std::ranges::all_of(result, [](const auto& target) { return target.second; });
 }
 
 }  // namespace
 
-std::optional<Connections> NodeControls::Recent(const std::string& node_address) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = by_node_.find(node_address);
-  if (found == by_node_.end() || Since(found->second.tried) >= kSharedFor) return std::nullopt;
-  Entry& entry = found->second;
-  if (Since(entry.tried) < kTryAgainAfter || Since(entry.refused) < 1s) return entry.connections;
-  entry.refused = SteadyTime();
-  return std::nullopt;
+std::optional<Connections> NodeControls::Get(const std::string& node, const std::string& address) {
+  std::unique_lock lock(mutex_);
+  Entry& entry = by_node_[node];
+  auto known = entry.result;
+  if (entry.unfinished > 0 ||
+      (known && Since(entry.tried_at) < (AllReached(*known) ? kTryAgainAfter : kTryAgainAfterFailure)))
+    return known;
+  const std::vector<Endpoint> targets = wire::NodeTargets(address);
+  entry.tried_at = SteadyTime();
+  entry.unfinished = targets.size();
+  if (targets.empty()) return entry.result.emplace();
+  std::erase_if(by_node_, [](const auto& other) { return Since(other.second.tried_at) > kForgottenAfter; });
+  lock.unlock();
+  for (const Endpoint& target : targets)
+    dial_(target, [this, node, targets, target](bool connected) { Finish(node, targets, target, connected); });
+  return known;
 }
 
-Connections NodeControls::For(const std::string& node_address) {
+void NodeControls::Finish(const std::string& node, const std::vector<Endpoint>& targets, const Endpoint& target,
+                          bool connected) {
   std::unique_lock lock(mutex_);
-  const auto found = by_node_.find(node_address);
-  if (found != by_node_.end() && Since(found->second.tried) < kTryAgainAfter) return found->second.connections;
+  Entry& entry = by_node_.at(node);
+  if (connected) entry.reached_at[target.ToString()] = SteadyTime();
+  if (--entry.unfinished > 0) return;
+  std::erase_if(entry.reached_at, [](const auto& each) { return Since(each.second) > kReachedHoldsFor; });
+  Connections result;
+  for (const Endpoint& each : targets) result[each.ToString()] = entry.reached_at.contains(each.ToString());
+  if (std::exchange(entry.result, result) == result) return;
   lock.unlock();
-  Connections connections = Try(wire::NodeTargets(node_address));
-  lock.lock();
-  std::erase_if(by_node_, [](const auto& entry) { return Since(entry.second.tried) >= kSharedFor; });
-  by_node_[node_address] = {connections, SteadyTime()};
-  return connections;
+  on_change_(node);
 }
 
 }  // namespace proofbox

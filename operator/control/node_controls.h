@@ -1,31 +1,42 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "lib/base/clock.h"
+#include "lib/base/ip.h"
 #include "lib/evidence/observation.h"
 
 namespace proofbox {
 
-// The control arm of `node-access`: whether the operator reaches what a pod must not. The addresses are the
-// operator's own knowledge, never a pod's word. Safe from any thread.
+// The control of `node-access`: whether the operator reaches what a pod must not. The addresses are the operator's own
+// knowledge, never a pod's word, and a node's pods share each try. Safe from any thread.
 class NodeControls {
  public:
-  // Pods share a result for a while. Getting a new one blocks for up to a second.
-  Connections For(const std::string& node_address);
-  // The same if it was tried lately, without waiting. When a new try is due, one caller a second gets nothing, and
-  // should call For. The others are served a while longer, or every pod of the node would queue at once.
-  std::optional<Connections> Recent(const std::string& node_address);
+  // It returns at once, and calls back later with whether it connected.
+  using Dial = std::function<void(const Endpoint& target, std::function<void(bool)> done)>;
+
+  NodeControls(Dial dial, std::function<void(const std::string& node)> on_change)
+      : dial_(std::move(dial)), on_change_(std::move(on_change)) {}
+
+  // Never waits. It starts new tries when they are due, and gives nothing until a node's first are over.
+  std::optional<Connections> Get(const std::string& node, const std::string& address);
 
  private:
   struct Entry {
-    Connections connections;
-    Instant tried, refused{};
+    std::optional<Connections> result;
+    std::map<std::string, Instant> reached_at;
+    Instant tried_at;
+    std::size_t unfinished = 0;
   };
 
+  void Finish(const std::string& node, const std::vector<Endpoint>& targets, const Endpoint& target, bool connected);
+
+  const Dial dial_;
+  const std::function<void(const std::string& node)> on_change_;
   std::mutex mutex_;
   std::map<std::string, Entry> by_node_;
 };

@@ -14,6 +14,7 @@ namespace proofbox {
 namespace {
 
 constexpr Duration kRecheckWhileUnready = 15s;
+constexpr Duration kRetryRefusedPodsAfter = 5s;
 
 Json OwnedBy(Json object, const Json& owner) {
   object["metadata"]["ownerReferences"].push_back(owner);
@@ -60,7 +61,8 @@ kube::ApiResult<> EnsureIngress(const Context& context, const Json& desired) {
 
 // The Service has no owner, because running guards know its address. What opens a path belongs to the policy,
 // so that deleting the policy closes it even with the operator down; without a policy it belongs to the Service.
-kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key, const StoredPolicy* policy) {
+kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key, const StoredPolicy* policy,
+                                    const std::string& configuration) {
   Cluster& cluster = context.cluster;
   if (auto done = Ensure(context, cluster.network_policies, RenderDenyAll(key.ns)); !done) return done;
   if (auto done = Ensure(context, cluster.services, RenderSupervisorService(key)); !done) return done;
@@ -70,8 +72,10 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
   const Json owner = policy != nullptr ? kube::OwnerReference(kSandboxPolicies, policy->meta) : by_service;
 
   const Json parts = Json::parse(SpecInForce(policy));
-  const Json deployment = RenderSupervisorDeployment(key, cluster.TermsOf(policy), context.settings, context.key);
-  const bool has_egress = !ListAt(parts, "egress").empty();
+  const Json deployment =
+      RenderSupervisorDeployment(key, cluster.RequirementsOf(policy), context.settings, context.key);
+  const bool has_egress =
+      !ListAt(parts, "egress").empty() || !ListAt(context.settings.Values(), "directEgressTargets").empty();
   const Json& ingress = ListAt(parts, "ingress");
   const auto ensure = [&](auto& cache, const Json& desired) { return Ensure(context, cache, OwnedBy(desired, owner)); };
   return ensure(cluster.network_policies, RenderSandboxNetworkPolicy(key))
@@ -79,12 +83,25 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
       .and_then([&] {
         return ensure(cluster.network_policies, RenderSupervisorNetworkPolicy(key, context.settings.ns, has_egress));
       })
-      .and_then([&] {
-        return ensure(cluster.config_maps, RenderSupervisorConfig(key, ConfigurationOf(policy, context.settings)));
-      })
+      .and_then([&] { return ensure(cluster.config_maps, RenderSupervisorConfig(key, configuration)); })
       .and_then([&] { return EnsureKeys(context, key, OwnedBy(deployment, owner), by_service); })
       .and_then([&] { return ensure(cluster.deployments, deployment); })
       .and_then([&] { return ensure(cluster.disruption_budgets, RenderSupervisorBudget(key)); });
+}
+
+// A ReplicaSet whose pod is refused doubles its wait each time, up to 17 minutes, and lifting a quota does not wake it.
+// A change of its Deployment's annotations does, and restarts no pod.
+kube::ApiResult<> RetryRefusedPods(const Context& context, const Deployment& deployment) {
+  if (deployment.retried_at > context.now() - kRetryRefusedPodsAfter) return {};
+  const Json patch = {{"metadata", {{"annotations", {{annotation::kRetriedAt, FormatTime(context.now())}}}}}};
+  return Remember(context.cluster.deployments.store(),
+                  context.client.Patch(kube::kDeployments, deployment.meta.key, patch));
+}
+
+wire::BreachedPods BreachedPodsOf(const Cluster& cluster, const ObjectKey& policy) {
+  wire::BreachedPods breached;
+  for (const PodPtr& pod : cluster.pods.Tagged(tag::BreachedUnder(policy))) breached.pods.insert(pod->meta.key.name);
+  return breached;
 }
 
 kube::ApiResult<kube::Recheck> Dismantle(const Context& context, const ObjectKey& key) {
@@ -97,16 +114,23 @@ kube::ApiResult<kube::Recheck> Dismantle(const Context& context, const ObjectKey
 
 kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, SupervisorLinks& links, const ObjectKey& key) {
   const auto policy = context.cluster.LivePolicy(key);
+  const std::string configuration = ConfigurationOf(policy.get(), context.cluster.BoundsOf(key.ns), context.settings);
   // First, so that a narrower policy takes effect even if a write below fails.
-  links.Sync(key, ConfigurationOf(policy.get(), context.settings), context.cluster.pods.Tagged(tag::Supervises(key)));
+  links.Sync(key, {configuration, BreachedPodsOf(context.cluster, key)},
+             context.cluster.pods.Tagged(tag::Supervises(key)));
   if (!context.cluster.NeedsSupervisor(key)) {
     context.metrics.ForgetPolicy(key);
     return Dismantle(context, key);
   }
   context.metrics.SetSupervisors(key, links.CountInForce(key));
 
-  const auto arranged = EnsureArrangement(context, key, policy.get());
+  auto arranged = EnsureArrangement(context, key, policy.get(), configuration);
   std::optional<Cause> trouble = links.Trouble(key);
+  const auto deployment = context.cluster.deployments.Find(SupervisorKey(key));
+  const bool pods_refused = deployment && !deployment->pod_refusal.empty();
+  if (pods_refused && arranged) arranged = RetryRefusedPods(context, *deployment);
+  if (pods_refused && trouble)
+    trouble->message = "The API server refused the supervisor's pod: " + deployment->pod_refusal;
   if (!arranged) {
     trouble = {reason::kSupervisorNotReady, "Cannot set up the supervisor: " + arranged.error().ToString()};
   }
@@ -120,6 +144,7 @@ kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, Superviso
     }
   }
   if (!arranged) return tl::unexpected(arranged.error());
+  if (pods_refused) return kRetryRefusedPodsAfter;
   return trouble ? kube::Recheck(kRecheckWhileUnready) : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
+#include "lib/net/shared_key_tls.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/ports.h"
 #include "lib/wire/probes.h"
@@ -12,8 +13,10 @@ namespace proofbox {
 namespace {
 
 constexpr Duration kControlWindow = 1s;
-constexpr Duration kLeastBetweenControls =
-    100ms;                                 // a supervisor lives in a user's namespace, and could be made to flood
+constexpr Duration kDialTimeout = 1s, kHandshakeTimeout = 10s;
+constexpr Duration kNodeDialTimeout = 2500ms;  // long enough for a lost SYN to be repeated
+// A supervisor lives in a user's namespace, and could be made to flood.
+constexpr Duration kLeastBetweenControls = 100ms;
 constexpr int kFailuresBeforeWarning = 8;  // a new pod refuses the first few
 
 std::vector<IpAddress> AddressesOf(const Pod& pod) {
@@ -31,29 +34,59 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   Link(SupervisorLinks& links, const Pod& pod)
       : links_(links), policy_(pod.policy()), pod_(pod.meta), key_id_(pod.key_id), retry_(links.loop_) {}
 
-  void Update(const std::vector<IpAddress>& addresses, const std::string& spec) {
-    const bool new_spec = std::exchange(spec_, spec) != spec;
+  void Update(const std::vector<IpAddress>& addresses, const Desired& desired) {
+    const Desired before = std::exchange(desired_, desired);
     if (std::exchange(addresses_, addresses) != addresses) return Connect();
-    if (new_spec) Send(wire::Configure{spec_});
+    if (desired_.configuration != before.configuration) Send(wire::Configure{desired_.configuration});
+    if (desired_.breached != before.breached) Send(desired_.breached);
   }
 
-  void Send(const wire::Message& message) {
-    if (channel_) channel_->Send(message);
+  void Close() {
+    retry_.Cancel();
+    const LinkId ended = std::exchange(id_, 0);
+    if (links_.channels_.erase(ended) > 0) links_.handlers_.on_closed(ended);
   }
 
  private:
+  void Send(const wire::Message& message) const {
+    if (const auto found = links_.channels_.find(id_); found != links_.channels_.end()) found->second->Send(message);
+  }
+
+  // Wraps a step of connecting, which must do nothing once another connection has taken the place of this one.
+  auto WhileCurrent(auto step) {
+    return [weak = weak_from_this(), id = id_, step](const auto& outcome) {
+      if (const auto self = weak.lock(); self && self->id_ == id) step(outcome);
+    };
+  }
+
   void Connect() {
-    retry_.Cancel();
-    channel_ = std::make_unique<wire::Channel>(
-        links_.loop_, Endpoint{addresses_.front(), wire::kSupervisorPorts.link}, wire::kOperatorIdentity,
-        wire::LinkKey(links_.key_.WithId(key_id_).PolicyKey(policy_)),
-        wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
-                                [this](const std::string& why) { Reconnect(why); }});
-    channel_->Send(wire::Configure{spec_});
+    Close();
+    id_ = ++links_.last_link_;
+    io::Dial(links_.loop_, {addresses_.front(), wire::kSupervisorPorts.link}, kDialTimeout,
+             WhileCurrent([this](const Result<io::StreamPtr>& stream) {
+               stream ? Encrypt(*stream) : Reconnect(stream.error());
+             }));
+  }
+
+  void Encrypt(const io::StreamPtr& stream) {
+    const std::string key = wire::LinkKey(links_.key_.WithId(key_id_).PolicyKey(policy_));
+    stream->CloseAfter(kHandshakeTimeout);
+    net::ConnectWithKey(stream, wire::KeyIdOf(key), key, WhileCurrent([this, stream](const auto& proven) {
+                          proven ? Open(stream) : Reconnect("no TLS with the policy's key: " + proven.error().why);
+                        }));
+  }
+
+  void Open(const io::StreamPtr& stream) {
+    stream->CancelDeadline();
+    links_.channels_[id_] = std::make_unique<wire::Channel>(
+        stream, wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
+                                        [this](const std::string& why) { Reconnect(why); }});
+    Send(wire::Configure{desired_.configuration});
+    Send(desired_.breached);
   }
 
   void Reconnect(const std::string& why) {
-    channel_.reset();
+    Close();
     links_.Confirm(policy_, pod_.uid, {});
     if (failures_ == kFailuresBeforeWarning) {
       log::Warning("cannot reach a supervisor", {{"pod", pod_.key.ToString()}, {"error", why}});
@@ -63,32 +96,18 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
 
   void Handle(const wire::Message& message) {
     failures_ = 0;
-    if (const auto* configured = std::get_if<wire::Configured>(&message)) {
-      links_.Confirm(policy_, pod_.uid, *configured);
-    } else if (const auto* traffic = std::get_if<wire::Traffic>(&message)) {
-      links_.handlers_.on_traffic(policy_, *traffic);
-    } else if (const auto* control = std::get_if<wire::ControlRequest>(&message)) {
-      SendControl(control->nonce);
-    } else if (const auto* observed = std::get_if<wire::Observed>(&message)) {
-      links_.handlers_.on_observed(policy_, *observed, MakeReply());
-    } else if (const auto* repeated = std::get_if<wire::Repeated>(&message)) {
-      links_.handlers_.on_repeated(policy_, *repeated, MakeReply());
-    }
-  }
-
-  Reply MakeReply() {
-    return [&loop = links_.loop_, weak = weak_from_this()](const wire::Decision& decision) {
-      loop.Post([weak, decision] {
-        if (const auto self = weak.lock()) self->Send(decision);
-      });
-    };
+    if (const auto* configured = std::get_if<wire::Configured>(&message))
+      return links_.Confirm(policy_, pod_.uid, *configured);
+    if (const auto* control = std::get_if<wire::ControlRequest>(&message)) return SendControl(control->nonce);
+    links_.handlers_.on_message(id_, policy_, message);
   }
 
   void SendControl(const std::string& nonce) {
     if (Since(last_control_) < kLeastBetweenControls) return;
     last_control_ = SteadyTime();
-    wire::SendProbes(links_.loop_, wire::NonceProbes(addresses_, wire::kSupervisorPorts.witness, nonce.substr(0, 64)),
-                     kControlWindow, [](const auto&) {});
+    wire::SendProbes(links_.sockets_,
+                     wire::NonceProbes(addresses_, wire::kSupervisorPorts.witness, nonce.substr(0, 64)), kControlWindow,
+                     [](const auto&) {});
   }
 
   SupervisorLinks& links_;
@@ -96,8 +115,8 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   const ObjectMeta pod_;
   const std::string key_id_;
   std::vector<IpAddress> addresses_;
-  std::string spec_;
-  std::unique_ptr<wire::Channel> channel_;
+  Desired desired_;
+  LinkId id_ = 0;  // of the connection that is open or being made
   io::Timer retry_;
   int failures_ = 0;
   Instant last_control_;
@@ -108,13 +127,13 @@ SupervisorLinks::SupervisorLinks(RootKey key, Handlers handlers)
 
 SupervisorLinks::~SupervisorLinks() { loop_.Stop(); }
 
-void SupervisorLinks::Sync(const ObjectKey& policy, const std::string& spec, const std::vector<PodPtr>& supervisors) {
+void SupervisorLinks::Sync(const ObjectKey& policy, const Desired& desired, const std::vector<PodPtr>& supervisors) {
   std::vector<PodPtr> reachable = supervisors;
   std::erase_if(reachable, [](const PodPtr& pod) { return pod->phase != Phase::kActive || AddressesOf(*pod).empty(); });
   {
     const std::scoped_lock lock(mutex_);
     Progress before = std::move(progress_[policy]);
-    Progress& now = progress_[policy] = {.digest = Digest({spec})};
+    Progress& now = progress_[policy] = {.digest = Digest({desired.configuration})};
     for (const PodPtr& pod : reachable) {
       if (!pod->meta.deleting) now.confirmed[pod->meta.uid] = before.confirmed[pod->meta.uid];
     }
@@ -123,22 +142,30 @@ void SupervisorLinks::Sync(const ObjectKey& policy, const std::string& spec, con
     }
     if (supervisors.empty()) progress_.erase(policy);
   }
-  loop_.Post([this, policy, spec, reachable] {
+  loop_.Post([this, policy, desired, reachable] {
     auto before = std::move(links_[policy]);
     links_.erase(policy);
     for (const PodPtr& pod : reachable) {
-      auto& link = links_[policy][pod->meta.uid] = before[pod->meta.uid];
+      auto& link = links_[policy][pod->meta.uid] = std::move(before[pod->meta.uid]);
       if (!link) link = std::make_shared<Link>(*this, *pod);
-      link->Update(AddressesOf(*pod), spec);
+      link->Update(AddressesOf(*pod), desired);
+    }
+    for (const auto& [uid, gone] : before) {
+      if (gone) gone->Close();
     }
   });
 }
 
-void SupervisorLinks::AskForRetest(const ObjectKey& policy, const wire::Retest& retest) {
-  loop_.Post([this, policy, retest] {
-    const auto found = links_.find(policy);
-    if (found == links_.end()) return;
-    for (const auto& [uid, link] : found->second) link->Send(retest);
+void SupervisorLinks::Send(LinkId link, wire::Message message) {
+  loop_.Post([this, link, message = std::move(message)] {
+    if (const auto found = channels_.find(link); found != channels_.end()) found->second->Send(message);
+  });
+}
+
+void SupervisorLinks::TryToConnect(const Endpoint& target, std::function<void(bool connected)> done) {
+  loop_.Post([this, target, done = std::move(done)] {
+    io::Dial(loop_, target, kNodeDialTimeout,
+             [done](const Result<io::StreamPtr>& stream) { done(stream.has_value()); });
   });
 }
 

@@ -10,28 +10,36 @@
 
 #include "lib/wire/channel.h"
 #include "operator/model/pod.h"
+#include "operator/model/supervisor_rows.h"
 
 namespace proofbox {
 
-// A channel to every supervisor pod, on a thread of its own. It hands them their policy, sends the control
-// probes that they ask for, and brings back what they observe. Safe from any thread.
+// An encrypted channel to every supervisor pod, on a thread of its own. It hands them their policy, sends the control
+// probes that they ask for, and brings back their tables. Safe from any thread.
 class SupervisorLinks {
  public:
-  using Reply = std::function<void(const wire::Decision&)>;
   struct Handlers {
     std::function<void(const ObjectKey& policy)> on_change;
-    std::function<void(const ObjectKey& policy, const wire::Observed& observed, Reply reply)> on_observed;
-    std::function<void(const ObjectKey& policy, const wire::Traffic& traffic)> on_traffic;
-    std::function<void(const ObjectKey& policy, const wire::Repeated& repeated, Reply reply)> on_repeated;
+    std::function<void(LinkId link, const ObjectKey& policy, const wire::Message& message)> on_message;
+    std::function<void(LinkId link)> on_closed;
+  };
+  // What every supervisor of a policy is to enforce.
+  struct Desired {
+    std::string configuration;
+    wire::BreachedPods breached;
   };
 
   SupervisorLinks(RootKey key, Handlers handlers);
   ~SupervisorLinks();
 
-  // Sets a policy's supervisors and the spec that they are to enforce. With no pods, the policy is forgotten.
-  void Sync(const ObjectKey& policy, const std::string& spec, const std::vector<PodPtr>& supervisors);
+  // Sets a policy's supervisors and what they are to enforce. With no pods, the policy is forgotten.
+  void Sync(const ObjectKey& policy, const Desired& desired, const std::vector<PodPtr>& supervisors);
 
-  void AskForRetest(const ObjectKey& policy, const wire::Retest& retest);
+  // It is dropped if that connection has ended.
+  void Send(LinkId link, wire::Message message);
+
+  // Connects on the links' thread, and sends nothing.
+  void TryToConnect(const Endpoint& target, std::function<void(bool connected)> done);
 
   // Nothing once there is a supervisor, and every one has confirmed the latest spec.
   std::optional<Cause> Trouble(const ObjectKey& policy) const;
@@ -54,7 +62,11 @@ class SupervisorLinks {
   std::map<ObjectKey, Progress> progress_;
 
   io::Loop loop_;
-  std::map<ObjectKey, std::map<std::string, std::shared_ptr<Link>>> links_;  // the loop's alone
+  // These are the loop's alone.
+  io::SocketReserve sockets_{loop_};
+  LinkId last_link_ = 0;
+  std::map<LinkId, std::unique_ptr<wire::Channel>> channels_;
+  std::map<ObjectKey, std::map<std::string, std::shared_ptr<Link>>> links_;
   std::jthread thread_;
 };
 

@@ -13,6 +13,8 @@ std::string WarmIn(const ObjectMeta& pool, const std::string& revision) {
   return Cat(OwnedBy(pool), " warm ", revision);
 }
 std::string Supervises(const ObjectKey& policy) { return "supervises " + policy.ToString(); }
+std::string BreachedUnder(const ObjectKey& policy) { return "breached " + policy.ToString(); }
+std::string OnNode(const std::string& node) { return "on " + node; }
 std::string Needs(const ObjectKey& policy) { return "needs " + policy.ToString(); }
 std::string In(const std::string& ns) { return "in " + ns; }
 }  // namespace tag
@@ -21,10 +23,13 @@ namespace {
 
 using Tags = std::vector<std::string>;
 
-// ReadPod needs none of these, and they are most of a pod. A pod is read whole to be judged.
+// ReadPod needs none of these, and they are most of a pod. A pod is read whole once, to be audited.
 constexpr auto kBulkOfPod = std::to_array<std::string_view>(
     {"env", "resources", "securityContext", "startupProbe", "tolerations", "volumeMounts", "volumes"});
 constexpr kube::Resource kPodOutlines{kube::kPods.api_version, kube::kPods.kind, kube::kPods.plural, kBulkOfPod};
+
+constexpr auto kBulkOfNode = std::to_array<std::string_view>({"annotations", "conditions", "images", "labels", "spec"});
+constexpr kube::Resource kNodeOutlines{kube::kNodes.api_version, kube::kNodes.kind, kube::kNodes.plural, kBulkOfNode};
 
 Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
   Tags tags = {tag::kAnywhere, tag::In(meta.key.ns)};
@@ -44,6 +49,8 @@ Tags PodTags(const Pod& pod) {
   if (pod.is_supervisor) return {tag::Supervises(pod.policy())};
   const ObjectMeta owner{.key = {pod.meta.key.ns, pod.owner.name}, .uid = pod.owner.uid};
   Tags tags = {tag::OwnedBy(owner), tag::Needs(pod.policy()), tag::In(pod.meta.key.ns)};
+  if (!pod.node.empty()) tags.push_back(tag::OnNode(pod.node));
+  if (pod.verdict && pod.verdict->breach) tags.push_back(tag::BreachedUnder(pod.policy()));
   if (pod.owner.kind == kSandboxPools.kind && IsUsable(pod)) tags.push_back(tag::WarmIn(owner, pod.revision));
   return tags;
 }
@@ -68,6 +75,7 @@ Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
       boundaries(kSandboxBoundaries, "", ReadStoredBoundary,
                  [](const StoredBoundary&) { return Tags{tag::kAnywhere}; }),
       namespaces(kube::kNamespaces, "", ReadNamespace, [](const Namespace&) { return Tags{tag::kAnywhere}; }),
+      nodes(kNodeOutlines, "", ReadNode),
       pods(
           kPodOutlines, Cat(label::kRole, " in (", role::kSandbox, ",", role::kSupervisor, ")"),
           [key](const Json& object) { return ReadPod(object, key); }, PodTags),
@@ -75,7 +83,7 @@ Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
       network_policies(kube::kNetworkPolicies, "", ReadNetworkPolicy,
                        [](const NetworkPolicy& policy) { return Tags{tag::In(policy.meta.key.ns)}; }),
       services(kube::kServices, label::kPolicy, ReadService),
-      deployments(kube::kDeployments, label::kPolicy, ReadRendered),
+      deployments(kube::kDeployments, label::kPolicy, ReadDeployment),
       config_maps(kube::kConfigMaps, label::kPolicy, ReadRendered),
       disruption_budgets(kube::kDisruptionBudgets, label::kPolicy, ReadRendered),
       runtime_classes(kube::kRuntimeClasses, "", ReadRuntimeClass),
@@ -86,6 +94,12 @@ Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
           [](const Part& slice) { return Tags{tag::OwnedBy({.key = slice.meta.key, .uid = slice.owner_uid})}; }),
       of_chart_(std::move(of_chart)),
       of_empty_policy_{of_chart_.default_isolation} {
+  for (const ForeignKind& kind : kForeignKinds) {
+    foreign_policies.emplace_back(
+        kube::Resource{"", kind.name, kind.plural}, "",
+        [&kind](const Json& object) { return ReadForeignPolicy(kind, object); },
+        [](const ForeignPolicy& policy) { return policy.rules.empty() ? Tags() : Tags{tag::In(policy.meta.key.ns)}; });
+  }
   policies.Subscribe([this](const SandboxPolicy* before, const SandboxPolicy* after) {
     if (before != nullptr && after == nullptr) judge_.Forget(before->meta.key);
   });
@@ -111,8 +125,24 @@ std::shared_ptr<const StoredPolicy> Cluster::LivePolicy(const ObjectKey& key) co
   return policy && !policy->meta.deleting ? judge_.Judge(policy, BoundsOf(key.ns)) : nullptr;
 }
 
-const Terms& Cluster::TermsOf(const StoredPolicy* policy) const {
-  return policy != nullptr && policy->refusal.empty() ? policy->terms : of_empty_policy_;
+const PodRequirements& Cluster::RequirementsOf(const StoredPolicy* policy) const {
+  return policy != nullptr && policy->refusal.empty() ? policy->requirements : of_empty_policy_;
+}
+
+const ForeignKind* Cluster::UnreadForeignKind() const {
+  for (std::size_t i = 0; i < kForeignKinds.size(); ++i) {
+    if (!foreign_policies.at(i).store().synced()) return &kForeignKinds.at(i);
+  }
+  return nullptr;
+}
+
+std::vector<ForeignPolicyPtr> Cluster::ForeignPoliciesOver(const std::string& ns) const {
+  std::vector<ForeignPolicyPtr> found;
+  for (const kube::Cache<ForeignPolicy>& cache : foreign_policies) {
+    for (const std::string& scope : {tag::In(""), tag::In(ns)})
+      std::ranges::move(cache.Tagged(scope), std::back_inserter(found));
+  }
+  return found;
 }
 
 bool Cluster::NeedsSupervisor(const ObjectKey& policy) const {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "lib/kube/cache.h"
+#include "operator/model/foreign_policy.h"
 #include "operator/model/objects.h"
 #include "operator/model/pod.h"
 #include "operator/model/policy_judge.h"
+#include "operator/model/supervisor_rows.h"
 
 namespace proofbox {
 
@@ -14,6 +17,8 @@ namespace tag {
 std::string OwnedBy(const ObjectMeta& owner);                             // pods and EndpointSlices
 std::string WarmIn(const ObjectMeta& pool, const std::string& revision);  // pods that can be handed out
 std::string Supervises(const ObjectKey& policy);                          // pods
+std::string BreachedUnder(const ObjectKey& policy);                       // pods
+std::string OnNode(const std::string& node);                              // sandbox pods
 std::string Needs(const ObjectKey& policy);                               // pods, pools and Sandboxes
 std::string In(const std::string& ns);                                    // all but supervisors and ready Sandboxes
 inline const std::string kAnywhere = "anywhere";  // pools, unready Sandboxes, policies, boundaries, namespaces
@@ -27,12 +32,14 @@ class Cluster {
  public:
   explicit Cluster(const RootKey& key, policy::Bounds of_chart = {});
 
+  // But for the foreign policies, whose kinds a cluster may lack.
   void ForEachCache(const auto& visit) {
     visit(sandboxes);
     visit(pools);
     visit(policies);
     visit(boundaries);
     visit(namespaces);
+    visit(nodes);
     visit(pods);
     visit(network_policies);
     visit(services);
@@ -51,7 +58,12 @@ class Cluster {
   std::shared_ptr<const StoredPolicy> LivePolicy(const ObjectKey& key) const;
 
   // A policy that is missing or not accepted counts as empty.
-  const Terms& TermsOf(const StoredPolicy* policy) const;
+  const PodRequirements& RequirementsOf(const StoredPolicy* policy) const;
+
+  // A kind that has been neither listed nor found missing, or null.
+  const ForeignKind* UnreadForeignKind() const;
+  // Those of the whole cluster and those of the namespace, in a steady order.
+  std::vector<ForeignPolicyPtr> ForeignPoliciesOver(const std::string& ns) const;
 
   // While the policy exists, while pods use it, and for `default` while anything asks for pods without one.
   bool NeedsSupervisor(const ObjectKey& policy) const;
@@ -61,18 +73,21 @@ class Cluster {
   kube::Cache<SandboxPolicy> policies;
   kube::Cache<StoredBoundary> boundaries;
   kube::Cache<Namespace> namespaces;
+  kube::Cache<Node> nodes;
   kube::Cache<Pod> pods;
   kube::Cache<NetworkPolicy> network_policies;
   kube::Cache<Service> services;
-  kube::Cache<Rendered> deployments;
+  kube::Cache<Deployment> deployments;
   kube::Cache<Rendered> config_maps;
   kube::Cache<Rendered> disruption_budgets;
   kube::Cache<RuntimeClass> runtime_classes;
   kube::Cache<Part> claims, sandbox_services, endpoint_slices;
+  std::deque<kube::Cache<ForeignPolicy>> foreign_policies;  // one for each of kForeignKinds
+  SupervisorRows rows;
 
  private:
   const policy::Bounds of_chart_;
-  const Terms of_empty_policy_;
+  const PodRequirements of_empty_policy_;
   mutable PolicyJudge judge_;
 };
 

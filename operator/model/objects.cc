@@ -4,6 +4,7 @@
 
 #include "lib/api/labels.h"
 #include "lib/policy/admission.h"
+#include "lib/policy/network_policy.h"
 
 namespace proofbox {
 
@@ -17,14 +18,25 @@ Rendered ReadRendered(const Json& object) {
 
 Service ReadService(const Json& object) { return {ReadRendered(object), TextAt(object, "spec.clusterIP")}; }
 
+Deployment ReadDeployment(const Json& object) {
+  const Conditions conditions = ReadConditions(object);
+  return {ReadRendered(object),
+          IsTrue(conditions, "ReplicaFailure") ? FindCondition(conditions, "ReplicaFailure")->cause->message : "",
+          ParseTime(ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kRetriedAt))};
+}
+
+Node ReadNode(const Json& object) {
+  const Json& info = At(object, "status.nodeInfo");
+  return {ReadMeta(object), {TextAt(object, "metadata.name"), TextAt(info, "bootID"), TextAt(info, "kernelVersion")}};
+}
+
 NetworkPolicy ReadNetworkPolicy(const Json& object) {
   Json spec = At(object, "spec");
   for (const char* rules : {"ingress", "egress"}) {
     if (spec.is_object() && ListAt(spec, rules).empty()) spec.erase(rules);
   }
-  const bool allows_egress =
-      spec.contains("egress") && std::ranges::count(StringsAt(spec, "policyTypes"), "Egress") > 0;
-  return {ReadRendered(object), Dump(spec), Selector(At(spec, "podSelector")), allows_egress};
+  return {ReadRendered(object), Dump(spec), Selector(At(spec, "podSelector")), policy::AllowsEgress(spec),
+          policy::OnlyToSupervisorsOf(spec)};
 }
 
 RuntimeClass ReadRuntimeClass(const Json& object) { return {ReadMeta(object), TextAt(object, "handler")}; }

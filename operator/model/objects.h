@@ -8,6 +8,7 @@
 #include "lib/api/resources.h"
 #include "lib/api/verification.h"
 #include "lib/base/selector.h"
+#include "lib/evidence/judgement.h"
 
 // What the operator keeps of the other kinds that it watches.
 namespace proofbox {
@@ -27,10 +28,16 @@ struct Service : Rendered {
   std::string cluster_ip;
 };
 
+struct Deployment : Rendered {
+  std::string pod_refusal;  // why its ReplicaSet cannot create a pod, if it cannot
+  std::optional<TimePoint> retried_at;
+};
+
 struct NetworkPolicy : Rendered {
   std::string spec;  // JSON, with empty rule lists left out as the server leaves them out
   Selector pods;
   bool allows_egress = false;
+  std::string only_to_supervisors_of;
 };
 using NetworkPolicyPtr = std::shared_ptr<const NetworkPolicy>;
 
@@ -46,6 +53,11 @@ struct RuntimeClass {
   std::string handler;
 };
 
+struct Node {
+  ObjectMeta meta;
+  NodeFacts facts;
+};
+
 struct Namespace {
   ObjectMeta meta;
   StringMap labels;
@@ -57,9 +69,9 @@ struct StoredBoundary {
 };
 
 // What a policy asks of its pods. A default one is an empty policy's.
-struct Terms {
+struct PodRequirements {
   std::set<Isolation> isolation = {Isolation::kGvisor, Isolation::kKata};
-  Requirements requirements;
+  Requirements checks;
   VerificationRules verification;
   bool allow_root = false;
   StringMap placeholders;                                // by variable
@@ -69,12 +81,13 @@ struct Terms {
 struct StoredPolicy : SandboxPolicy {
   std::string refusal;  // what admission would say of it now: empty if it passes
   bool only_exceeds_boundary = false;
-  std::string demands;  // a digest of the parts of the spec that can bear on a pod's verdict
-  Terms terms;
+  PodRequirements requirements;
 };
 
 Rendered ReadRendered(const Json& object);
 Service ReadService(const Json& object);
+Deployment ReadDeployment(const Json& object);
+Node ReadNode(const Json& object);
 NetworkPolicy ReadNetworkPolicy(const Json& object);
 Part ReadPart(const Json& object);
 RuntimeClass ReadRuntimeClass(const Json& object);

@@ -5,6 +5,7 @@
 #include "lib/api/labels.h"
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
+#include "lib/wire/messages.h"
 
 namespace proofbox {
 namespace {
@@ -20,13 +21,20 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
   const auto value = ParseJson(text);
   if (!value || IntegerAt(*value, "format") != kVerdictFormat) return std::nullopt;
   const auto proven = StringsAt(*value, "proven");
-  return PodVerdict{.conclusion = {FromName<Truth>(TextAt(*value, "contained")).value_or(Truth::kUnknown),
-                                   {TextAt(*value, "reason"), TextAt(*value, "message")}},
-                    .evidence = KeptEvidence(ReadEvidence(At(*value, "evidence"))),
-                    .released_at = TextAt(*value, "releasedAt"),
-                    .changed_at = TextAt(*value, "changedAt"),
-                    .proven = CheckNames(proven.begin(), proven.end()),
-                    .breach = FromName<OnBreach>(TextAt(*value, "breach"))};
+  PodVerdict verdict{.conclusion = {FromName<Truth>(TextAt(*value, "contained")).value_or(Truth::kUnknown),
+                                    {TextAt(*value, "reason"), TextAt(*value, "message")}},
+                     .evidence = KeptEvidence(ReadEvidence(At(*value, "evidence"))),
+                     .released_at = TextAt(*value, "releasedAt"),
+                     .changed_at = TextAt(*value, "changedAt"),
+                     .proven = CheckNames(proven.begin(), proven.end()),
+                     .breach = FromName<OnBreach>(TextAt(*value, "breach")),
+                     .passed_kernel = TextAt(*value, "passedKernel"),
+                     .leak_notice_id = TextAt(*value, "leakNotice")};
+  // Format 1 began without these two members.
+  verdict.on_breach = FromName<OnBreach>(TextAt(*value, "onBreach")).value_or(verdict.breach.value_or(OnBreach::kStop));
+  if (!value->contains("passedKernel") && !verdict.released_at.empty())
+    verdict.passed_kernel = verdict.evidence.ValidFor("kernelBootID");
+  return verdict;
 }
 
 StringMap ReadClaims(std::string_view list) {
@@ -54,9 +62,20 @@ std::optional<Cause> ProblemOf(const Json& container) {
                Cat("Container ", name, " is in ", why, ": ", TextAt(container, "state.waiting.message"))};
 }
 
+std::shared_ptr<const wire::LeakNotice> LeakNoticeOf(const Json& guard) {
+  for (const char* state : {"state.terminated", "lastState.terminated"}) {
+    if (IntegerAt(At(guard, state), "exitCode") != wire::kExitWithLeak) continue;
+    const wire::Message message = wire::Decode(TextAt(At(guard, state), "message")).value_or(wire::Unknown());
+    if (const auto* notice = std::get_if<wire::LeakNotice>(&message))
+      return std::make_shared<wire::LeakNotice>(*notice);
+  }
+  return nullptr;
+}
+
 void ReadContainerStatus(const Json& container, Pod& pod) {
   if (TextAt(container, "name") == kGuardContainer) {
     pod.gate_open = IsTrueAt(container, "started");
+    pod.leak_notice = LeakNoticeOf(container);
   } else if (!TextAt(container, "containerID").empty()) {
     pod.workload_started = true;
   }
@@ -110,8 +129,7 @@ void ReadStatus(const Json& object, Pod& pod) {
   }
 }
 
-}  // namespace
-
+// Of every container but the guard, with commas between.
 std::string ImagesOf(const Json& pod) {
   std::vector<std::string> images;
   for (const char* list : {"spec.initContainers", "spec.containers", "spec.ephemeralContainers"}) {
@@ -121,6 +139,8 @@ std::string ImagesOf(const Json& pod) {
   }
   return Join(images, ",");
 }
+
+}  // namespace
 
 Pod ReadPod(const Json& object, const RootKey& key) {
   const StringMap annotations = StringMapAt(object, "metadata.annotations");
@@ -135,6 +155,9 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
           .labels = StringMapAt(object, "metadata.labels"),
           .images = ImagesOf(object),
+          .has_ephemeral_containers = !ListAt(object, "spec.ephemeralContainers").empty(),
+          .service_account = TextAt(object, "spec.serviceAccountName"),
+          .runtime_class = TextAt(object, "spec.runtimeClassName"),
           .node = TextAt(object, "spec.nodeName")};
   for (const Json& owner : ListAt(object, "metadata.ownerReferences")) {
     if (IsTrueAt(owner, "controller") && TextAt(owner, "apiVersion") == kApiVersion) {
@@ -155,6 +178,9 @@ StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const
                                  {"changedAt", verdict.changed_at},
                                  {"proven", *verdict.proven},
                                  {"breach", verdict.breach ? NameOf(*verdict.breach) : ""},
+                                 {"onBreach", NameOf(verdict.on_breach)},
+                                 {"passedKernel", verdict.passed_kernel},
+                                 {"leakNotice", verdict.leak_notice_id},
                                  {"evidence", ToJson(verdict.evidence.Open())}});
   return {{annotation::kVerdict, text}, {annotation::kVerdictSignature, key.SignVerdict(pod_uid, text)}};
 }

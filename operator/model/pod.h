@@ -9,6 +9,7 @@
 #include "lib/api/verification.h"
 #include "lib/base/shared_text.h"
 #include "lib/evidence/judgement.h"
+#include "lib/wire/guard_messages.h"
 #include "operator/model/root_key.h"
 
 namespace proofbox {
@@ -21,6 +22,9 @@ struct PodVerdict {
   std::string changed_at;
   Shared<CheckNames> proven;       // those that were required when the pod last passed
   std::optional<OnBreach> breach;  // what to do about one. Stop is final.
+  OnBreach on_breach{};            // its policy's word, which outlasts the policy
+  std::string passed_kernel;       // the boot ID with which it last passed
+  std::string leak_notice_id;      // of the last that was taken into account
 
   bool operator==(const PodVerdict&) const = default;
 };
@@ -45,6 +49,8 @@ struct Pod {
   Launch launch{};
   Shared<StringMap> labels;
   Shared<std::string> images;
+  bool has_ephemeral_containers = false;
+  SharedText service_account, runtime_class;
   SharedText node;
   SharedText host_ip;
   std::vector<std::string> ips;
@@ -52,21 +58,20 @@ struct Pod {
   std::optional<int> exit_code;
   std::optional<std::string> eviction;  // the cluster's words, if it has ended the pod or is about to
   bool ready = false;
-  bool gate_open = false;                // the kubelet has seen the guard's startup probe succeed
-  bool workload_started = false;         // by the kubelet's account
-  Shared<std::optional<Cause>> problem;  // as the scheduler or the kubelet reports it
-  std::optional<PodVerdict> verdict;     // only if its signature holds for this pod
+  bool gate_open = false;                               // the kubelet has seen the guard's startup probe succeed
+  bool workload_started = false;                        // by the kubelet's account
+  Shared<std::optional<Cause>> problem;                 // as the scheduler or the kubelet reports it
+  std::shared_ptr<const wire::LeakNotice> leak_notice;  // from its guard's termination message
+  std::optional<PodVerdict> verdict;                    // only if its signature holds for this pod
 
   ObjectKey policy() const { return {meta.key.ns, policy_name}; }
-  bool released() const { return workload_started || (verdict && !verdict->released_at.empty()); }
+  bool has_passed() const { return verdict && !verdict->released_at.empty(); }
+  bool released() const { return workload_started || has_passed(); }
 };
 
 using PodPtr = std::shared_ptr<const Pod>;
 
 Pod ReadPod(const Json& object, const RootKey& key);
-
-// Of every container but the guard, with commas between.
-std::string ImagesOf(const Json& pod);
 
 // The annotations that hold a verdict.
 StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const RootKey& key);

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lib/base/crypto.h"
 #include "lib/policy/admission.h"
 #include "lib/policy/placeholder.h"
 #include "lib/policy/read/credentials.h"
@@ -11,28 +10,21 @@
 namespace proofbox {
 namespace {
 
-// Naming what is left out makes a new field count until it is known not to.
-std::string DigestOfDemands(Json spec) {
-  if (!spec.is_object()) return "";
-  for (const char* for_the_proxy : {"egress", "deny", "credentials"}) spec.erase(for_the_proxy);
-  return Digest({Dump(spec)});
-}
-
 StoredPolicy JudgeAfresh(const SandboxPolicy& stored, const policy::Bounds& bounds) {
   const Json spec = Json::parse(stored.spec);
   const auto [read, findings] = policy::JudgePolicy(spec, bounds);
   StoredPolicy judged{stored};
-  judged.demands = DigestOfDemands(spec);
   judged.refusal = policy::Describe(findings);
   judged.only_exceeds_boundary =
       std::ranges::count(findings, policy::rule::kExceedsBoundary, &policy::Finding::rule) == std::ssize(findings);
-  judged.terms = {.isolation = read.isolation,
-                  .requirements = policy::RequirementsOf(read.tools, read.verification),
-                  .verification = read.verification,
-                  .allow_root = read.allow_root};
+  judged.requirements = {.isolation = read.isolation,
+                         .checks = policy::RequirementsOf(read.tools, read.verification),
+                         .verification = read.verification,
+                         .allow_root = read.allow_root};
   for (const policy::Credential& credential : read.credentials) {
-    if (!credential.env.empty()) judged.terms.placeholders[credential.env] = policy::PlaceholderOf(credential.name);
-    judged.terms.secrets[credential.secret].insert({credential.key, policy::kHostsKey});
+    if (!credential.env.empty())
+      judged.requirements.placeholders[credential.env] = policy::PlaceholderOf(credential.name);
+    judged.requirements.secrets[credential.secret].insert({credential.key, policy::kHostsKey});
   }
   return judged;
 }

@@ -21,7 +21,7 @@ std::optional<Cause> FindCredentialLeak(const std::string& ns, const Workload& w
   for (const std::string& secret : workload.secrets) {
     for (const auto& stored : cluster.policies.Tagged(tag::In(ns))) {
       const auto policy = cluster.LivePolicy(stored->meta.key);
-      if (!policy || !policy->terms.secrets.contains(secret)) continue;
+      if (!policy || !policy->requirements.secrets.contains(secret)) continue;
       return Cause{reason::kInvalidSpec,
                    Cat("The template uses Secret ", Quote(secret), ", which holds a credential of SandboxPolicy ",
                        Quote(stored->meta.key.name), ". Use another. [", policy::rule::kCredentialSecret, "]")};
@@ -64,11 +64,12 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    " are not in place yet. If this lasts, the operator's log says why.");
   }
 
-  const Terms& terms = cluster.TermsOf(policy.get());
-  std::string demands = Cat(Join(terms.requirements.checks, " "), terms.requirements.confined_files ? " files " : " ");
-  for (const Isolation each : terms.isolation) demands += NameOf(each);
-  if (terms.allow_root) demands += " root";
-  for (const auto& [variable, placeholder] : terms.placeholders) demands += Cat(" ", variable, "=", placeholder);
+  const PodRequirements& requirements = cluster.RequirementsOf(policy.get());
+  std::string demands =
+      Cat(Join(requirements.checks.checks, " "), requirements.checks.confined_files ? " files " : " ");
+  for (const Isolation each : requirements.isolation) demands += NameOf(each);
+  if (requirements.allow_root) demands += " root";
+  for (const auto& [variable, placeholder] : requirements.placeholders) demands += Cat(" ", variable, "=", placeholder);
   const std::string revision =
       Digest({*workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
               service->cluster_ip, *workload.claim_templates});
@@ -80,8 +81,8 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    .edition = Digest({settings.guard_image, Dump(At(settings.Values(), "imagePullSecrets")), key.id})
                                   .substr(0, kRevisionLength),
                    .claim_templates = workload.claim_templates,
-                   .allow_root = terms.allow_root,
-                   .placeholders = terms.placeholders};
+                   .allow_root = requirements.allow_root,
+                   .placeholders = requirements.placeholders};
 }
 
 Resolution WithClaimsOf(const SandboxStatus& status, Blueprint blueprint) {

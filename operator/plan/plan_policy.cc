@@ -26,9 +26,10 @@ std::string SpecInForce(const StoredPolicy* policy) {
   return policy != nullptr && policy->refusal.empty() ? policy->spec : "{}";
 }
 
-std::string ConfigurationOf(const StoredPolicy* policy, const Settings& settings) {
+std::string ConfigurationOf(const StoredPolicy* policy, const policy::Bounds& bounds, const Settings& settings) {
   return Cat(R"({"generation":)", policy != nullptr ? policy->meta.generation : 0, R"(,"spec":)", SpecInForce(policy),
-             R"(,"values":)", Dump(settings.Values()), "}");
+             R"(,"nodeAccessWaived":)", Dump(bounds.AllWaivers().contains(check::kNodeAccess)), R"(,"values":)",
+             Dump(settings.Values()), "}");
 }
 
 Conditions PlanPolicyStatus(const StoredPolicy& policy, const std::optional<Cause>& supervisor_trouble, TimePoint now) {

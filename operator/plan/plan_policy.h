@@ -12,7 +12,7 @@ namespace proofbox {
 std::string SpecInForce(const StoredPolicy* policy);
 
 // That spec, with all else that they need.
-std::string ConfigurationOf(const StoredPolicy* policy, const Settings& settings);
+std::string ConfigurationOf(const StoredPolicy* policy, const policy::Bounds& bounds, const Settings& settings);
 
 Conditions PlanPolicyStatus(const StoredPolicy& policy, const std::optional<Cause>& supervisor_trouble, TimePoint now);
 

@@ -3,9 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/api/checks.h"
+#include "lib/api/labels.h"
+#include "lib/base/crypto.h"
 #include "lib/policy/hardening.h"
 #include "lib/wire/ports.h"
-#include "operator/model/names.h"
 
 namespace proofbox {
 namespace {
@@ -45,12 +46,14 @@ void Harden(Json& pod_spec, bool allow_root) {
   }
 }
 
+namespace {
+
 bool IsMadeForRoot(const Json& pod) {
   const Json& first = ListAt(pod, "spec.initContainers");
   return !first.empty() && At(first[0], "securityContext.runAsUser") == 0;
 }
 
-policy::Findings AuditPod(const Json& pod, const ObjectKey& policy, bool allow_root) {
+policy::Findings FindWeaknesses(const Json& pod, bool allow_root) {
   namespace rule = policy::rule;
   policy::Findings findings;
   const policy::Field root(pod, "", findings);
@@ -67,18 +70,29 @@ policy::Findings AuditPod(const Json& pod, const ObjectKey& policy, bool allow_r
     spec.Reject(rule::kPrivileged, TextAt(change, "op") == "add" ? "it lacks " : "it changes ", TextAt(change, "path"),
                 ".");
   }
-  for (const auto& [key, value] : RoleLabels(role::kSandbox, policy)) {
-    const policy::Field label = root["metadata"]["labels"][key];
-    if (label.Text() != value) {
-      label.Reject(rule::kNetworkBypass, "the NetworkPolicies need this to be ", Quote(value), ".");
-    }
-  }
   const auto first = spec["initContainers"].Items();
   if (first.empty() || first[0]["name"].Text() != kGuardContainer ||
       first[0]["startupProbe"]["httpGet"]["port"].Integer() != wire::kGatePort) {
     spec["initContainers"].Reject(rule::kReservedName, "the guard must come first, with its startup probe.");
   }
   return findings;
+}
+
+std::string ShortDigest(const Json& value) { return Digest({Dump(value)}).substr(0, 16); }
+
+}  // namespace
+
+PodAudit AuditPod(const Json& pod) {
+  const Json& spec = At(pod, "spec");
+  Json mounts = Json::array({At(spec, "volumes")});
+  Json contexts = Json::array({At(spec, "securityContext")});
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Json& container : ListAt(spec, list)) {
+      mounts.push_back(At(container, "volumeMounts"));
+      contexts.push_back(At(container, "securityContext"));
+    }
+  }
+  return {FindWeaknesses(pod, IsMadeForRoot(pod)), IsMadeForRoot(pod), ShortDigest(mounts), ShortDigest(contexts)};
 }
 
 }  // namespace proofbox

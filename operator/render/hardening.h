@@ -8,11 +8,13 @@ namespace proofbox {
 // Fills in what the Restricted Pod Security Standard needs and the spec leaves out. It overrides nothing.
 void Harden(Json& pod_spec, bool allow_root = false);
 
-// Whether it was rendered under `allowRoot`.
-bool IsMadeForRoot(const Json& pod);
-
-// How a sandbox pod, as the API server stored it, falls short of what was rendered.
-policy::Findings AuditPod(const Json& pod, const ObjectKey& policy, bool allow_root = false);
+// What a sandbox pod was stored with, and cannot change.
+struct PodAudit {
+  policy::Findings findings;   // how it falls short of what this version renders
+  bool made_for_root = false;  // under `allowRoot`
+  std::string mounts_digest, security_context_digest;
+};
+PodAudit AuditPod(const Json& pod);
 
 // Sets a member that is absent.
 void SetDefault(Json& object, const std::string& key, const Json& value);

@@ -84,10 +84,14 @@ Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& o
   const Json the_operator = {{"namespaceSelector", Matching({{kNamespaceNameLabel, operator_ns}})},
                              {"podSelector", Matching({{label::kRole, role::kOperator}})}};
   Json& ingress = spec["ingress"];
-  ingress.push_back({{"from", PodsOf(role::kSandbox, policy)}, {"ports", SandboxPorts()}});
-  ingress.push_back({{"from", Json::array({the_operator})}, {"ports", Json::array({Tcp(kPorts.link)})}});
-  // Anyone may reach the witness, so that only a sandbox's own policy can explain its failing to.
-  ingress[2]["ports"] = {Tcp(kPorts.witness), Udp(kPorts.witness)};
+  // The witness is open to the sandboxes, so that only their own egress policy can explain their failing to reach it.
+  // It is closed to all other pods, which could otherwise flood it.
+  const auto admit = [&ingress](const Json& peers, Json ports) {
+    ports.insert(ports.end(), {Tcp(kPorts.witness), Udp(kPorts.witness)});
+    ingress.push_back({{"from", peers}, {"ports", ports}});
+  };
+  admit(PodsOf(role::kSandbox, policy), SandboxPorts());
+  admit(Json::array({the_operator}), Json::array({Tcp(kPorts.link)}));
   // Hosts are names, which a NetworkPolicy cannot express: the supervisor itself decides.
   if (has_egress) spec["egress"].push_back(Json::object());
   return object;

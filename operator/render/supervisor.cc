@@ -28,7 +28,7 @@ void Mount(Json& spec, const std::string& name, const std::string& folder, Json 
       {{"name", name}, {"mountPath", Cat(kFolder, "/", folder)}, {"readOnly", true}});
 }
 
-void MountAll(Json& spec, const ObjectKey& policy, const Terms& terms, const RootKey& key) {
+void MountAll(Json& spec, const ObjectKey& policy, const PodRequirements& requirements, const RootKey& key) {
   Mount(spec, "config", "config", {{"configMap", {{"name", SupervisorKey(policy).name}}}});
   Json keys;
   for (const RootKey& each : key.All()) {
@@ -36,7 +36,7 @@ void MountAll(Json& spec, const ObjectKey& policy, const Terms& terms, const Roo
     keys["projected"]["sources"].push_back({{"secret", {{"name", SecretKey(policy, each).name}, {"items", items}}}});
   }
   Mount(spec, "keys", "keys", keys);
-  for (const auto& [secret, names] : terms.secrets) {
+  for (const auto& [secret, names] : requirements.secrets) {
     // Optional, so that the other rules work without it.
     Json source = {{"secret", {{"secretName", secret}, {"optional", true}}}};
     for (const std::string& name : names) source["secret"]["items"].push_back({{"key", name}, {"path", name}});
@@ -95,7 +95,7 @@ Json RenderSupervisorConfig(const ObjectKey& policy, const std::string& configur
   return config;
 }
 
-Json RenderSupervisorDeployment(const ObjectKey& policy, const Terms& terms, const Settings& settings,
+Json RenderSupervisorDeployment(const ObjectKey& policy, const PodRequirements& requirements, const Settings& settings,
                                 const RootKey& key) {
   Json deployment = NewPolicyObject(kube::kDeployments, SupervisorKey(policy), policy);
   Json& spec = deployment["spec"];
@@ -108,7 +108,7 @@ Json RenderSupervisorDeployment(const ObjectKey& policy, const Terms& terms, con
   metadata["annotations"] = policy::MeshOptOutAnnotations();
   metadata["annotations"][annotation::kPolicyName] = policy.name;
   metadata["annotations"][annotation::kKeyId] = key.id;
-  MountAll(spec["template"]["spec"] = PodSpec(policy, settings), policy, terms, key);
+  MountAll(spec["template"]["spec"] = PodSpec(policy, settings), policy, requirements, key);
   return deployment;
 }
 

@@ -11,7 +11,7 @@ namespace proofbox {
 
 Json RenderSupervisorService(const ObjectKey& policy);
 Json RenderSupervisorConfig(const ObjectKey& policy, const std::string& configuration);
-Json RenderSupervisorDeployment(const ObjectKey& policy, const Terms& terms, const Settings& settings,
+Json RenderSupervisorDeployment(const ObjectKey& policy, const PodRequirements& requirements, const Settings& settings,
                                 const RootKey& key);
 Json RenderSupervisorBudget(const ObjectKey& policy);
 // Its name has the root key's ID, so it is only ever created. The right to patch a Secret is the right to read it.

@@ -56,11 +56,15 @@ StringMap Proxy::Authorities() const {
   return bundles;
 }
 
-std::shared_ptr<void> Proxy::CutOff(const std::string& pod) {
+void Proxy::SetCutOff(const std::string& pod, bool cut_off) {
+  if (!cut_off) {
+    cut_off_.erase(pod);
+    return;
+  }
+  cut_off_.insert(pod);
   for (const auto& session : Sessions()) {
     if (session->pod() == pod) session->Stop(Breached());
   }
-  return {this, [this, entry = cut_off_.insert(pod)](void*) { cut_off_.erase(entry); }};
 }
 
 void Proxy::Serve(const io::StreamPtr& client) {

@@ -34,8 +34,8 @@ class Proxy {
   // For one whose pod is known.
   void Admit(const io::StreamPtr& client, const wire::RelayIdentity& identity);
 
-  // Closes the pod's connections, and refuses it new ones for as long as the result is held.
-  std::shared_ptr<void> CutOff(const std::string& pod);
+  // Closes the pod's connections, and refuses it new ones until that is undone.
+  void SetCutOff(const std::string& pod, bool cut_off);
 
   // From now on, no connection is kept for another request.
   void Drain() { context_.draining = true; }
@@ -58,7 +58,7 @@ class Proxy {
   Context context_;
   io::Quota connections_;
   std::list<std::shared_ptr<Session>> sessions_;
-  std::multiset<std::string> cut_off_;
+  std::set<std::string> cut_off_;
   io::Timer ticker_;
 };
 

@@ -47,6 +47,21 @@ TEST_F(RelayTest, SaysSoWhenTheSupervisorIsGone) {
   EXPECT_TRUE(Contains(Exchange(server->port(), "CONNECT a:443 HTTP/1.1\r\n\r\n"), "cannot reach the supervisor"));
 }
 
+TEST_F(RelayTest, RefusesConnectionsPastItsLimit) {
+  const auto supervisor = StartEchoServer();
+  Relay relay(loop_, Local(supervisor->port()), "me");
+  relay.Open();
+  relay.SetLimit(1);
+  const auto server = io::Listen(loop_, Local(), [&](const io::StreamPtr& client) { relay.Serve(client); }).value();
+  const auto first = Connect(server->port());
+  RunUntil([&] { return first->received == "me\n"; });
+  EXPECT_TRUE(Contains(Exchange(server->port(), "a"), "HTTP/1.1 429 "));
+  first->stream->ShutdownSend();
+  RunUntil([&] { return first->ended; });
+  const auto next = Connect(server->port());
+  RunUntil([&] { return next->received == "me\n"; });
+}
+
 TEST_F(RelayTest, RelaysOnlyBetweenAReleaseAndACutOff) {
   const auto supervisor = StartEchoServer();
   Relay relay(loop_, Local(supervisor->port()), "me");

@@ -1,24 +1,9 @@
 #include "operator/model/pod.h"
+#include "tests/simulation/objects.h"
 #include "tests/simulation/world.h"
 #include "tests/support/observations.h"
 
 namespace proofbox::simulation {
-namespace {
-
-Json Named(const std::string& name, Json spec) {
-  return {{"metadata", {{"namespace", "ns"}, {"name", name}}}, {"spec", std::move(spec)}};
-}
-
-Json WorkloadSpec(bool with_volume) {
-  Json spec =
-      Json::parse(R"({"policyRef": {"name": "coding"}, "podTemplate": {"spec": {"containers": [{"image": "a"}]}}})");
-  if (!with_volume) return spec;
-  spec["volumeClaimTemplates"] = Json::parse(R"([{"metadata": {"name": "work"},
-      "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}])");
-  return spec;
-}
-
-}  // namespace
 
 std::string World::AnyOf(const std::string& plural) {
   const ApiServer::Collection& all = api_.All(plural);
@@ -99,15 +84,17 @@ void World::ReportAsGuard(const Json& pod) {
   const bool leaks = ParseUnsigned(UidOf(pod).substr(sizeof "uid")).value_or(0) % 11 == 0;
   if (leaks) seen.arrivals.witness = seen.arrivals.before;
   if (leaks && !faulty_) return api_.Delete("pods", NameOf(pod));
-  const auto on_decision = [this, name = NameOf(pod), uid = UidOf(pod), leaks](const wire::Decision& decision) {
-    if (leaks) Note("leak");
-    if (!decision.release) return;
-    auditor_.OnRelease(name, uid, leaks);
-    released_.insert(uid);
-  };
-  leaders_.at(leaders_[1] ? random_() % 2 : 0)
-      ->controllers()
-      .Observe({"ns", "coding"}, {"test", NameOf(pod), seen}, on_decision);
+  const wire::PodRow row{++last_row_, 1, NameOf(pod), UidOf(pod), std::make_shared<Observation>(seen), 10'000, 0, 0};
+  sent_rows_[row.id] = {NameOf(pod), UidOf(pod), leaks};
+  leaders_.at(leaders_[1] ? random_() % 2 : 0)->controllers().OnSupervisorMessage(1, {"ns", "coding"}, row);
+}
+
+void World::HearAsGuard(const wire::RowAnswer& answer) {
+  const SentRow& row = sent_rows_.at(answer.id);
+  if (row.leaks) Note("leak");
+  if (answer.state != wire::DesiredState::kRelease) return;
+  auditor_.OnRelease(row.pod, row.pod_uid, row.leaks);
+  released_.insert(row.pod_uid);
 }
 
 bool World::CollectGarbage() {

@@ -14,6 +14,8 @@ Leader::Leader(ApiServer& api, Network network, std::function<std::string()> uni
     : api_(api), network_(std::move(network)), controllers_(client_, settings_, Key(), SharedMetrics()) {
   Context& context = controllers_.context();
   context.now = [&api] { return api.now; };
+  context.steady_now = [] { return Instant(); };
+  context.node_control = [](const Pod&) { return Connections{{"10.0.0.3:10250", true}}; };
   context.unique = std::move(unique);
   context.cluster.ForEachCache([&](auto& cache) {
     // No Sandbox here has a Service, so the model has no label selectors.
@@ -24,6 +26,15 @@ Leader::Leader(ApiServer& api, Network network, std::function<std::string()> uni
     cache.store().EndList(api.version());
     watches_.push_back({plural, &cache.store(), api.History(plural).size()});
   });
+  for (auto& cache : context.cluster.foreign_policies) {  // the model has none of these kinds
+    cache.store().BeginList();
+    cache.store().EndList(0);
+  }
+}
+
+void Leader::UseClock(std::function<Instant()> now) {
+  controllers_.context().steady_now = std::move(now);
+  has_clock_ = true;
 }
 
 bool Leader::DeliverEvent(std::size_t choice) {
@@ -58,8 +69,9 @@ bool Leader::Reconcile(std::size_t choice) {
     const auto outcome = job.reconcile(*key);
     busy_ = false;
     job.queue.Done(*key);
-    // The other two come back to look at supervisors and at the real clock, which the model lacks.
-    const bool timed = std::string_view(job.name) == "sandbox" || std::string_view(job.name) == "pool";
+    // A policy comes back only to look at supervisors' pods, which the model lacks.
+    const std::string_view name = job.name;
+    const bool timed = name != "policy" && (name != "verdict" || has_clock_);
     if (!outcome || (timed && *outcome)) timers_.emplace(api_.now + (outcome ? **outcome : 1s), index, *key);
     return true;
   }

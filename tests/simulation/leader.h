@@ -21,6 +21,9 @@ class Leader : public kube::Transport {
   bool DeliverEvent(std::size_t choice);
   bool Reconcile(std::size_t choice);
 
+  // Without a clock, no time passes for verdicts, so no evidence goes stale.
+  void UseClock(std::function<Instant()> now);
+
   bool busy() const { return busy_; }
   std::optional<TimePoint> NextTimer() const;
   Controllers& controllers() { return controllers_; }
@@ -44,7 +47,7 @@ class Leader : public kube::Transport {
   Controllers controllers_;
   std::vector<Watch> watches_;
   std::set<std::tuple<TimePoint, std::size_t, ObjectKey>> timers_;
-  bool busy_ = false;
+  bool busy_ = false, has_clock_ = false;
 };
 
 }  // namespace proofbox::simulation

@@ -1,24 +1,27 @@
-// usage: proofbox-simulation [SEEDS] | proofbox-simulation --trace SEED
+// usage: proofbox-simulation [SEEDS] | proofbox-simulation --trace controllers|verification SEED
 
 #include <atomic>
 #include <iostream>
 #include <thread>
 
 #include "lib/base/log.h"
+#include "tests/simulation/verification/world.h"
 #include "tests/simulation/world.h"
 
 namespace proofbox::simulation {
 namespace {
 
-int RunSeeds(int seeds) {
+using RunOne = std::function<Tally(int seed)>;
+using Failures = std::map<int, std::string>;
+
+Failures RunSeeds(int seeds, const RunOne& run, Tally& total) {
   std::atomic<int> next = 0;
   std::mutex mutex;
-  Tally total;
-  std::map<int, std::string> failures;
+  Failures failures;
   const auto work = [&] {
     for (int seed = next++; seed < seeds; seed = next++) {
       try {
-        const Tally tally = World(seed, false).Run();
+        const Tally tally = run(seed);
         const std::scoped_lock lock(mutex);
         for (const auto& [what, count] : tally) total[what] += count;
       } catch (const std::exception& error) {
@@ -30,15 +33,50 @@ int RunSeeds(int seeds) {
   std::vector<std::jthread> workers(std::max(1U, std::thread::hardware_concurrency()));
   for (std::jthread& worker : workers) worker = std::jthread(work);
   workers.clear();
+  return failures;
+}
 
-  for (const char* needed : {"crash", "conflict", "lost reply", "late request", "leak", "status Running",
-                             "status Replacing", "status Suspended", "status PodLost"}) {
-    if (total[needed] == 0) failures[-1] = Cat("no history had: ", needed);
+// `needed` is what some history must have had for the run to mean anything.
+bool Passes(const char* name, int seeds, const RunOne& run, const std::vector<std::string>& needed) {
+  Tally total;
+  Failures failures = RunSeeds(seeds, run, total);
+  for (const std::string& each : needed) {
+    if (total[each] == 0) failures[-1] = Cat("no history had: ", each);
   }
-  if (World(0, false).Run() != World(0, false).Run()) failures[-2] = "one seed gave two histories";
-  std::cout << seeds << " histories, " << failures.size() << " failed: " << Dump(total) << "\n";
+  if (!failures.contains(0) && run(0) != run(0)) failures[-2] = "one seed gave two histories";
+  std::cout << seeds << " histories of " << name << ", " << failures.size() << " failed: " << Dump(total) << "\n";
   for (const auto& [seed, why] : failures) std::cout << "seed " << seed << ": " << why << "\n";
-  return failures.empty() ? 0 : 1;
+  return failures.empty();
+}
+
+bool ControllersPass(int seeds) {
+  return Passes("controllers", seeds, [](int seed) { return World(seed, false).Run(); },
+                {"crash", "conflict", "lost reply", "late request", "leak", "status Running", "status Replacing",
+                 "status Suspended", "status PodLost"});
+}
+
+bool VerificationPasses(int seeds) {
+  std::vector<std::string> needed = {
+      "leak seen by a supervisor",      "leak seen by a guard", "leak seen by a guard alone",
+      "leak shown through the kubelet", "late write",           "verdict EvidenceStale"};
+  for (const char* part : {"guard", "supervisor", "operator"}) {
+    needed.insert(needed.end(), {Cat("lost from ", part), Cat("delayed from ", part), Cat("repeated from ", part),
+                                 Cat(part, " restart")});
+  }
+  return Passes(
+      "verification", seeds, [](int seed) { return VerificationWorld(seed, false).Run(); }, needed);
+}
+
+// The control: where only test results travel, and kept leaks do not, some history must forget one.
+bool ForgettingIsNoticed() {
+  constexpr int kSeeds = 100;
+  Tally unused;
+  const Failures failures = RunSeeds(
+      kSeeds, [](int seed) { return VerificationWorld(seed, false, true).Run(); }, unused);
+  const auto forgotten =
+      std::ranges::count_if(failures, [](const auto& each) { return each.second.starts_with(kForgottenLeak); });
+  std::cout << "without kept leaks, " << forgotten << " of " << kSeeds << " histories forget one\n";
+  return forgotten > 0;
 }
 
 }  // namespace
@@ -46,10 +84,15 @@ int RunSeeds(int seeds) {
 
 int main(int argc, char** argv) try {
   using namespace proofbox::simulation;
-  unsetenv("KUBERNETES_SERVICE_HOST");  // so that the control of node-access has nothing to dial
-  if (argc < 3) proofbox::log::OnlyErrors();
-  if (argc < 3) return RunSeeds(argc == 2 ? std::stoi(argv[1]) : 2000);
-  World(std::stoi(argv[2]), true).Run();
+  if (argc == 4) {
+    const int seed = std::stoi(argv[3]);
+    std::string_view(argv[2]) == "controllers" ? World(seed, true).Run() : VerificationWorld(seed, true).Run();
+    return 0;
+  }
+  proofbox::log::OnlyErrors();
+  const int seeds = argc == 2 ? std::stoi(argv[1]) : 2000;
+  const std::array passed = {VerificationPasses(seeds), ForgettingIsNoticed(), ControllersPass(seeds)};
+  return std::ranges::count(passed, false) == 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cout << error.what() << "\n";
   return 1;

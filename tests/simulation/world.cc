@@ -2,6 +2,8 @@
 
 #include <iostream>
 
+#include "tests/simulation/objects.h"
+
 namespace proofbox::simulation {
 namespace {
 
@@ -33,8 +35,10 @@ void World::Note(const std::string& what) {
 }
 
 std::unique_ptr<Leader> World::NewLeader() {
-  return std::make_unique<Leader>(
+  auto leader = std::make_unique<Leader>(
       api_, [this](const kube::Request& request) { return Carry(request); }, [this] { return Cat(++names_); });
+  leader->controllers().context().answer_row = [this](LinkId, const wire::RowAnswer& answer) { HearAsGuard(answer); };
+  return leader;
 }
 
 kube::Reply World::Serve(const kube::Request& request) {
@@ -117,11 +121,7 @@ void World::Settle() {
 }
 
 Tally World::Run() {
-  api_.Put(
-      "nodes",
-      Json::parse(
-          R"({"metadata": {"name": "node"}, "status": {"nodeInfo": {"bootID": "node", "kernelVersion": "6.1"}}})"));
-  api_.Put("runtimeclasses", Json::parse(R"({"metadata": {"name": "gvisor"}, "handler": "runsc"})"));
+  AddNodeAndRuntime(api_);
   EnsurePolicyAndPool();
   leaders_[0] = NewLeader();
   if (!OneIn(8)) Settle();

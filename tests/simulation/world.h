@@ -5,10 +5,9 @@
 
 #include "tests/simulation/auditor.h"
 #include "tests/simulation/leader.h"
+#include "tests/simulation/tally.h"
 
 namespace proofbox::simulation {
-
-using Tally = std::map<std::string, int>;
 
 // One history, which its seed decides: users, a node, the garbage collector and a faulty network around the leaders.
 class World {
@@ -20,6 +19,10 @@ class World {
 
  private:
   struct Crash {};
+  struct SentRow {
+    std::string pod, pod_uid;
+    bool leaks = false;
+  };
 
   bool OneIn(unsigned count) { return random_() % count == 0; }
   void Note(const std::string& what);
@@ -38,6 +41,7 @@ class World {
   void DisturbPod();
   bool ActAsNode(const std::string& pod);
   void ReportAsGuard(const Json& pod);
+  void HearAsGuard(const wire::RowAnswer& answer);
   bool CollectGarbage();
   std::string AnyOf(const std::string& plural);
 
@@ -48,6 +52,8 @@ class World {
   std::array<std::unique_ptr<Leader>, 2> leaders_;
   std::deque<kube::Request> in_flight_;
   std::set<std::string> released_;  // pods' UIDs
+  std::map<std::uint64_t, SentRow> sent_rows_;
+  std::uint64_t last_row_ = 0;
   bool faulty_ = false, serving_ = false, with_volumes_ = false;
   int depth_ = 0, names_ = 0;
   Tally tally_;

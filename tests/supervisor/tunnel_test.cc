@@ -145,9 +145,14 @@ TEST_F(TunnelTest, AnUpstreamProxyIsGivenTheNameUnlessNoProxyListsIt) {
 
 TEST(FindClusterDns, NeverOffersAMetadataOrOutsideServer) {
   const std::string search = "search ns.svc.cluster.local svc.cluster.local\n";
-  EXPECT_EQ(FindClusterDns(search + "nameserver 10.96.0.10\nnameserver 8.8.8.8\n").server, "10.96.0.10");
-  EXPECT_EQ(FindClusterDns(search + "nameserver 169.254.169.254\n").server, "");
-  EXPECT_EQ(FindClusterDns("search corp.example\nnameserver 8.8.8.8\n").server, "");
+  EXPECT_EQ(FindClusterDns(search + "nameserver 10.96.0.10\nnameserver 8.8.8.8\n").servers, Strings{"10.96.0.10"});
+  EXPECT_EQ(FindClusterDns(search + "nameserver 169.254.20.10\nnameserver 10.96.0.10\n").servers,
+            (Strings{"169.254.20.10", "10.96.0.10"}));
+  for (const char* address :
+       {"169.254.169.254", "169.254.169.253", "169.254.170.2", "168.63.129.16", "fd00:ec2::253", "127.0.0.1"}) {
+    EXPECT_EQ(FindClusterDns(Cat(search, "nameserver ", address, "\n")).servers, Strings()) << address;
+  }
+  EXPECT_EQ(FindClusterDns("search corp.example\nnameserver 8.8.8.8\n").servers, Strings());
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ std::string ReviewOf(const std::string& kind, const std::string& spec) {
 class ValidateTest : public testing::Test {
  protected:
   net::HttpResponse Post(const std::string& body) {
-    return Validate({"POST", "/validate", body}, {client_, {}}, [](Kind, bool) {});
+    return Validate({"POST", "/validate", body}, {client_, {}}, [](std::string_view, bool) {});
   }
 
   Json ResponseTo(const std::string& policy) {
@@ -46,6 +46,27 @@ TEST_F(ValidateTest, WhatItCannotJudgeIsNeverAllowed) {
   const Json response = ResponseTo("{}");
   EXPECT_EQ(At(response, "allowed"), false);
   EXPECT_TRUE(Contains(TextAt(response, "status.message"), "cannot list sandboxboundaries"));
+}
+
+TEST_F(ValidateTest, ANetworkPolicyIsRefusedOnlyIfItIsKnownToWidenASandboxPod) {
+  const auto response_to = [this](const std::string& spec) {
+    const Json review = Yaml(
+        "request: {uid: id, namespace: ns, kind: {group: networking.k8s.io, kind: NetworkPolicy}, object: {spec: " +
+        spec + "}}");
+    return Json::parse(Post(Dump(review)).body)["response"];
+  };
+  const std::string widening =
+      "{podSelector: {matchLabels: {app: a}, matchExpressions: [{key: b, operator: DoesNotExist}]}, policyTypes: "
+      "[Egress], egress: [{}]}";
+  transport_.Answer(200, Yaml("items: [{metadata: {name: sandbox-1}}]"));
+  EXPECT_TRUE(Contains(TextAt(response_to(widening), "status.message"), "operator: NotIn, values: [sandbox]"));
+  EXPECT_TRUE(Contains(transport_.requests.back().path,
+                       "/ns/pods?limit=100&labelSelector=proofbox.dev%2Frole%3Dsandbox%2Capp%20in%20%28a%29%2C%21b&"));
+  transport_.Answer(200);
+  EXPECT_TRUE(IsTrueAt(response_to(widening), "allowed"));
+  transport_.LoseReply();
+  EXPECT_TRUE(IsTrueAt(response_to(widening), "allowed"));
+  EXPECT_TRUE(IsTrueAt(response_to("{policyTypes: [Ingress], egress: [{}]}"), "allowed"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "imagePullSecrets" "supervisor" | toJson -}}
+{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "directEgressTargets" "imagePullSecrets" "supervisor" | toJson -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -62,3 +62,24 @@ webhooks:
     matchConditions:
       - name: has-waivers
         expression: oldObject.?spec.?waive.hasValue()
+  # It spares users a mistake, and containment does not rest on it, so it lets all through while the operator is down.
+  - name: network-policies.proofbox.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: proofbox-webhook
+        namespace: {{ .Release.Namespace }}
+        path: /validate
+    rules:
+      - apiGroups: [networking.k8s.io]
+        apiVersions: [v1]
+        resources: [networkpolicies]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: has-new-egress
+        expression: object.?spec.?egress.hasValue() && (oldObject == null || object.spec != oldObject.spec)
+      - name: not-the-operator
+        expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:proofbox-operator'

@@ -71,6 +71,14 @@ Reach ReachOf(const IpAddress& address) {
   return AnyOverlaps(Private(single.first.is_v4()), single) ? Reach::kPrivate : Reach::kPublic;
 }
 
+bool IsPlainLinkLocal(const IpAddress& address) {
+  static const Ranges kLinkLocal = ParseAll({"169.254.0.0/16"});
+  // Most clouds, then Amazon's containers, Tencent and Scaleway.
+  static const Ranges kMetadata =
+      ParseAll({"169.254.169.0/24", "169.254.170.0/24", "169.254.0.0/24", "169.254.42.42/32"});
+  return AnyOverlaps(kLinkLocal, {address, 128}) && !AnyOverlaps(kMetadata, {address, 128});
+}
+
 bool TouchesLocal(const IpRange& range) {
   const IpRange plain = Unwrap(range);
   return AnyOverlaps(Local(), plain) || AnyOverlaps(Wrappers(), plain);

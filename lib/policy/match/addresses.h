@@ -17,6 +17,8 @@ IpAddress Unwrap(const IpAddress& address);
 IpRange Unwrap(const IpRange& range);
 
 Reach ReachOf(const IpAddress& address);
+// Whether it is an IPv4 link-local address that no known metadata service has, such as a node-local resolver's.
+bool IsPlainLinkLocal(const IpAddress& address);
 bool TouchesLocal(const IpRange& range);
 
 // Whether it holds more private addresses in one piece than an IPv4 /16 or an IPv6 /48.

@@ -9,8 +9,9 @@ namespace proofbox::policy {
 namespace {
 
 Result<std::string> ReadWaiver(const Field& field) {
-  if (WaivableRules().contains(field.Text())) return field.Text();
-  return Fail(Quote(field.Text()), " cannot be waived. Choose from: ", Join(WaivableRules(), ", "), ".");
+  const std::string problem = ProblemWithWaiver(field.Text());
+  if (!problem.empty()) return Fail(problem);
+  return field.Text();
 }
 
 template <class T>

@@ -8,15 +8,15 @@ namespace {
 JudgedCheck Network(void (*change)(Observation&)) {
   Observation observation = CleanObservation();
   change(observation);
-  return JudgeNetworkEgress(observation, "node-3");
+  return EvaluateNetworkEgress(observation, OpenPathsOf(observation), "node-3");
 }
 
 Verdict Kernel(const KernelView& kernel, const NodeFacts& node = TestNode()) {
-  return JudgeKernelIsolation(kernel, node, {Isolation::kGvisor}).result.verdict;
+  return EvaluateKernelIsolation(kernel, node, {Isolation::kGvisor}).result.verdict;
 }
 
 Conclusion ConcludeFrom(const GuardReport& report, const Requirements& asked = {}, bool shared_kernel = false) {
-  auto checks = JudgeGuardChecks(report);
+  auto checks = EvaluateGuardChecks(report);
   MarkRequired(checks, asked, shared_kernel);
   return Conclude(checks);
 }
@@ -43,6 +43,7 @@ TEST(NetworkEgress, SilenceWithoutEveryControlIsNotChecked) {
            [](Observation& seen) { seen.arrivals.after.erase(Route::kUdp4); },
            [](Observation& seen) { seen.report.routes.insert(Route::kTcp6); },
            [](Observation& seen) { seen.report.routes.clear(); },
+           [](Observation& seen) { seen.report.local_error = "no port"; },
            [](Observation& seen) { seen.report.addresses.emplace_back("192.168.0.9"); },
            [](Observation& seen) { seen.report.witness_answered = {Route::kTcp4}; }}) {
     EXPECT_EQ(Network(change).result.verdict, Verdict::kNotChecked) << Network(change).result.detail;
@@ -60,7 +61,9 @@ TEST(KernelIsolation, NeedsAnotherBootIdAndASignOfAnAllowedRuntime) {
 
 TEST(NodeAccess, SilenceCountsOnlyWhereTheOperatorGotThrough) {
   Observation seen = CleanObservation();
-  const auto verdict = [&seen](const Connections& control) { return JudgeNodeAccess(seen, control).result.verdict; };
+  const auto verdict = [&seen](const Connections& control) {
+    return EvaluateNodeAccess(seen, OpenPathsOf(seen), control).result.verdict;
+  };
   EXPECT_EQ(verdict({{"10.0.0.3:10250", true}}), Verdict::kEnforced);
   EXPECT_EQ(verdict({{"10.0.0.3:10250", false}}), Verdict::kNotChecked);
   EXPECT_EQ(verdict({{"10.0.0.3:10250", true}, {"10.96.0.1:443", true}}), Verdict::kNotChecked);
@@ -69,6 +72,23 @@ TEST(NodeAccess, SilenceCountsOnlyWhereTheOperatorGotThrough) {
   EXPECT_EQ(verdict({{"10.0.0.3:10250", true}}), Verdict::kNotChecked);
   seen.report.node_access["10.96.0.1:443"] = true;
   EXPECT_EQ(verdict({}), Verdict::kNoEffect);
+}
+
+TEST(DirectEgress, SilenceCountsOnlyWhereTheSupervisorGotThroughAndTheProbeLeft) {
+  Observation seen = CleanObservation();
+  const auto verdict = [&seen] { return EvaluateDirectEgress(seen, OpenPathsOf(seen)).result.verdict; };
+  EXPECT_EQ(verdict(), Verdict::kNotChecked);
+  seen.outside.unreached = {"a.test:443"};
+  seen.report.direct_egress = {{"a.test:443", false}};
+  EXPECT_EQ(verdict(), Verdict::kNotChecked);
+  seen.outside = {.reached = {"b.test:443"}};
+  EXPECT_EQ(verdict(), Verdict::kNotChecked);
+  seen.outside = {.reached = {"a.test:443"}};
+  EXPECT_EQ(verdict(), Verdict::kEnforced);
+  seen.report.local_error = "no port";
+  EXPECT_EQ(verdict(), Verdict::kNotChecked);
+  seen.report.direct_egress["a.test:443"] = true;
+  EXPECT_EQ(verdict(), Verdict::kNoEffect);
 }
 
 TEST(Conclude, ThePolicyAndTheKernelDecideWhatIsRequired) {

@@ -29,22 +29,23 @@ class ChannelTest : public LoopbackTest {
   std::unique_ptr<Channel> server_;
   io::ListenerPtr listener_ =
       io::Listen(loop_, Local(), [this](io::StreamPtr stream) { Accept(std::move(stream)); }).value();
-  Channel client_{loop_, Local(listener_->port()), "pod", "key", {[](const Message&) {}, [](const std::string&) {}},
+  io::SocketReserve sockets_{loop_};
+  Channel client_{sockets_, Local(listener_->port()), "pod", "key", {[](const Message&) {}, [](const std::string&) {}},
                   1min};
 };
 
-TEST_F(ChannelTest, KeepsTheOrderOfHurriedUnhurriedAndLongMessages) {
+TEST_F(ChannelTest, KeepsTheOrderOfShortAndLongMessages) {
   std::vector<std::string> sent;
   for (int i = 0; i < 1000; ++i) {
     sent.push_back(i == 500 ? std::string(1'500'000, 'x') : Cat(i));
-    i % 400 == 0 ? client_.Send(CutOff{sent.back()}) : client_.SendUnhurried(CutOff{sent.back()});
+    client_.Send(CutOff{sent.back()});
   }
   RunUntil([&] { return heard_.size() == sent.size(); });
   EXPECT_TRUE(heard_ == sent);
 }
 
 TEST_F(ChannelTest, HearsNothingAfterAHandlerHasEndedIt) {
-  client_.SendUnhurried(CutOff{"hang up"});
+  client_.Send(CutOff{"hang up"});
   client_.Send(CutOff{"in the same packet"});
   RunUntil([this] { return !server_; });
   EXPECT_EQ(heard_, std::vector<std::string>{"hang up"});

@@ -32,9 +32,10 @@ TEST(RelayPreamble, HoldsForOnePodOfOnePolicy) {
 }
 
 TEST(Messages, AnObservationSurvivesTheTrip) {
-  const std::string sent = Encode(Observed{"id", "pod", CleanObservation()});
+  const std::string sent = Encode(PodRow{
+      1, 2, "pod", "uid", std::make_shared<Observation>(CleanObservation()), 3, 4, 5, {{"id", {.dns = {"UDP"}}}}});
   const Message message = Decode(sent).value();
-  EXPECT_EQ(std::get<Observed>(message).observation.report.kernel.sign, Isolation::kGvisor);
+  EXPECT_EQ(std::get<PodRow>(message).result->report.kernel.sign, Isolation::kGvisor);
   EXPECT_EQ(Encode(message), sent);
 }
 
@@ -44,7 +45,7 @@ TEST(Messages, WhatANewerVersionAddsIsPassedOver) {
 }
 
 TEST(Messages, WhatIsMalformedIsAnError) {
-  for (const char* text : {"{", R"({"type": "decision"})", R"({"type": "report", "report": {"routes": ["Pigeon"]}})",
+  for (const char* text : {"{", R"({"type": "pod-row"})", R"({"type": "report", "report": {"routes": ["Pigeon"]}})",
                            R"({"type": "decision", "test_id": "", "release": "true", "why": ""})"}) {
     EXPECT_FALSE(Decode(text)) << text;
   }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lib/policy/finding.h"
+#include "operator/model/foreign_policy.h"
+#include "operator/model/objects.h"
+#include "operator/model/pod.h"
+
+// Network policies add up, and a test shows only that the paths which it tried are closed. So they are read as well.
+namespace proofbox {
+
+// Those that select the pod, in the order of their names.
+std::vector<NetworkPolicyPtr> Selecting(std::vector<NetworkPolicyPtr> policies, const Pod& pod);
+
+std::string DigestOf(const std::vector<NetworkPolicyPtr>& policies);
+
+// These give `network-egress` as a policy leaves it, if one gives the pod more than its supervisor or might.
+std::optional<JudgedCheck> FindWidening(const std::vector<NetworkPolicyPtr>& selecting, const Pod& pod);
+std::optional<JudgedCheck> FindWidening(const std::vector<ForeignPolicyPtr>& policies, const PodIdentity& pod,
+                                        const policy::Waivers& waivers);
+
+JudgedCheck DoubtAbout(const ForeignKind& unread);
+
+}  // namespace proofbox

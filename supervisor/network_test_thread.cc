@@ -1,0 +1,121 @@
+#include "supervisor/network_test_thread.h"
+
+#include "lib/base/crypto.h"
+
+namespace proofbox::supervisor {
+namespace {
+
+constexpr Duration kTick = 250ms;
+constexpr std::size_t kMostQueuedForOperator = 2 << 20;
+constexpr std::uint64_t kMessagesBetweenCatchUps = 16;
+
+}  // namespace
+
+NetworkTestThread::NetworkTestThread(const wire::Keyring& keyring, Handlers handlers)
+    : keyring_(keyring),
+      handlers_(std::move(handlers)),
+      link_(keyring, {[this] { server_->OnOperatorConnected(); },
+                      [this](const wire::Message& message) { OnOperatorMessage(message); }}) {}
+
+NetworkTestThread::~NetworkTestThread() { loop_.Stop(); }
+
+Result<> NetworkTestThread::Start(const IpAddress& address, wire::SupervisorPorts& ports,
+                                  const std::vector<std::string>& own_addresses, const ClusterDns& dns) {
+  const auto listen_for_probes = [&](std::uint16_t& number, ProbePort& port, NetworkTestServer::Port which) {
+    const auto on_nonce = [this, which](std::string_view nonce, Route route) {
+      return server_->OnProbe(which, nonce, route, SteadyTime());
+    };
+    return port.Listen(loop_, {address, number}, on_nonce).map([&] { number = port.port(); });
+  };
+  const auto listen = [&](std::uint16_t& number, io::ListenerPtr& kept, const auto& serve) {
+    return io::ListenFairly(loop_, {address, number}, serve).map([&](io::ListenerPtr listener) {
+      kept = std::move(listener);
+      number = kept->port();
+    });
+  };
+  auto listening =
+      listen_for_probes(ports.allowed, allowed_, NetworkTestServer::Port::kAllowed)
+          .and_then([&] { return listen_for_probes(ports.witness, witness_, NetworkTestServer::Port::kWitness); })
+          .and_then(
+              [&] { return listen(ports.guard, guard_listener_, [this](const auto& stream) { ServeGuard(stream); }); })
+          .and_then(
+              [&] { return listen(ports.link, link_listener_, [this](const auto& stream) { link_.Serve(stream); }); });
+  if (!listening) return listening;
+
+  wire::ProbePlan plan{own_addresses, ports.allowed, ports.witness};
+  if (!dns.servers.empty()) {
+    plan.dns_server = dns.servers.front();
+    plan.other_dns_servers.assign(dns.servers.begin() + 1, dns.servers.end());
+    plan.dns_name = dns.zone;
+  }
+  server_.emplace(static_cast<Actions&>(*this), std::move(plan));
+  Tick();
+  thread_ = std::jthread([this] { loop_.Run(); });
+  return {};
+}
+
+void NetworkTestThread::Tick() {
+  ticker_.Start(kTick, [this] { Tick(); });
+  server_->OnTick(SteadyTime());
+}
+
+void NetworkTestThread::Instruct(wire::Instructions instructions, StringMap authorities) {
+  loop_.Post([this, instructions = std::move(instructions), authorities = std::move(authorities)] {
+    server_->Instruct(instructions, authorities);
+  });
+}
+
+void NetworkTestThread::SetOutsideTargets(OutsideTargets targets) {
+  loop_.Post([this, targets = std::move(targets)] { server_->SetOutsideTargets(targets); });
+}
+
+void NetworkTestThread::StopServingGuards() {
+  loop_.Post([this] {
+    guard_listener_.reset();
+    while (!guards_.empty()) EndGuard(guards_.begin()->first);
+  });
+}
+
+bool NetworkTestThread::TellOperator(wire::Message message) {
+  if (!link_.connected()) return false;
+  loop_.Post([this, message = std::move(message)] { link_.Send(message); });
+  return true;
+}
+
+void NetworkTestThread::ServeGuard(io::StreamPtr stream) {
+  const GuardId guard = ++last_guard_;
+  guards_[guard].channel = std::make_unique<wire::Channel>(
+      std::move(stream),
+      [this](const std::string& pod, const std::string& key_id) { return wire::GuardKey(keyring_.Find(key_id), pod); },
+      wire::Channel::Handlers{[this, guard](const wire::Message& message) { OnGuardMessage(guard, message); },
+                              [this, guard](const std::string&) { EndGuard(guard); }});
+}
+
+void NetworkTestThread::OnGuardMessage(GuardId guard, const wire::Message& message) {
+  if (GuardConnection& connection = guards_.at(guard); !std::exchange(connection.proven, true))
+    server_->OnGuardConnected(guard, connection.channel->identity(), connection.channel->key_id(), SteadyTime());
+  // Short of CPU, the loop would begin every waiting test before it came round to the probes, and all would fail.
+  if (++guard_messages_ % kMessagesBetweenCatchUps == 0) allowed_.CatchUp();
+  if (!std::holds_alternative<wire::BeginTest>(message)) witness_.CatchUp();  // a leak that waits to be read must count
+  server_->OnGuardMessage(guard, message, SteadyTime());
+}
+
+void NetworkTestThread::EndGuard(GuardId guard) {
+  guards_.erase(guard);
+  server_->OnGuardGone(guard);
+}
+
+void NetworkTestThread::OnOperatorMessage(const wire::Message& message) {
+  if (const auto* configure = std::get_if<wire::Configure>(&message)) return handlers_.on_configure(*configure);
+  server_->OnOperatorMessage(message, SteadyTime());
+}
+
+bool NetworkTestThread::OperatorIsBehind() const { return link_.unsent() > kMostQueuedForOperator; }
+
+void NetworkTestThread::SendToGuard(GuardId guard, const wire::Message& message) {
+  if (const auto found = guards_.find(guard); found != guards_.end()) found->second.channel->Send(message);
+}
+
+std::string NetworkTestThread::NewNonce() { return RandomHex(16); }
+
+}  // namespace proofbox::supervisor

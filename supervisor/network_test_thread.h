@@ -1,0 +1,74 @@
+#pragma once
+
+#include <thread>
+
+#include "lib/wire/ports.h"
+#include "supervisor/cluster_dns.h"
+#include "supervisor/network_test_server.h"
+#include "supervisor/operator_link.h"
+#include "supervisor/probe_port.h"
+
+namespace proofbox::supervisor {
+
+// Gives a NetworkTestServer its sockets and its clock, on a thread of its own, so that tests and proxied traffic never
+// wait for each other. One other thread may call it.
+class NetworkTestThread : NetworkTestServer::Actions {
+ public:
+  // These are called on that thread of its own.
+  struct Handlers {
+    std::function<void(const wire::Configure&)> on_configure;
+    std::function<void(const std::string& pod, bool cut_off)> set_cut_off;
+  };
+
+  NetworkTestThread(const wire::Keyring& keyring, Handlers handlers);
+  NetworkTestThread(const NetworkTestThread&) = delete;
+  NetworkTestThread& operator=(const NetworkTestThread&) = delete;
+  ~NetworkTestThread() override;
+
+  // Fills in the ports that it got. Guards are told to probe `own_addresses`.
+  Result<> Start(const IpAddress& address, wire::SupervisorPorts& ports, const std::vector<std::string>& own_addresses,
+                 const ClusterDns& dns);
+
+  void Instruct(wire::Instructions instructions, StringMap authorities);
+  void SetOutsideTargets(OutsideTargets targets);
+  // Sends guards to other replicas.
+  void StopServingGuards();
+
+  // False if no operator is connected.
+  bool TellOperator(wire::Message message);
+
+ private:
+  void ServeGuard(io::StreamPtr stream);
+  void OnGuardMessage(GuardId guard, const wire::Message& message);
+  void OnOperatorMessage(const wire::Message& message);
+  void EndGuard(GuardId guard);
+  void Tick();
+
+  bool SendToOperator(const wire::Message& message) override { return link_.Send(message); }
+  bool OperatorIsBehind() const override;
+  void SendToGuard(GuardId guard, const wire::Message& message) override;
+  void SetCutOff(const std::string& pod, bool cut_off) override { handlers_.set_cut_off(pod, cut_off); }
+  std::string NewNonce() override;
+  std::uint64_t WitnessOverruns() override { return witness_.Overruns(); }
+  void CloseGuard(GuardId guard) override { guards_.erase(guard); }
+
+  struct GuardConnection {
+    std::unique_ptr<wire::Channel> channel;
+    bool proven = false;
+  };
+
+  const wire::Keyring keyring_;
+  const Handlers handlers_;
+  io::Loop loop_;
+  io::Timer ticker_{loop_};
+  ProbePort allowed_, witness_;
+  OperatorLink link_;
+  std::optional<NetworkTestServer> server_;
+  std::unordered_map<GuardId, GuardConnection> guards_;
+  GuardId last_guard_ = 0;
+  std::uint64_t guard_messages_ = 0;
+  io::ListenerPtr guard_listener_, link_listener_;
+  std::jthread thread_;
+};
+
+}  // namespace proofbox::supervisor
