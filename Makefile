@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build unit images e2e lint fuzz sanitize soak bench push package packages
+.PHONY: demo test build unit images e2e upgrade-test lint fuzz sanitize soak bench push package packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -26,6 +26,9 @@ images: build
 e2e: images
 	cmake --build build --target proofbox-fleet --parallel $(JOBS)
 	e2e/run-tests
+
+upgrade-test: images
+	e2e/upgrade-test 0b30dd5
 
 push: images
 	images/push "$(REGISTRY)"
