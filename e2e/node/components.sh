@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # The node's daemons: how each one runs, and how to tell that it is healthy.
 
-: "${state:?}" "${pki:?}" "${node:?}" "${node_address:?}" "${upstream_address:?}"
+: "${state:?}" "${pki:?}" "${node:?}" "${node_address:?}" "${node_dns_address:?}" "${upstream_address:?}"
 
-components=(etcd apiserver controller-manager scheduler containerd kubelet kube-proxy enforcer upstream)
+components=(etcd apiserver controller-manager scheduler containerd kubelet kube-proxy enforcer node-dns upstream)
 
 # Sets `command` to a component's command line, and `probe` to a command that succeeds when it is healthy.
 describe_component() {
@@ -62,6 +62,10 @@ describe_component() {
       command=(env PYTHONPATH="$node" /usr/bin/python3 -m enforcer --server "$node_address:6443"
         --ca "$pki/cluster-ca.crt" --certificate "$pki/admin.crt" --key "$pki/admin.key" --socket /run/enforcer.sock)
       probe=(ask_enforcer /mode)
+      ;;
+    node-dns)
+      command=(coredns -conf "$node/config/node-dns.Corefile")
+      probe=(timeout 5 bash -c ": </dev/tcp/$node_dns_address/53")
       ;;
     upstream)
       command=(nsenter --net=/run/netns/upstream /usr/bin/python3 "$node/upstream.py"

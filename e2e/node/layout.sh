@@ -8,6 +8,7 @@ node=$checkout/e2e/node
 pki=$state/pki
 
 node_address=10.200.0.1
+node_dns_address=169.254.20.10
 upstream_address=10.201.0.2
 
 export PATH=$tools/bin:$PATH HOME=/run TMPDIR=/run KUBECONFIG=$state/kubeconfig PYTHONDONTWRITEBYTECODE=1

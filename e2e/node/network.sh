@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The node's network. No interface leads to the host, and there is no default route.
 
-: "${node:?}" "${node_address:?}" "${upstream_address:?}"
+: "${node:?}" "${node_address:?}" "${node_dns_address:?}" "${upstream_address:?}"
 
 create_network() {
   ip link set lo up
@@ -11,6 +11,7 @@ create_network() {
 
   ip link add node0 up type bridge
   ip address add "$node_address/32" dev node0
+  ip address add "$node_dns_address/32" dev node0 scope link
   ip route add 10.96.0.0/16 dev node0 # the node routes a Service address before kube-proxy translates it
 
   ip netns add upstream

@@ -9,7 +9,7 @@ authentication:
   x509:
     clientCAFile: /run/proofbox/state/pki/cluster-ca.crt
 
-clusterDNS: [10.96.0.10]
+clusterDNS: [10.96.0.10, 169.254.20.10]
 clusterDomain: cluster.local
 resolvConf: "" # pods inherit nothing from the host's resolver
 

@@ -10,6 +10,8 @@ TABLE = "inet network_policy"
 REMOVE_TABLE = f"table {TABLE}\ndelete table {TABLE}\n"
 FAMILIES = {4: "ip", 6: "ip6"}
 POD_INTERFACES = '"veth*"'
+UPSTREAM = "10.201.0.2"
+NODE_LOCAL_RESOLVER = "169.254.20.10"
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,20 @@ class Gaps:
     unknown_pods: bool = False
     ipv6: bool = False
     node: bool = False
+    udp: bool = False
+    outside: bool = False
+    resolver_over_tcp: bool = False
 
 
 def render(rules: Rules, gaps: Gaps) -> str:
     exemptions = ["ct state established,related accept", *_for_each_family("saddr", gaps.addresses, "accept")]
-    if gaps.ipv6:
-        exemptions.append("meta nfproto ipv6 accept")
+    ahead_of_policies = {
+        "meta nfproto ipv6": gaps.ipv6,
+        "meta l4proto udp": gaps.udp,
+        f"ip daddr {UPSTREAM}": gaps.outside,
+        f"ip daddr {NODE_LOCAL_RESOLVER} tcp dport 53": gaps.resolver_over_tcp,
+    }
+    exemptions += [f"{match} accept" for match, is_open in ahead_of_policies.items() if is_open]
     chains = {
         "egress": _direction(rules.egress, "iifname", "saddr", rules.pods, gaps),
         "ingress": _direction(rules.ingress, "oifname", "daddr", rules.pods, gaps),
