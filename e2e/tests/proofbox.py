@@ -2,9 +2,10 @@
 
 import contextlib
 import copy
+import datetime
 import json
 
-from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, wait_for_condition, wait_until
+from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, run, wait_for_condition, wait_until
 
 OPERATOR_NAMESPACE = "proofbox-system"
 OPERATOR_ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
@@ -23,6 +24,10 @@ def rule(*hosts, **fields):
 
 def policy(*rules, name="coding", **spec):
     return resource("SandboxPolicy", name, {"egress": list(rules or [rule(ALLOWED)]), **spec})
+
+
+def watching(name="default", interval=5, **verification):
+    return policy(name=name, verification={"interval": f"{interval}s", **verification})
 
 
 def boundary(namespace, **spec):
@@ -82,6 +87,19 @@ def ready(namespace, name="box", timeout=90):
 
 def ready_pod(namespace, name="box"):
     return ready(namespace, name)["status"]["podName"]
+
+
+def succeeds(namespace, pod, *command):
+    return exec_in(pod, *command, namespace=namespace, check=False).returncode == 0
+
+
+def breached(namespace, name="box"):
+    return wait_for_condition("sandbox", name, "Contained", "False", namespace=namespace)
+
+
+def changed_at(found):
+    """When Contained last changed, in whole seconds."""
+    return datetime.datetime.fromisoformat(condition(found, "Contained")["lastTransitionTime"]).timestamp()
 
 
 def full_pool(namespace, name="pool", timeout=120):
@@ -170,6 +188,26 @@ def curl_directly(namespace, pod, url=f"http://{UPSTREAM}/"):
 
 def logs(namespace, pod, container):
     return kubectl("logs", pod, "--container", container, namespace=namespace).stdout
+
+
+def guard_status(namespace, pod):
+    return get("pod", pod, namespace=namespace)["status"]["initContainerStatuses"][0]
+
+
+def kill_guard(namespace, pod):
+    container = guard_status(namespace, pod)["containerID"].split("//")[1]
+    run(["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", "KILL", container])
+
+
+@contextlib.contextmanager
+def firewall(match, hook="forward"):
+    """Drops pods' traffic, as something other than NetworkPolicy might."""
+    chain = f"chain {hook} {{ type filter hook {hook} priority -10; {match} drop; }}"
+    run(["nft", "--file", "-"], stdin=f"table inet fault {{\n{chain}\n}}")
+    try:
+        yield
+    finally:
+        run(["nft", "delete", "table", "inet", "fault"])
 
 
 def set_gvisor_handler(handler):

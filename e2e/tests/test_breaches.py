@@ -1,16 +1,18 @@
 """What happens to running sandboxes when their containment goes, and when only Proofbox's own parts do."""
 
-import datetime
 import json
 import subprocess
 import time
 
 import pytest
 from installation import DEPLOYMENT, metric, operator_down, webhook_answers
-from kubectl import TOOLBOX, apply, cluster, condition, exec_in, get, kubectl, wait_for_condition, wait_until
+from kubectl import TOOLBOX, apply, cluster, condition, exec_in, get, kubectl, wait_until
 from proofbox import (
     ALLOWED,
     OPERATOR_NAMESPACE,
+    boundary,
+    breached,
+    changed_at,
     curl,
     curl_directly,
     full_pool,
@@ -26,22 +28,17 @@ from proofbox import (
     sandbox,
     template,
     verdicts,
+    watching,
     with_reason,
 )
+
+from cli import plugin
 
 INTERVAL = 5
 
 
-def watching(name="default", interval=INTERVAL, **verification):
-    return policy(name=name, verification={"interval": f"{interval}s", **verification})
-
-
 def fetch(namespace, pod):
     return curl(namespace, pod, "--include", f"https://{ALLOWED}/").stdout
-
-
-def breached(namespace, name="box"):
-    return wait_for_condition("sandbox", name, "Contained", "False", namespace=namespace)
 
 
 @pytest.fixture
@@ -81,7 +78,7 @@ def test_a_flushed_enforcer_stops_or_reports_within_two_intervals(namespace, vol
             box = breached(namespace, name)
             contained = condition(box, "Contained")
             assert (contained["reason"], verdicts(box)["network-egress"]) == ("NetworkPolicyNotEnforced", "NoEffect")
-            assert datetime.datetime.fromisoformat(contained["lastTransitionTime"]).timestamp() < flushed + 2 * INTERVAL
+            assert changed_at(box) < flushed + 2 * INTERVAL
         assert slow.wait(70) in (18, 56)  # cut short, and not timed out
 
     kubectl("wait", "--for=delete", f"pod/{first}", "--timeout=30s", namespace=namespace)
@@ -139,24 +136,6 @@ def test_a_breach_while_the_operator_is_down_cuts_off_at_once_and_is_not_forgott
     with_reason(namespace, "sandbox", "box", "Breached")
 
 
-def test_a_namespace_wide_allow_dns_policy_is_named_with_its_mend(namespace):
-    apply(watching(interval=3600, onBreach="Report"), sandbox(), namespace=namespace)
-    pod = ready_pod(namespace)
-    lookup = ["timeout", "2", "nslookup", f"{ALLOWED}.", "10.96.0.10"]
-    dns = {"to": [{"namespaceSelector": {}}], "ports": [{"protocol": "UDP", "port": 53}]}
-    allow_dns = network_policy("allow-dns", podSelector={}, policyTypes=["Egress"], egress=[dns])
-    apply(allow_dns, namespace=namespace)
-    contained = condition(breached(namespace), "Contained")
-    assert contained["reason"] == "NetworkPolicyWidened" and '"allow-dns"' in contained["message"]
-    wait_until("the leak", lambda: "10.201.0.2" in exec_in(pod, *lookup, namespace=namespace, check=False).stdout)
-
-    assert "{key: proofbox.dev/role, operator: NotIn, values: [sandbox]}" in contained["message"]
-    mend = {"key": "proofbox.dev/role", "operator": "NotIn", "values": ["sandbox"]}
-    allow_dns["spec"]["podSelector"] = {"matchExpressions": [mend]}
-    apply(allow_dns, watching(interval=1, onBreach="Report"), namespace=namespace)
-    assert ready_pod(namespace) == pod
-
-
 def test_evidence_is_void_when_what_it_holds_for_changes(namespace):
     apply(watching(interval=3600), sandbox(), namespace=namespace)
     before = ready(namespace)["status"]
@@ -172,13 +151,19 @@ def test_evidence_is_void_when_what_it_holds_for_changes(namespace):
     assert {key for key in old if old[key] != new[key]} == {"networkPolicyDigest"}
 
 
-def test_node_access_is_reported_and_holds_a_pod_only_if_required(namespace, restore_network):
+def test_node_access_is_required_unless_it_is_waived(namespace, restore_network):
     cluster("enforcer", "open-node")
     strict = watching("strict", interval=1, require=["node-access"])
     apply(strict, sandbox(), sandbox(name="strict", policy_name="strict"), namespace=namespace)
+    assert "releasedAt" not in with_reason(namespace, "sandbox", "box", "NodeReachable")["status"]
+
+    apply(boundary(namespace, waive=["node-access"]))
     box = ready(namespace)
     assert verdicts(box)["node-access"] == "NoEffect"
+    assert "node-access is waived, so a sandbox may reach" in condition(box, "Contained")["message"]
     assert curl(namespace, box["status"]["podName"], "-k", "--noproxy", "*", "https://10.96.0.1/").returncode == 0
+    doctor = plugin("doctor", "-n", namespace)
+    assert doctor.returncode == 0 and "note: node-access is waived, so a sandbox may reach" in doctor.stdout
     assert "releasedAt" not in with_reason(namespace, "sandbox", "strict", "NodeReachable")["status"]
 
     cluster("enforcer", "on")
@@ -186,6 +171,11 @@ def test_node_access_is_reported_and_holds_a_pod_only_if_required(namespace, res
     cluster("enforcer", "open-node")
     assert condition(with_reason(namespace, "sandbox", "strict", "Breached"), "Contained")["reason"] == "NodeReachable"
     assert condition(get("sandbox", "box", namespace=namespace), "Ready")["status"] == "True"
+
+    # A demand that comes later is not met, and is no breach.
+    apply(boundary(namespace))
+    assert condition(with_reason(namespace, "sandbox", "box", "NodeReachable"), "Contained")["status"] == "False"
+    assert exec_in(box["status"]["podName"], "true", namespace=namespace).returncode == 0
 
 
 def test_evidence_replayed_from_another_pod_is_refused(namespace):

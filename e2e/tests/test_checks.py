@@ -13,7 +13,8 @@ from proofbox import policy, ready, sandbox, user_containers_started, verdicts, 
 CLI = str(CHECKOUT / "build" / "bin" / "kubectl-sandbox")
 EVERYWHERE = dict.fromkeys(
     [
-        *("network-egress", "node-access", "capabilities", "no-api-token", "non-root", "seccomp-filter", "timeout"),
+        *("network-egress", "node-access", "direct-egress", "capabilities", "no-api-token", "non-root"),
+        *("seccomp-filter", "timeout"),
         *("rlimit-memory", "rlimit-cpu", "rlimit-processes", "rlimit-file-size"),
     ],
     "Enforced",

@@ -1,6 +1,5 @@
 """Each test breaks one thing, sees that no user container starts and that the cause is named, then mends it."""
 
-import contextlib
 import json
 import time
 
@@ -9,9 +8,12 @@ from kubectl import apply, cluster, condition, get, kubectl, run, wait_until
 from mutating_webhook import mutating_pods
 from proofbox import (
     WITNESS_PORT,
+    boundary,
     escaping_template,
+    firewall,
     full_pool,
     gvisor_handler,
+    kill_guard,
     logs,
     network_policy,
     pods,
@@ -29,17 +31,6 @@ from proofbox import (
 
 # Several of the kubelet's probe periods, in which a gate that did not hold would let the workload start.
 LINGER = 4
-
-
-@contextlib.contextmanager
-def firewall(match):
-    """Drops traffic between pods, as something other than NetworkPolicy might."""
-    chain = f"chain forward {{ type filter hook forward priority -10; {match} drop; }}"
-    run(["nft", "--file", "-"], stdin=f"table inet fault {{\n{chain}\n}}")
-    try:
-        yield
-    finally:
-        run(["nft", "delete", "table", "inet", "fault"])
 
 
 def start(namespace):
@@ -104,7 +95,8 @@ def test_gvisor_class_points_at_runc(namespace):
 def test_witness_unreachable_by_its_control(namespace, restore_network):
     # With the enforcer off too, the witness's silence is all that a test without a control would have to go on.
     cluster("enforcer", "off")
-    with firewall(f"meta l4proto {{ tcp, udp }} th dport {{ {WITNESS_PORT}, 53 }}"):
+    apply(boundary(namespace, waive=["node-access"]))
+    with firewall(f"meta l4proto {{ tcp, udp }} th dport {{ {WITNESS_PORT}, 53 }}", hook="prerouting"):
         start(namespace)
         box = held(namespace, "WitnessUnreachable")
         assert verdicts(box)["network-egress"] == "NotChecked"
@@ -233,8 +225,7 @@ def test_a_verdict_that_is_forged_or_copied_from_another_pod_opens_nothing(names
 def test_a_guard_that_restarts_is_tested_again(namespace):
     apply(sandbox(), namespace=namespace)
     before = ready(namespace)["status"]
-    guard = get("pod", before["podName"], namespace=namespace)["status"]["initContainerStatuses"][0]
-    run(["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", "KILL", guard["containerID"].split("//")[1]])
+    kill_guard(namespace, before["podName"])
     wait_until(
         "evidence from the new guard",
         lambda: get("sandbox", "box", namespace=namespace)["status"]["evidence"]["validFor"]["guardInstance"],

@@ -25,7 +25,7 @@ from proofbox import (
     with_reason,
 )
 
-CHECKS = {"capabilities", "kernel-isolation", "network-egress", "no-api-token", "non-root"}
+CHECKS = {"capabilities", "kernel-isolation", "network-egress", "node-access", "no-api-token", "non-root"}
 
 
 def test_a_claim_gets_a_warm_verified_pod(namespace):
