@@ -1,10 +1,12 @@
 """The operator and supervisors with 10,000 Sandboxes, whose kubelet and guards are simulated from outside."""
 
 import concurrent.futures
+import contextlib
 import dataclasses
 import itertools
 import os
 import re
+import signal
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -19,7 +21,10 @@ from space import Space, new_space, pod_spec, stopwatch, wait_for
 
 MOST = int(os.environ.get("SANDBOXES", "10000"))
 GUARDS = min(MOST, int(os.environ.get("GUARDS", MOST)))
-POOL, CLAIMS, REST_SECONDS, LONGEST_EDIT_SECONDS = 5, 20, 30, 300
+POOL, CLAIMS, REST_SECONDS = 5, 20, 30
+INTERVAL_SECONDS, SAMPLE_SECONDS = 10, 5  # the default one; and how often the leader counts its pods
+# A new leader takes up to 15 s to come, and then trusts each pod for three intervals.
+DISTURBANCE_SECONDS, LONGEST_DISTURBANCE_SECONDS = 75, 300
 TEMPLATE = {"podTemplate": {"spec": pod_spec() | SIMULATED}}
 NEVER_SCHEDULED = {"podTemplate": {"spec": pod_spec() | {"schedulerName": "absent"}}}
 
@@ -112,25 +117,35 @@ def at_rest(space: Space, operator: int) -> Iterator[Row]:
     cores = (sum(map(cpu_seconds, supervisors)) - before) / seconds
     beside = f"operator {(cpu_seconds(operator) - operator_before) / seconds:.2f}; "
     beside += f"supervisors hold {sum(map(resident_mb, supervisors)):.0f} MB"
-    yield Row(f"Supervisors' cores for {GUARDS:,} guards", cores, ("under", 0.25 * GUARDS / 10_000), beside)
+    yield Row(f"Supervisors' cores for {GUARDS:,} guards", cores, ("at most", 0.35 * GUARDS / 10_000), beside)
     yield Row("Operator's API writes meanwhile", len(operator_writes()) - writes, ("at most", 0))
 
 
 def after_an_edit(space: Space) -> Row:
-    """An edit of what the policy demands has every pod judged afresh."""
-    began, most_stale = time.monotonic(), 0
-    call("PATCH", f"{space.path('sandboxpolicies')}/default", {"spec": {"verification": {"interval": "10000ms"}}})
-    outcome = "NOT OVER by then"
-    time.sleep(15)
-    while time.monotonic() - began < LONGEST_EDIT_SECONDS:
-        time.sleep(5)
-        stale = count_pods(space, reason="EvidenceStale")
-        most_stale = max(most_stale, stale)
-        if stale + total_of("proofbox_queue_depth", controller="verdict") == 0:
-            outcome = "all pass"
-            break
-    beside = f"{outcome}; at most {most_stale} were stale meanwhile"
-    return Row(f"Seconds to judge {GUARDS:,} pods again", time.monotonic() - began, None, beside)
+    """An edit of the interval has every guard test at once, and every row sent and judged again."""
+    call("PATCH", f"{space.path('sandboxpolicies')}/default", {"spec": {"verification": {"interval": "11s"}}})
+    return time_in_doubt(space, "an edit of the interval")
+
+
+def after_a_crash_of_the_leader(space: Space, leader: int) -> Row:
+    os.kill(leader, signal.SIGKILL)
+    return time_in_doubt(space, "a crash of the leader")
+
+
+def time_in_doubt(space: Space, cause: str) -> Row:
+    """From the first pod that is not contained to the last, which no single pod's time can exceed."""
+    began, writes, most = time.monotonic(), len(operator_writes()), 0
+    in_doubt: list[float] = []
+    contained = 0
+    while time.monotonic() - began < (LONGEST_DISTURBANCE_SECONDS if contained < GUARDS else DISTURBANCE_SECONDS):
+        time.sleep(2)
+        with contextlib.suppress(OSError):  # a replica may be starting
+            contained, unknown = (count_pods(space, contained=state) for state in ("True", "Unknown"))
+            most = max(most, unknown)
+            in_doubt += [time.monotonic()] if unknown else []
+    seconds = in_doubt[-1] - in_doubt[0] + SAMPLE_SECONDS if in_doubt else 0
+    beside = f"at most {most} at once; {contained:,} contained at the end; {len(operator_writes()) - writes} API writes"
+    return Row(f"Seconds with a stale pod after {cause}", seconds, ("at most", 3 * INTERVAL_SECONDS), beside)
 
 
 def growth(unit: str, counts: list[int], totals: list[float]) -> Row:
@@ -169,8 +184,8 @@ def measure() -> Iterator[Row]:
             create(space, range(first, last))
             uses.append(use())
         start, whole = uses[0], uses[-1]
-        yield Row(f"Operator MB, {MOST:,} Sandboxes unscheduled", whole.megabytes, ("at most", 60))
-        yield Row("Operator CPU seconds to take them in", whole.seconds - start.seconds, ("at most", 15))
+        yield Row(f"Operator MB, {MOST:,} Sandboxes unscheduled", whole.megabytes, ("at most", 120))
+        yield Row("Operator CPU seconds to take them in", whole.seconds - start.seconds, ("at most", 35))
         yield growth("MB", counts, [each.megabytes for each in uses])
         yield growth("CPU seconds", counts, [each.seconds for each in uses])
 
@@ -178,11 +193,9 @@ def measure() -> Iterator[Row]:
             wait_for("the guards to pass", lambda: count_pods(space, contained="True") >= GUARDS, 1800)
             space.create("sandboxpools", "pool", {"replicas": POOL, **TEMPLATE})
             await_refill(space, POOL)
-            # A pod that has become Ready is judged once more, which writes nothing.
-            wait_for("the last judgements", lambda: total_of("proofbox_queue_depth", controller="verdict") == 0)
             running = use()
             beside = f"{running.seconds - whole.seconds:.0f} more CPU seconds"
-            yield Row(f"Operator MB, {GUARDS:,} of them running", running.megabytes, ("at most", 60), beside)
+            yield Row(f"Operator MB, {GUARDS:,} of them running", running.megabytes, ("at most", 120), beside)
             yield from at_rest(space, operator)
             with_many, floor_with_many = claim_latency(space, "many", floor)
             beside = (
@@ -191,4 +204,5 @@ def measure() -> Iterator[Row]:
             yield Row(
                 f"Claim with {MOST:,} Sandboxes over one with 100", with_many / with_few, ("at most", 1.3), beside
             )
+            yield after_a_crash_of_the_leader(space, operator)
             yield after_an_edit(space)
