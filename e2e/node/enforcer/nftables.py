@@ -52,6 +52,7 @@ def render(rules: Rules, gaps: Gaps) -> str:
             "type filter hook input priority filter",
             *exemptions,
             "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept",
+            f"ip daddr {NODE_LOCAL_RESOLVER} goto egress",  # a plugin that opens the node means its own address
             "accept" if gaps.node else "jump egress",
         ],
     }
