@@ -40,7 +40,7 @@ class NetworkTestServer {
   void SetOutsideTargets(const OutsideTargets& targets);
 
   void OnGuardConnected(GuardId guard, const std::string& pod, const std::string& key_id, Instant now);
-  void OnGuardMessage(GuardId guard, const wire::Message& message, Instant now);
+  void OnGuardMessage(GuardId id, const wire::Message& message, Instant now);
   void OnGuardGone(GuardId guard);
 
   // Gives whether the nonce is one that is expected on that port.

@@ -35,7 +35,7 @@ void ConfigureTls(ssl::context& context, const Server& server, const Credentials
 
 // cpprestsdk's text names the step that failed, and its code the cause.
 std::string Describe(const web::http::http_exception& error) {
-  const std::string step = error.what();
+  std::string step = error.what();
   if (error.error_code() == std::errc::timed_out) return step + ": no answer in time";
   if (step.find("handshake") != std::string::npos) return step + ". Does the cluster's CA vouch for this address?";
   return step;

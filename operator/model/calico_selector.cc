@@ -75,10 +75,11 @@ class Evaluation {
 
   std::string Key() {
     rest_ = Trim(rest_);
-    const auto is_of_key = [](unsigned char c) {
-      return std::isalnum(c) != 0 || std::string_view("_./-").find(c) != std::string_view::npos;
+    const auto is_of_key = [](char c) {
+      return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+             std::string_view("_./-").find(c) != std::string_view::npos;
     };
-    const std::string key(rest_.begin(), std::ranges::find_if_not(rest_, is_of_key));
+    std::string key(rest_.begin(), std::ranges::find_if_not(rest_, is_of_key));
     broken_ = broken_ || key.empty();
     rest_.remove_prefix(key.size());
     return key;

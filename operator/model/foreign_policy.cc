@@ -12,7 +12,7 @@ namespace {
 
 using Rules = std::vector<ForeignRule>;
 
-constexpr double kFirst = -std::numeric_limits<double>::infinity(), kLast = std::numeric_limits<double>::infinity();
+constexpr double kFirst = std::numeric_limits<double>::lowest(), kLast = std::numeric_limits<double>::max();
 
 Truth TruthOf(bool holds) { return holds ? Truth::kTrue : Truth::kFalse; }
 
@@ -106,7 +106,7 @@ Rules ReadCalico(const Json& spec) {
 }
 
 // Cilium's selectors name a label's source before a colon, and see a few labels that the pod does not have.
-PodMatcher ReadCiliumSubject(Json selector) {
+PodMatcher ReadCiliumSubject(const Json& selector) {
   const auto plain = [](const std::string& key) {
     return key.starts_with("k8s:") || key.starts_with("any:") ? key.substr(4) : key;
   };
