@@ -69,12 +69,13 @@ def test_no_one_else_can_undo_the_arrangement_with_or_without_the_operator(names
         results = [kubectl(*command, namespace=namespace, stdin=text, check=False) for command, text in attempts]
         return ["denied" if "ValidatingAdmissionPolicy" in each.stderr else each.returncode for each in results]
 
-    with unprotected():
-        wait_until("every attempt to work", outcomes, lambda seen: set(seen) == {0})
-    wait_until("every attempt to be denied", outcomes, lambda seen: set(seen) == {"denied"})
+    assert set(outcomes()) == {"denied"}
     kubectl("annotate", "pod", pod, "note=harmless", namespace=namespace)
     with operator_down():
-        assert set(outcomes()) == {"denied"}
+        # Only now, since the operator's webhook would refuse the wider NetworkPolicy too.
+        with unprotected():
+            wait_until("every attempt to work", outcomes, lambda seen: set(seen) == {0})
+        wait_until("every attempt to be denied", outcomes, lambda seen: set(seen) == {"denied"})
         kubectl("delete", "namespace", namespace, "--timeout=100s")
 
 
