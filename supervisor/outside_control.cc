@@ -99,21 +99,23 @@ void OutsideControlRunner::Try(const std::string& name, const std::vector<IpAddr
   }
 }
 
+bool OutsideControlRunner::IsPending() const { return quick_rounds_left_ > 0 && reached_.empty() && !hosts_.empty(); }
+
 void OutsideControlRunner::EndRound() {
   ++round_;
   std::erase_if(reached_, [](const auto& entry) { return Since(entry.second.when) > kReachedHoldsFor; });
   // A slow path can fail every quick round, so a full one follows them at once.
-  const bool try_again_soon = quick_rounds_left_ > 0 && reached_.empty() && !hosts_.empty();
+  const bool try_again_soon = IsPending();
   quick_rounds_left_ = try_again_soon ? quick_rounds_left_ - 1 : 0;
   Publish();
   timer_.Start(try_again_soon ? kBetweenQuickRounds : kPeriod, [this] { StartRound(); });
 }
 
 void OutsideControlRunner::Publish() {
-  OutsideTargets targets{.pending = quick_rounds_left_ > 0 && reached_.empty() && !hosts_.empty()};
+  OutsideTargets targets{.pending = IsPending()};
   for (const auto& [key, reached] : reached_) targets.reached.push_back(reached.target);
-  for (const auto& [name, host] : hosts_) {
-    if (reached_.empty()) targets.unreached.insert(name);
+  if (reached_.empty()) {
+    for (const auto& [name, host] : hosts_) targets.unreached.insert(name);
   }
   on_change_(targets);
 }

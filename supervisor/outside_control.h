@@ -39,6 +39,7 @@ class OutsideControlRunner {
   void Try(const std::string& name, const std::vector<IpAddress>& addresses);
   void FinishStep(int round);
   bool MayDial(const OutsideHost& host, const IpAddress& address) const;
+  bool IsPending() const;  // whether new pods still wait for a first target
   void EndRound();
   void Publish();
 
