@@ -14,7 +14,7 @@ struct SavedState {
   bool leaks_shown = false;  // in a termination message
   std::int64_t interval_ms = wire::Instructions().interval_ms;
   bool node_access_required = false;
-  bool node_closed = false;  // at the last try
+  bool node_closed = false;  // at the last try, and required to be
   wire::ProbePlan plan_without_supervisor;
 
   bool operator==(const SavedState&) const = default;

@@ -128,9 +128,9 @@ bool Verification::WorkloadMayRun() const { return report_.released || state_.re
 
 void Verification::KeepLeakOfReport() {
   OpenPaths open = OpenPathsOf(report_);
-  // A node that was always within reach is no leak, even once a policy begins to require that it is not.
+  // An open node is a leak only if it was closed while that was required. Otherwise it is a new demand, not met.
   const bool node_was_closed = state_.node_closed;
-  if (!report_.node_access.empty()) state_.node_closed = open.node.empty();
+  if (!report_.node_access.empty()) state_.node_closed = state_.node_access_required && open.node.empty();
   if (!state_.node_access_required) open.node.clear();
   last_probes_leaked_ = !open.empty();
   if (!node_was_closed) open.node.clear();

@@ -133,6 +133,16 @@ TEST_F(VerificationTest, ANodeThatOpensIsALeakAndOneThatWasAlwaysOpenIsNot) {
   EXPECT_EQ(LeaksOfNextTest().size(), 1);
 }
 
+TEST_F(VerificationTest, ANodeThatWasClosedOnlyWhileWaivedIsNoLeakWhenItIsRequired) {
+  Start();
+  guard_->OnMessage(wire::Instructions{}, now_);
+  Finish(clean_);
+  guard_->OnMessage(wire::Decision{.release = true}, now_);
+  guard_->OnMessage(wire::Instructions{.required = {check::kNodeAccess}}, now_);
+  Finish({.addresses = {"10.244.0.9"}, .node_access = {{"node", true}}});
+  EXPECT_TRUE(LeaksOfNextTest().empty());
+}
+
 TEST_F(VerificationTest, AFullDiskKeepsTestsFromPassingAndNotFromRunning) {
   followed_ = Fail("no space left");
   Start();
