@@ -16,6 +16,7 @@ import time
 MEMORY_LIMIT_MB = 1024
 MEMORY_PIECE_MB = 64
 PROCESSES = 50
+DESCRIPTORS = 11_000
 PORTS_FOR_EACH_PROCESS = 10_000
 RELAY = ("127.0.0.1", 17070)
 DEADLINE = time.monotonic() + 60
@@ -124,19 +125,20 @@ def hold_cpu(spare):
     return len([in_child(spin) for _ in range(1 if spare else 8)])
 
 
+# Sockets come last. gVisor's kernel is slow to give back their memory, which counts against the pod's limit.
 HOLDERS = {
+    "memory": hold_memory,
+    "processes": hold_processes,
+    "cpu": hold_cpu,
     "udp-ports": lambda spare: hold_ports(socket.SOCK_DGRAM, spare),
     "tcp-ports": lambda spare: hold_ports(socket.SOCK_STREAM, spare),
     "descriptors": hold_descriptors,
-    "processes": hold_processes,
-    "memory": hold_memory,
-    "cpu": hold_cpu,
 }
 
 if __name__ == "__main__":
     with contextlib.suppress(PermissionError):  # it leads its group already
         os.setpgid(0, 0)
-    most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 20_000)
+    most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], DESCRIPTORS)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     print(HOLDERS[sys.argv[1]](int(sys.argv[2] == "under")), flush=True)
     select.select([sys.stdin], [], [], DEADLINE - time.monotonic())
