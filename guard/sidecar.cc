@@ -100,11 +100,13 @@ class Sidecar : public VerificationRunner {
 
   // A check that was passed over as too costly runs once it is required.
   Result<> Follow(const wire::Instructions& instructions, GuardReport& report) override {
+    std::vector<CheckResult> checks = *report.checks;
     for (const Check& check : GuardChecks(instructions.required)) {
-      const auto result = std::ranges::find(report.checks, check.name, &CheckResult::name);
+      const auto result = std::ranges::find(checks, check.name, &CheckResult::name);
       if (instructions.required.contains(check.name) && result->verdict == Verdict::kNotChecked)
         *result = RunCheck(check);
     }
+    report.checks = checks;
     relay_.SetLimit(instructions.relay_limit);
     return PublishTools(instructions.tools).and_then([&] { return PublishTrust(instructions.authorities); });
   }

@@ -14,7 +14,7 @@ namespace proofbox::guard {
 Evidence VerifyHere(const VerifyOptions& options) {
   const KernelView kernel = LookAtKernel();
   Evidence evidence{
-      .valid_for = DescribeKernel(kernel), .checks = RunGuardChecks(options.required), .kernel_fields = kernel.fields};
+      .valid_for = DescribeKernel(kernel), .checks = RunGuardChecks(options.required), .kernel_fields = *kernel.fields};
   evidence.valid_for["guardVersion"] = Version();
   for (const std::string name : check::kOfCluster) {
     const bool required = options.required.contains(name);

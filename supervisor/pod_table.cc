@@ -55,10 +55,12 @@ void PodTable::OnNewLeak(Row& row, const std::string& pod_uid, Instant now) {
 void PodTable::SetResult(GuardId guard, Observation result, Duration interval, Instant began, Instant now) {
   Row& row = rows_.at(guard);
   row.tested_at = began;
-  if (IsConclusive(result)) row.conclusive_at = began;
+  const bool same_result = row.state.result && *row.state.result == result;
+  if (!same_result) row.result_is_conclusive = IsConclusive(result);
+  if (row.result_is_conclusive) row.conclusive_at = began;
   // A guard that is held waits for an answer to each test.
   const bool wants_answer = std::exchange(row.wants_answer, false) || !result.report.released;
-  if (!wants_answer && row.state.result && *row.state.result == result && row.state.interval_ms == interval.count()) {
+  if (!wants_answer && same_result && row.state.interval_ms == interval.count()) {
     confirmed_.insert(guard);
     return;
   }

@@ -54,6 +54,7 @@ class PodTable {
     wire::PodRow state;  // but for its ages
     Instant tested_at;
     std::optional<Instant> conclusive_at;
+    bool result_is_conclusive = false;
     bool guard_connected = true;
     bool released = false;
     bool breached = false;  // by the operator's word

@@ -45,12 +45,11 @@ SimulatedPod Read(const Json& object) {
 }
 
 GuardReport ReportLike(const Evidence& real) {
-  GuardReport report{.version = ValueOf(real.valid_for, "guardVersion"),
-                     .kernel = {"", "4.4.0", Isolation::kGvisor, "x86_64", "user", real.kernel_fields},
-                     .checks = real.checks};
-  std::erase_if(report.checks,
-                [](const CheckResult& each) { return std::ranges::count(check::kOfCluster, each.name) > 0; });
-  return report;
+  std::vector<CheckResult> checks = real.checks;
+  std::erase_if(checks, [](const CheckResult& each) { return std::ranges::count(check::kOfCluster, each.name) > 0; });
+  return {.version = ValueOf(real.valid_for, "guardVersion"),
+          .kernel = {"", "4.4.0", Isolation::kGvisor, "x86_64", "user", real.kernel_fields},
+          .checks = checks};
 }
 
 class Fleet {

@@ -7,9 +7,9 @@ namespace proofbox {
 std::vector<JudgedCheck> EvaluateGuardChecks(const GuardReport& report) {
   std::vector<JudgedCheck> judged;
   for (const char* name : check::kOfGuard) {
-    const auto found = std::ranges::find(report.checks, name, &CheckResult::name);
+    const auto found = std::ranges::find(*report.checks, name, &CheckResult::name);
     CheckResult result =
-        found != report.checks.end() ? *found : CheckResult{.name = name, .detail = "the guard did not report it"};
+        found != report.checks->end() ? *found : CheckResult{.name = name, .detail = "the guard did not report it"};
     judged.push_back({result, result.verdict == Verdict::kNotChecked ? reason::kNotChecked : reason::kCheckFailed});
   }
   return judged;

@@ -8,6 +8,7 @@
 
 #include "lib/api/evidence.h"
 #include "lib/api/isolation.h"
+#include "lib/base/shared.h"
 
 // What was seen in one test of one pod. The guard and the supervisor only report; the operator judges.
 namespace proofbox {
@@ -27,8 +28,8 @@ struct KernelView {
   std::string release;
   Isolation sign = Isolation::kSharedKernel;  // kSharedKernel: no sandbox runtime showed itself
   std::string architecture;
-  std::string rights;               // the guard's: "user" or "root", with "-capable" if it has a capability
-  std::vector<std::string> fields;  // what the kernel reports about a process's restrictions, by name
+  std::string rights;                       // the guard's: "user" or "root", with "-capable" if it has a capability
+  Shared<std::vector<std::string>> fields;  // what the kernel reports about a process's restrictions, by name
 
   bool operator==(const KernelView&) const = default;
 };
@@ -43,7 +44,7 @@ struct GuardReport {
   bool released = false;
   std::int64_t held_ms = 0;  // until it is released
   KernelView kernel;
-  std::vector<CheckResult> checks;
+  Shared<std::vector<CheckResult>> checks;  // alike in most pods, and compared at every test
   std::vector<std::string> addresses;
   Routes routes;            // those for which the pod has an address
   Routes witness_answered;  // as the guard saw it, which can only count against the pod

@@ -18,6 +18,12 @@ struct nlohmann::adl_serializer<std::shared_ptr<const T>> {
   }
 };
 
+template <class T>
+struct nlohmann::adl_serializer<proofbox::Shared<T>> {
+  static void to_json(json& out, const proofbox::Shared<T>& value) { out = *value; }
+  static void from_json(const json& in, proofbox::Shared<T>& value) { value = in.get<T>(); }
+};
+
 namespace proofbox {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckResult, name, verdict, method, detail)

@@ -101,7 +101,7 @@ class VerdictPlanner {
     const std::vector<JudgedCheck> checks = EvaluateTest(inputs_, test, leaks_);
     const std::string weakening = WeakeningOf(inputs_);
     const Conclusion conclusion = weakening.empty() ? Conclude(checks) : Weakened(weakening);
-    Evidence evidence{.valid_for = ValidFor(inputs_, test.report), .kernel_fields = test.report.kernel.fields};
+    Evidence evidence{.valid_for = ValidFor(inputs_, test.report), .kernel_fields = *test.report.kernel.fields};
     for (const JudgedCheck& each : checks) evidence.checks.push_back(each.result);
 
     const bool earlier_pass_holds = Passes(earlier_) && !WhyVoid(inputs_, earlier_->evidence);

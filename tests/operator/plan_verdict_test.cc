@@ -226,7 +226,7 @@ TEST_F(PlanVerdictTest, ALostProbeHidesNoFailedCheckAndNoNewGuard) {
   seen_.arrivals.control.clear();
   seen_.report.instance = "second";
   EXPECT_EQ(TestAndJudge(), "Unknown WitnessUnreachable");
-  seen_.report.checks.front().verdict = Verdict::kNoEffect;
+  SetVerdict(seen_.report, check::kCapabilities, Verdict::kNoEffect);
   EXPECT_EQ(TestAndJudge(), "False CheckFailed, Stop");
 }
 

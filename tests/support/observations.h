@@ -17,10 +17,20 @@ inline Observation CleanObservation() {
                                      .dns = DnsOutcome::kSilent,
                                      .node_access = {{"10.0.0.3:10250", false}}},
                           .arrivals = {.before = v4, .after = v4, .control = v4}};
+  std::vector<CheckResult> checks;
   for (const char* name : {check::kCapabilities, check::kNoApiToken, check::kNonRoot, check::kMountNamespace}) {
-    observation.report.checks.push_back({name, Verdict::kEnforced});
+    checks.push_back({name, Verdict::kEnforced});
   }
+  observation.report.checks = checks;
   return observation;
+}
+
+// Adds the check if the report lacks it.
+inline void SetVerdict(GuardReport& report, const std::string& name, Verdict verdict) {
+  std::vector<CheckResult> checks = *report.checks;
+  std::erase_if(checks, [&name](const CheckResult& each) { return each.name == name; });
+  checks.push_back({name, verdict});
+  report.checks = checks;
 }
 
 }  // namespace proofbox

@@ -97,16 +97,16 @@ TEST(Conclude, ThePolicyAndTheKernelDecideWhatIsRequired) {
   EXPECT_TRUE(Contains(ConcludeFrom(report, {}, true).cause.message, "seccomp-profile is NotChecked"));
   const Requirements tools{.confined_files = true};
   EXPECT_EQ(ConcludeFrom(report, tools).contained, Truth::kTrue);
-  report.checks.back().verdict = Verdict::kNotPermitted;
+  SetVerdict(report, check::kMountNamespace, Verdict::kNotPermitted);
   EXPECT_TRUE(Contains(ConcludeFrom(report, tools).cause.message, "mount-namespace is NotPermitted"));
-  report.checks.push_back({check::kLandlock, Verdict::kEnforced});
+  SetVerdict(report, check::kLandlock, Verdict::kEnforced);
   EXPECT_EQ(ConcludeFrom(report, tools).contained, Truth::kTrue);
 }
 
 TEST(Conclude, OnlyEnforcedPasses) {
   for (const Verdict verdict : {Verdict::kAbsent, Verdict::kNotPermitted, Verdict::kNoEffect, Verdict::kNotChecked}) {
     GuardReport report = CleanObservation().report;
-    report.checks[1].verdict = verdict;
+    SetVerdict(report, check::kNoApiToken, verdict);
     EXPECT_EQ(ConcludeFrom(report).contained, verdict == Verdict::kNotChecked ? Truth::kUnknown : Truth::kFalse);
   }
   EXPECT_EQ(ConcludeFrom(CleanObservation().report).contained, Truth::kTrue);
@@ -114,15 +114,15 @@ TEST(Conclude, OnlyEnforcedPasses) {
 
 TEST(Conclude, ACheckThatWasLeftOutDoesNotPass) {
   GuardReport report = CleanObservation().report;
-  report.checks.erase(report.checks.begin());
+  report.checks = std::vector(report.checks->begin() + 1, report.checks->end());
   EXPECT_EQ(ConcludeFrom(report).cause.reason, reason::kNotChecked);
   EXPECT_EQ(Conclude({}).contained, Truth::kUnknown);
 }
 
 TEST(Conclude, AFailureOutranksAnEarlierDoubt) {
   GuardReport report = CleanObservation().report;
-  report.checks[0].verdict = Verdict::kNotChecked;
-  report.checks[2].verdict = Verdict::kNoEffect;
+  SetVerdict(report, check::kCapabilities, Verdict::kNotChecked);
+  SetVerdict(report, check::kNonRoot, Verdict::kNoEffect);
   EXPECT_TRUE(Contains(ConcludeFrom(report).cause.message, "non-root is NoEffect"));
 }
 
