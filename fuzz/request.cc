@@ -1,7 +1,7 @@
 // Requests to the proxy, CONNECT and its target among them, in two pieces.
 
 #include "fuzz/fuzz.h"
-#include "supervisor/proxy/ask.h"
+#include "supervisor/proxy/request_target.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace proofbox;
@@ -13,13 +13,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       if (!parser.Feed(piece, body)) return 0;
     }
   }
-  supervisor::Ask ask;
-  if (!parser.has_head() || !ReadAsk(parser, std::nullopt, ask)) return 0;
+  supervisor::RequestTarget asked;
+  if (!parser.has_head() || !ReadRequestTarget(parser, std::nullopt, asked)) return 0;
 
   // What is passed on has the lines that were read, and no others.
   std::string written;
   parser.head().AppendTo(written);
   Require(Split(written, '\n').size() == parser.head().headers.size() + 3);
-  Require(policy::Target::Parse(ask.url.target.ToString()).has_value());
+  Require(policy::Target::Parse(asked.url.target.ToString()).has_value());
   return 0;
 }

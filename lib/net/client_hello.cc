@@ -5,7 +5,7 @@
 namespace proofbox::net {
 namespace {
 
-using Kind = Opening::Kind;
+using Kind = FirstBytes::Kind;
 
 constexpr std::size_t kLongestOpening = 65536;
 constexpr char kFirstRecordType = 20, kHandshake = 22, kLastRecordType = 24;
@@ -28,10 +28,10 @@ struct Cursor {
   bool& overrun;
 };
 
-Opening ReadHello(Cursor hello) {
+FirstBytes ReadHello(Cursor hello) {
   hello.Bytes(2 + 32);  // version and random
   for (const std::size_t session_ciphers_compression : {1, 2, 1}) hello.Vector(session_ciphers_compression);
-  Opening opening{Kind::kClientHello};
+  FirstBytes opening{Kind::kClientHello};
   for (Cursor extensions = hello.rest.empty() ? hello : hello.Vector(2); !extensions.rest.empty();) {
     const bool is_server_name = extensions.Number(2) == 0;
     Cursor extension = extensions.Vector(2);
@@ -42,12 +42,12 @@ Opening ReadHello(Cursor hello) {
     opening.server_name = names.Vector(2).rest;
     if (opening.server_name.empty() || !names.rest.empty() || !extension.rest.empty()) return {Kind::kMalformed};
   }
-  return hello.overrun || !hello.rest.empty() ? Opening{Kind::kMalformed} : opening;
+  return hello.overrun || !hello.rest.empty() ? FirstBytes{Kind::kMalformed} : opening;
 }
 
 }  // namespace
 
-Opening ReadOpening(std::string_view bytes) {
+FirstBytes ReadFirstBytes(std::string_view bytes) {
   if (bytes.empty()) return {};
   if (bytes[0] < kFirstRecordType || bytes[0] > kLastRecordType ||
       (bytes.size() > 1 && static_cast<unsigned char>(bytes[1]) > kLastVersion))
@@ -65,7 +65,7 @@ Opening ReadOpening(std::string_view bytes) {
     Cursor handshake{message, overrun};
     const bool is_hello = handshake.Number(1) == 1;
     const Cursor hello = handshake.Vector(3);
-    if (!overrun) return is_hello ? ReadHello(hello) : Opening{Kind::kMalformed};
+    if (!overrun) return is_hello ? ReadHello(hello) : FirstBytes{Kind::kMalformed};
   }
   return {bytes.size() > kLongestOpening ? Kind::kMalformed : Kind::kIncomplete};
 }

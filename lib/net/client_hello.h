@@ -6,7 +6,7 @@
 namespace proofbox::net {
 
 // What a client's first bytes say.
-struct Opening {
+struct FirstBytes {
   enum class Kind { kIncomplete, kNotTls, kClientHello, kMalformed };
 
   Kind kind{};
@@ -14,6 +14,6 @@ struct Opening {
 };
 
 // Follows a ClientHello across records. Past 64 KiB it is never incomplete.
-Opening ReadOpening(std::string_view bytes);
+FirstBytes ReadFirstBytes(std::string_view bytes);
 
 }  // namespace proofbox::net

@@ -27,8 +27,8 @@ void AddNumber(std::string& line, std::string_view key, std::uint64_t number) {
 
 }  // namespace
 
-void Audit::Write(const std::string& policy_name, const Record& record) {
-  const auto& [target, tls, path] = record.ask.url;
+void Audit::Write(const std::string& policy_name, const AuditRecord& record) {
+  const auto& [target, tls, path] = record.asked.url;
   const bool denied = record.refusal && record.refusal->kind.is_denial();
   ++(denied ? traffic_.denied : record.refusal ? traffic_.failed : traffic_.allowed);
   traffic_.bytes_out += record.bytes_out;
@@ -40,7 +40,7 @@ void Audit::Write(const std::string& policy_name, const Record& record) {
   AddText(lines_, "pod", record.pod);
   AddText(lines_, "policy", policy_name);
   AddNumber(lines_, "generation", record.generation);
-  AddText(lines_, "method", record.ask.method);
+  AddText(lines_, "method", record.asked.method);
   AddText(lines_, "scheme", path.empty() ? "" : tls ? "https" : "http");
   AddText(lines_, "host", target.host.text);
   if (target.port != 0) AddNumber(lines_, "port", target.port);

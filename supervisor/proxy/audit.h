@@ -2,14 +2,14 @@
 
 #include "lib/io/loop.h"
 #include "lib/wire/messages.h"
-#include "supervisor/proxy/judge.h"
+#include "supervisor/proxy/authorize.h"
 
 namespace proofbox::supervisor {
 
 // One decision, and what came of it.
-struct Record {
+struct AuditRecord {
   std::string pod;
-  Ask ask;
+  RequestTarget asked;
   std::int64_t generation = 0;
   Instant began = SteadyTime();
   Permit permit;
@@ -26,7 +26,7 @@ class Audit {
 
   Audit(io::Loop& loop, Sink sink) : timer_(loop), sink_(std::move(sink)) {}
 
-  void Write(const std::string& policy_name, const Record& record);
+  void Write(const std::string& policy_name, const AuditRecord& record);
   void Flush();
 
   // Its reader resets it.

@@ -18,7 +18,8 @@ const wire::RefusalKind& KindOf(const std::string& dial_error) {
 
 class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
  public:
-  Attempt(Dialer& dialer, Order order) : dialer_(dialer), order_(std::move(order)), hop_(order_.ask.url.target) {
+  Attempt(Dialer& dialer, DialRequest request)
+      : dialer_(dialer), request_(std::move(request)), hop_(request_.asked.url.target) {
     if (const policy::Target* proxy = dialer_.rules_.settings.ProxyFor(hop_.host)) {
       hop_ = *proxy;
       through_proxy_ = true;
@@ -26,7 +27,7 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   }
 
   const policy::Host& host() const { return hop_.host; }
-  bool wanted() const { return !order_.wanted.expired(); }
+  bool wanted() const { return !request_.wanted.expired(); }
 
   void Choose(const Result<std::vector<IpAddress>>& resolved) {
     if (!resolved || resolved->empty()) {
@@ -36,7 +37,7 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
     for (const IpAddress& address : *resolved) {
       const auto kin = std::ranges::count(addresses_, address.is_v4(), &IpAddress::is_v4);
       if (kin >= kAddressesTriedPerFamily) continue;
-      const auto permit = through_proxy_ ? Permit() : Judge(dialer_.rules_, order_.ask, address);
+      const auto permit = through_proxy_ ? Permit() : AuthorizeRequest(dialer_.rules_, request_.asked, address);
       if (permit) addresses_.push_back(address);
       if (!permit && !failure_) failure_ = permit.error();
     }
@@ -46,7 +47,7 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
 
  private:
   void Done(OrRefusal<Origin> outcome) const {
-    if (wanted()) order_.done(std::move(outcome));
+    if (wanted()) request_.done(std::move(outcome));
   }
 
   void DialNext() {
@@ -70,13 +71,14 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   void Connected(const io::StreamPtr& stream, const IpAddress& address) {
     if (!wanted()) return;
     // Proxies commonly allow CONNECT to port 443 alone.
-    const bool plain = !order_.ask.is_connect() && !order_.ask.url.tls && order_.ask.method != policy::kWebSocket;
-    origin_ = {stream, through_proxy_ ? order_.ask.url.target.host.address : address, through_proxy_ && plain};
+    const bool plain =
+        !request_.asked.is_connect() && !request_.asked.url.tls && request_.asked.method != policy::kWebSocket;
+    origin_ = {stream, through_proxy_ ? request_.asked.url.target.host.address : address, through_proxy_ && plain};
     through_proxy_ && !plain ? AskProxy() : Secure();
   }
 
   void AskProxy() {
-    const std::string target = order_.ask.url.target.ToString();
+    const std::string target = request_.asked.url.target.ToString();
     origin_.stream->CloseAfter(kSetUpTime);
     origin_.stream->Write(Cat("CONNECT ", target, " HTTP/1.1\r\nHost: ", target, "\r\n\r\n"));
     origin_.stream->ReadUntil(
@@ -90,9 +92,9 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
 
   void Secure() {
     if (!wanted()) return;
-    if (!order_.ask.url.tls) return Finish();
+    if (!request_.asked.url.tls) return Finish();
     origin_.stream->CloseAfter(kSetUpTime);
-    const std::string& name = order_.ask.url.target.host.text;
+    const std::string& name = request_.asked.url.target.host.text;
     dialer_.trust_.Connect(origin_.stream, name, [self = shared_from_this(), name](const auto& secured) {
       if (secured) return self->Finish();
       const auto& [bad_certificate, why] = secured.error();
@@ -109,7 +111,7 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   }
 
   Dialer& dialer_;
-  const Order order_;
+  const DialRequest request_;
   policy::Target hop_;
   bool through_proxy_ = false;
   std::deque<IpAddress> addresses_;
@@ -117,9 +119,9 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   Origin origin_;
 };
 
-void Dialer::Open(Order order) {
-  const std::string pod = order.pod;
-  const auto attempt = std::make_shared<Attempt>(*this, std::move(order));
+void Dialer::Open(DialRequest request) {
+  const std::string pod = request.pod;
+  const auto attempt = std::make_shared<Attempt>(*this, std::move(request));
   if (const auto literal = attempt->host().address) return attempt->Choose(std::vector{*literal});
   auto& waiting = lookups_[pod].waiting;
   std::erase_if(waiting, [](const auto& earlier) { return !earlier->wanted(); });

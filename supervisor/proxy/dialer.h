@@ -4,7 +4,7 @@
 #include <map>
 
 #include "lib/net/tls.h"
-#include "supervisor/proxy/judge.h"
+#include "supervisor/proxy/authorize.h"
 #include "supervisor/proxy/upstreams.h"
 
 namespace proofbox::supervisor {
@@ -21,9 +21,9 @@ class Dialer {
  public:
   using Done = std::function<void(OrRefusal<Origin>)>;
 
-  struct Order {
+  struct DialRequest {
     std::string pod;
-    Ask ask;                     // which the rules allow, but for its address
+    RequestTarget asked;         // which the rules allow, but for its address
     std::weak_ptr<void> wanted;  // the work stops once this has gone
     Done done;
   };
@@ -31,7 +31,7 @@ class Dialer {
   Dialer(Upstreams& upstreams, const Rules& rules) : upstreams_(upstreams), rules_(rules) {}
 
   void SetExtraRoots(const std::string& pem) { trust_ = net::Trust(pem); }
-  void Open(Order order);
+  void Open(DialRequest request);
 
  private:
   class Attempt;

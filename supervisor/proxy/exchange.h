@@ -1,16 +1,16 @@
 #pragma once
 
 #include "supervisor/proxy/masker.h"
-#include "supervisor/proxy/passage.h"
+#include "supervisor/proxy/proxied_request.h"
 
 namespace proofbox::supervisor {
 
 // One request and its response, streamed both ways at once. Each is written anew from what was parsed, so the two
 // sides cannot disagree on where a message ends.
-class Exchange : public Passage {
+class Exchange : public ProxiedRequest {
  public:
   // `request` has its head.
-  Exchange(Context& context, io::StreamPtr client, Record record, OnEnd on_end, net::HttpParser request);
+  Exchange(Context& context, io::StreamPtr client, AuditRecord record, OnEnd on_end, net::HttpParser request);
 
   void Start() override;
 
@@ -20,7 +20,7 @@ class Exchange : public Passage {
   OrRefusal<std::string> HeadToSend();
   void ReadRequest();
   void TakeRequest(const Result<std::string_view>& data);
-  bool is_upgrade() const { return record_.ask.method == policy::kWebSocket; }
+  bool is_upgrade() const { return record_.asked.method == policy::kWebSocket; }
   bool IsSafeToRepeat() const;
 
   // exchange_response.cc

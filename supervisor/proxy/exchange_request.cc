@@ -11,34 +11,34 @@ constexpr Duration kSurelyOpenFor = 1500ms;
 
 }  // namespace
 
-Exchange::Exchange(Context& context, io::StreamPtr client, Record record, OnEnd on_end, net::HttpParser request)
-    : Passage(context, std::move(client), std::move(record), std::move(on_end)), request_(std::move(request)) {}
+Exchange::Exchange(Context& context, io::StreamPtr client, AuditRecord record, OnEnd on_end, net::HttpParser request)
+    : ProxiedRequest(context, std::move(client), std::move(record), std::move(on_end)), request_(std::move(request)) {}
 
 bool Exchange::IsSafeToRepeat() const {
-  const std::string& method = record_.ask.method;
+  const std::string& method = record_.asked.method;
   return request_.framing() == Framing::kNoBody && (method == "GET" || method == "HEAD" || method == "OPTIONS");
 }
 
 void Exchange::Start() {
-  const policy::Url& url = record_.ask.url;
+  const policy::Url& url = record_.asked.url;
   auto idle =
       is_upgrade() ? std::nullopt : context_.pool.Take(record_.pod, url, IsSafeToRepeat() ? 1h : kSurelyOpenFor);
   if (idle) {
-    if (auto permit = Judge(context_.rules, record_.ask, idle->address)) {
+    if (auto permit = AuthorizeRequest(context_.rules, record_.asked, idle->address)) {
       reused_ = true;
       return Use(std::move(*idle), std::move(*permit));
     }
     context_.pool.Put(record_.pod, url, std::move(*idle));
   }
   // A lookup carries data too, so a request that is not allowed never reaches the resolver.
-  auto permit = Judge(context_.rules, record_.ask, std::nullopt);
+  auto permit = AuthorizeRequest(context_.rules, record_.asked, std::nullopt);
   if (!permit) return Stop(permit.error());
   record_.permit = std::move(*permit);
   Dial();
 }
 
 OrRefusal<std::string> Exchange::HeadToSend() {
-  const policy::Url& url = record_.ask.url;
+  const policy::Url& url = record_.asked.url;
   net::HttpHead head = request_.head();
   head.RemoveHopByHop();
   head.target = origin_.takes_whole_urls ? url.ToString() : url.path_and_query;

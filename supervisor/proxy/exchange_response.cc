@@ -26,7 +26,7 @@ void Exchange::TakeResponse(std::string_view data) {
   body.clear();
   heard_ = true;
   while (!data.empty() && !(response_ && response_->done())) {
-    if (!response_) response_.emplace(record_.ask.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse);
+    if (!response_) response_.emplace(record_.asked.method == "HEAD" ? Kind::kResponseToHead : Kind::kResponse);
     const bool had_head = response_->has_head();
     if (const auto fed = response_->Feed(data, body); !fed) {
       return Stop({wire::kBadResponse, "cannot read the response: " + fed.error()});
@@ -52,9 +52,9 @@ OrRefusal<void> Exchange::CheckUpgrade(int status) const {
   }
   if (status < 200) return {};
   // The server took it for a plain GET, so its answer passes only if one of those would.
-  Ask plain = record_.ask;
+  RequestTarget plain = record_.asked;
   plain.method = "GET";
-  const auto permit = Judge(context_.rules, plain, origin_.address);
+  const auto permit = AuthorizeRequest(context_.rules, plain, origin_.address);
   if (permit && permit->credential == record_.permit.credential) return {};
   return Refused(wire::kUpgradeFailed, "the server answered the upgrade with ", status,
                  ", and no rule allows a GET here");
@@ -122,7 +122,7 @@ void Exchange::Complete(bool origin_is_clean) {
   Origin origin = ReleaseOrigin();
   if (origin_is_clean && response_->keep_alive() && request_.done() && !client_finished_ && origin.stream->writable() &&
       origin.stream->unsent() == 0) {
-    context_.pool.Put(record_.pod, record_.ask.url, std::move(origin));
+    context_.pool.Put(record_.pod, record_.asked.url, std::move(origin));
   } else {
     origin.stream->Close();
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/policy/policy.h"
-#include "supervisor/proxy/ask.h"
+#include "supervisor/proxy/request_target.h"
 
 namespace proofbox::supervisor {
 

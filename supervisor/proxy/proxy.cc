@@ -96,7 +96,7 @@ void Proxy::Admit(const io::StreamPtr& client, const wire::RelayIdentity& identi
 }
 
 void Proxy::Refuse(io::Stream& client, const std::string& pod, wire::Refusal why) {
-  const Record record{.pod = pod, .generation = context_.rules.generation, .refusal = std::move(why)};
+  const AuditRecord record{.pod = pod, .generation = context_.rules.generation, .refusal = std::move(why)};
   supervisor::Refuse(client, context_.rules, record);
   context_.audit.Write(context_.rules.policy_name, record);
 }

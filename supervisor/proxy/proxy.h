@@ -44,7 +44,7 @@ class Proxy {
 
   // What a pod must trust, as PEM, by the ID of its key.
   StringMap Authorities() const;
-  std::string MissingCredentials() const { return context_.vault.Trouble(context_.rules.policy); }
+  std::string MissingCredentials() const { return context_.vault.WhyMissing(context_.rules.policy); }
   wire::Traffic& traffic() { return context_.audit.traffic(); }
 
  private:

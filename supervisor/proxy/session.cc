@@ -1,7 +1,7 @@
 #include "supervisor/proxy/session.h"
 
 #include "supervisor/proxy/exchange.h"
-#include "supervisor/proxy/opening.h"
+#include "supervisor/proxy/first_bytes.h"
 #include "supervisor/proxy/tunnel.h"
 
 namespace proofbox::supervisor {
@@ -28,26 +28,26 @@ void Session::TakeHead(std::string_view data) {
     request_.emplace(net::HttpParser::Kind::kRequest);
     since_ = SteadyTime();
   }
-  Record record = NewRecord();
+  AuditRecord record = NewRecord();
   std::string no_body;
   if (const auto fed = request_->Feed(data, no_body); !fed) {
     return Refuse(record, {wire::kBadRequest, "cannot read the request: " + fed.error()});
   }
   if (!request_->has_head()) return ReadHead();
   client_->Unread(data);
-  const auto read = ReadAsk(*request_, inside_, record.ask);
+  const auto read = ReadRequestTarget(*request_, inside_, record.asked);
   read ? Route(std::move(record)) : Refuse(record, read.error());
 }
 
-void Session::Route(Record record) {
+void Session::Route(AuditRecord record) {
   net::HttpParser request = std::move(*std::exchange(request_, std::nullopt));
-  const Passage::OnEnd next = WhileOpen([this](bool keep_client) {
+  const ProxiedRequest::OnEnd next = WhileOpen([this](bool keep_client) {
     passage_.reset();
     keep_client ? AwaitRequest() : End();
   });
-  if (record.ask.is_connect()) {
+  if (record.asked.is_connect()) {
     // A lookup carries data too, so a name that is not allowed never reaches the resolver.
-    const auto permit = Judge(context_.rules, record.ask, std::nullopt);
+    const auto permit = AuthorizeRequest(context_.rules, record.asked, std::nullopt);
     if (!permit) return Refuse(record, permit.error());
     if (permit->inspected) return Inspect(record);
     record.permit = *permit;
@@ -59,28 +59,28 @@ void Session::Route(Record record) {
 }
 
 // Nothing is dialled yet, so whatever goes wrong later is told in a reply whose body clients show.
-void Session::Inspect(const Record& record) {
-  inside_ = record.ask.url;
+void Session::Inspect(const AuditRecord& record) {
+  inside_ = record.asked.url;
   client_->Write(kEstablished);
   const auto secured = [this, record](const tl::expected<void, net::TlsFailure>& outcome) {
     if (outcome) return AwaitRequest();
     Drop(record,
          {wire::kTlsFailed, "no TLS with the client, which may not trust the sandbox's CA: " + outcome.error().why});
   };
-  AwaitOpening(client_, record.ask.url.target.host, WhileOpen([this, record, secured](const OrRefusal<bool>& tls) {
-                 if (!tls) return Drop(record, tls.error());
-                 inside_->tls = *tls;
-                 *tls ? authority_.Accept(client_, inside_->target.host.text, WhileOpen(secured)) : AwaitRequest();
-               }));
+  AwaitFirstBytes(client_, record.asked.url.target.host, WhileOpen([this, record, secured](const OrRefusal<bool>& tls) {
+                    if (!tls) return Drop(record, tls.error());
+                    inside_->tls = *tls;
+                    *tls ? authority_.Accept(client_, inside_->target.host.text, WhileOpen(secured)) : AwaitRequest();
+                  }));
 }
 
-void Session::Refuse(Record record, wire::Refusal why) {
+void Session::Refuse(AuditRecord record, wire::Refusal why) {
   record.refusal = why;
   supervisor::Refuse(*client_, context_.rules, record);
   Drop(std::move(record), std::move(why));
 }
 
-void Session::Drop(Record record, wire::Refusal why) {
+void Session::Drop(AuditRecord record, wire::Refusal why) {
   record.refusal = std::move(why);
   context_.audit.Write(context_.rules.policy_name, record);
   client_->Finish();
@@ -100,7 +100,8 @@ void Session::Stop(const wire::Refusal& why) {
 void Session::Review() {
   if (passage_) return passage_->Review();
   if (!inside_) return;
-  if (const auto permit = Judge(context_.rules, {"CONNECT", *inside_}, std::nullopt); !permit) Stop(permit.error());
+  if (const auto permit = AuthorizeRequest(context_.rules, {"CONNECT", *inside_}, std::nullopt); !permit)
+    Stop(permit.error());
 }
 
 void Session::CheckTime(Instant now) {

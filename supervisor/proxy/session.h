@@ -1,6 +1,6 @@
 #pragma once
 
-#include "supervisor/proxy/passage.h"
+#include "supervisor/proxy/proxied_request.h"
 
 namespace proofbox::supervisor {
 
@@ -36,12 +36,12 @@ class Session : public std::enable_shared_from_this<Session> {
   void AwaitRequest();
   void ReadHead();
   void TakeHead(std::string_view data);
-  void Route(Record record);
-  void Inspect(const Record& record);
-  void Refuse(Record record, wire::Refusal why);
-  void Drop(Record record, wire::Refusal why);
+  void Route(AuditRecord record);
+  void Inspect(const AuditRecord& record);
+  void Refuse(AuditRecord record, wire::Refusal why);
+  void Drop(AuditRecord record, wire::Refusal why);
   void End();
-  Record NewRecord() const { return {.pod = pod_, .generation = context_.rules.generation}; }
+  AuditRecord NewRecord() const { return {.pod = pod_, .generation = context_.rules.generation}; }
 
   Context& context_;
   const io::StreamPtr client_;
@@ -50,7 +50,7 @@ class Session : public std::enable_shared_from_this<Session> {
   io::Callback on_end_;
   std::optional<policy::Url> inside_;  // the CONNECT that is being inspected
   std::optional<net::HttpParser> request_;
-  std::shared_ptr<Passage> passage_;
+  std::shared_ptr<ProxiedRequest> passage_;
   std::uint64_t bytes_seen_ = 0;
   Instant since_ = SteadyTime();  // of the last byte in a passage, and otherwise of the wait for a head
 };

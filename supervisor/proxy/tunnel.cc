@@ -1,7 +1,7 @@
 #include "supervisor/proxy/tunnel.h"
 
 #include "lib/io/splice.h"
-#include "supervisor/proxy/opening.h"
+#include "supervisor/proxy/first_bytes.h"
 
 namespace proofbox::supervisor {
 
@@ -10,9 +10,9 @@ void Tunnel::OnOrigin() {
   client_->Write(kEstablished);
   const io::Callback ended = io::AfterBoth(WhileOpen([this] { End(false); }));
   io::Copy(origin_.stream, client_, ended);  // in some protocols the server speaks first
-  AwaitOpening(client_, record_.ask.url.target.host, WhileOpen([this, ended](const OrRefusal<bool>& opening) {
-                 opening ? io::Copy(client_, origin_.stream, ended) : Stop(opening.error());
-               }));
+  AwaitFirstBytes(client_, record_.asked.url.target.host, WhileOpen([this, ended](const OrRefusal<bool>& opening) {
+                    opening ? io::Copy(client_, origin_.stream, ended) : Stop(opening.error());
+                  }));
 }
 
 }  // namespace proofbox::supervisor

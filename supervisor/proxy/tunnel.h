@@ -1,13 +1,13 @@
 #pragma once
 
-#include "supervisor/proxy/passage.h"
+#include "supervisor/proxy/proxied_request.h"
 
 namespace proofbox::supervisor {
 
 // An opaque CONNECT tunnel. Of what passes, it checks only the name in a ClientHello.
-class Tunnel : public Passage {
+class Tunnel : public ProxiedRequest {
  public:
-  using Passage::Passage;
+  using ProxiedRequest::ProxiedRequest;
 
   void Start() override { Dial(); }
 

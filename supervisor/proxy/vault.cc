@@ -65,7 +65,7 @@ std::vector<std::string> Vault::ValuesKnownTo(const policy::Host& host) const {
   return values;
 }
 
-std::string Vault::Trouble(const policy::Policy& policy) const {
+std::string Vault::WhyMissing(const policy::Policy& policy) const {
   constexpr std::size_t kMostShown = 10;
   std::set<std::string> troubles;
   for (const policy::Rule& rule : policy.egress.allows()) {

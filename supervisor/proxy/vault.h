@@ -19,7 +19,7 @@ class Vault {
   // All that this host may have been sent.
   std::vector<std::string> ValuesKnownTo(const policy::Host& host) const;
   // Why some rule cannot have its credential, or nothing.
-  std::string Trouble(const policy::Policy& policy) const;
+  std::string WhyMissing(const policy::Policy& policy) const;
 
  private:
   struct Entry {

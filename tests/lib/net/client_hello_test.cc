@@ -6,7 +6,7 @@ namespace proofbox::net {
 namespace {
 
 using namespace std::string_literals;
-using Kind = Opening::Kind;
+using Kind = FirstBytes::Kind;
 
 std::string Sized(std::size_t width, const std::string& content) {
   return std::string(width - 1, '\0') + static_cast<char>(content.size()) + content;
@@ -17,23 +17,23 @@ std::string Hello(const std::string& extensions) {
 }
 std::string InRecord(const std::string& fragment, char type = 22) { return type + "\3\1"s + Sized(2, fragment); }
 
-TEST(ReadOpening, FindsTheNameHoweverTheHelloIsCut) {
+TEST(ReadFirstBytes, FindsTheNameHoweverTheHelloIsCut) {
   const std::string hello = Hello("\0\5"s + Sized(2, "x") + Naming("a.test"));
   for (std::size_t cut = 1; cut < hello.size(); ++cut) {
     const std::string bytes = InRecord(hello.substr(0, cut)) + InRecord(hello.substr(cut));
-    EXPECT_EQ(ReadOpening(bytes).server_name, "a.test");
-    EXPECT_EQ(ReadOpening(bytes.substr(0, cut)).kind, Kind::kIncomplete);
+    EXPECT_EQ(ReadFirstBytes(bytes).server_name, "a.test");
+    EXPECT_EQ(ReadFirstBytes(bytes.substr(0, cut)).kind, Kind::kIncomplete);
   }
-  EXPECT_EQ(ReadOpening(InRecord(Hello(""))).kind, Kind::kClientHello);
-  EXPECT_EQ(ReadOpening(InRecord(hello).replace(1, 1, "\4")).server_name, "a.test");
-  EXPECT_EQ(ReadOpening("SSH-2.0").kind, Kind::kNotTls);
+  EXPECT_EQ(ReadFirstBytes(InRecord(Hello(""))).kind, Kind::kClientHello);
+  EXPECT_EQ(ReadFirstBytes(InRecord(hello).replace(1, 1, "\4")).server_name, "a.test");
+  EXPECT_EQ(ReadFirstBytes("SSH-2.0").kind, Kind::kNotTls);
 }
 
-TEST(ReadOpening, WhatCouldHideAnotherNameIsMalformed) {
+TEST(ReadFirstBytes, WhatCouldHideAnotherNameIsMalformed) {
   for (const std::string& bytes :
        {InRecord(Hello(Naming("a") + Naming("b"))), InRecord(Hello(Naming("a").substr(0, 7))),
         InRecord("\1\0"s, 21) + InRecord(Hello(Naming("b")))}) {
-    EXPECT_EQ(ReadOpening(bytes).kind, Kind::kMalformed);
+    EXPECT_EQ(ReadFirstBytes(bytes).kind, Kind::kMalformed);
   }
 }
 

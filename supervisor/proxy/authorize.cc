@@ -1,4 +1,4 @@
-#include "supervisor/proxy/judge.h"
+#include "supervisor/proxy/authorize.h"
 
 #include "lib/policy/match/addresses.h"
 #include "lib/policy/read/least_privilege.h"
@@ -14,41 +14,42 @@ tl::unexpected<wire::Refusal> Denial(const Rules& rules, const policy::Ruling& r
                  what);
 }
 
-OrRefusal<Permit> JudgeIn(const policy::Scope& scope, const Rules& rules, const Ask& ask) {
+OrRefusal<Permit> AuthorizeIn(const policy::Scope& scope, const Rules& rules, const RequestTarget& asked) {
   const policy::Ruling connection = scope.Connection();
-  if (!connection) return Denial(rules, connection, ask.url.target.ToString());
-  if (!scope.inspected || ask.is_connect()) return Permit{connection.allowed_by->name, "", scope.inspected};
+  if (!connection) return Denial(rules, connection, asked.url.target.ToString());
+  if (!scope.inspected || asked.is_connect()) return Permit{connection.allowed_by->name, "", scope.inspected};
 
-  const auto path = policy::Path::Parse(policy::WithoutQuery(ask.url.path_and_query));
+  const auto path = policy::Path::Parse(policy::WithoutQuery(asked.url.path_and_query));
   if (!path) return Refused(wire::kDenied, "the path is refused, because ", path.error());
-  if (!ask.evasion.empty()) return Refused(wire::kDenied, "the header ", ask.evasion, " could change the path");
-  const policy::Ruling ruling = scope.Request(policy::MethodOf(ask.method), *path);
-  if (!ruling) return Denial(rules, ruling, ask.ToString());
-  if (ask.overrides.size() > kMostOverrides) return Refused(wire::kDenied, "it has too many method overrides");
-  for (const std::string& method : ask.overrides) {
+  if (!asked.evasion.empty()) return Refused(wire::kDenied, "the header ", asked.evasion, " could change the path");
+  const policy::Ruling ruling = scope.Request(policy::MethodOf(asked.method), *path);
+  if (!ruling) return Denial(rules, ruling, asked.ToString());
+  if (asked.overrides.size() > kMostOverrides) return Refused(wire::kDenied, "it has too many method overrides");
+  for (const std::string& method : asked.overrides) {
     const policy::Ruling other = scope.Request(policy::MethodOf(method), *path);
     if (!other || other.credential != ruling.credential)
       return Denial(rules, other, "the method override " + Quote(method));
   }
-  return Permit{ruling.allowed_by->name, ask.url.tls ? ruling.credential : "", true};
+  return Permit{ruling.allowed_by->name, asked.url.tls ? ruling.credential : "", true};
 }
 
 }  // namespace
 
-OrRefusal<Permit> Judge(const Rules& rules, const Ask& ask, const std::optional<IpAddress>& address) {
-  const policy::Host& host = ask.url.target.host;
-  const policy::Scope scope = rules.policy.egress.For(ask.url.target);
+OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const RequestTarget& asked,
+                                   const std::optional<IpAddress>& address) {
+  const policy::Host& host = asked.url.target.host;
+  const policy::Scope scope = rules.policy.egress.For(asked.url.target);
   const auto at = host.address ? host.address : address;
   if (!at) {
     // An upstream proxy would resolve these by itself.
     if (!scope.allows.empty() && policy::IsLocal({.base = host})) {
       return Refused(wire::kAddressDenied, host.text, " names a local address, which no policy can allow");
     }
-    return JudgeIn(scope, rules, ask);
+    return AuthorizeIn(scope, rules, asked);
   }
-  auto permit = JudgeIn(scope.At(*at), rules, ask);
+  auto permit = AuthorizeIn(scope.At(*at), rules, asked);
   if (permit) return permit;
-  if (auto anywhere = JudgeIn(scope, rules, ask); !anywhere) return anywhere;
+  if (auto anywhere = AuthorizeIn(scope, rules, asked); !anywhere) return anywhere;
   auto refusal = Refused(wire::kAddressDenied, host.text, " is at ", at->ToString(),
                          policy::ReachOf(*at) == policy::Reach::kLocal
                              ? ", a local address that no policy can allow"

@@ -7,13 +7,13 @@
 namespace proofbox::supervisor {
 
 // A tunnel or a request, from its decision to its audit line. Its session owns it, and ends it before dropping it.
-class Passage : public std::enable_shared_from_this<Passage> {
+class ProxiedRequest : public std::enable_shared_from_this<ProxiedRequest> {
  public:
   using OnEnd = std::function<void(bool keep_client)>;
 
-  Passage(Context& context, io::StreamPtr client, Record record, OnEnd on_end)
+  ProxiedRequest(Context& context, io::StreamPtr client, AuditRecord record, OnEnd on_end)
       : context_(context), client_(std::move(client)), record_(std::move(record)), on_end_(std::move(on_end)) {}
-  virtual ~Passage() = default;
+  virtual ~ProxiedRequest() = default;
 
   virtual void Start() = 0;
 
@@ -43,12 +43,12 @@ class Passage : public std::enable_shared_from_this<Passage> {
 
   Context& context_;
   const io::StreamPtr client_;
-  Record record_;
+  AuditRecord record_;
   Origin origin_;
   bool answered_ = false;
 
  private:
-  OrRefusal<Permit> JudgeAt(const std::optional<IpAddress>& address) const;
+  OrRefusal<Permit> AuthorizeAt(const std::optional<IpAddress>& address) const;
 
   OnEnd on_end_;
   bool ended_ = false;
@@ -56,6 +56,6 @@ class Passage : public std::enable_shared_from_this<Passage> {
 };
 
 // Sends Proofbox's own answer, and ends the connection.
-void Refuse(io::Stream& client, const Rules& rules, const Record& record);
+void Refuse(io::Stream& client, const Rules& rules, const AuditRecord& record);
 
 }  // namespace proofbox::supervisor

@@ -17,7 +17,7 @@ tl::unexpected<wire::Refusal> Refused(const wire::RefusalKind& kind, const Parts
 }
 
 // What a client asks for, as a policy sees it.
-struct Ask {
+struct RequestTarget {
   std::string method;  // CONNECT, WEBSOCKET, or the request's own
   policy::Url url;
   std::vector<std::string> overrides;  // methods that a server might act on instead
@@ -29,6 +29,7 @@ struct Ask {
 };
 
 // `inside` is the host of the CONNECT that the request came through, if any. It fills in `ask` as far as it gets.
-OrRefusal<void> ReadAsk(net::HttpParser& request, const std::optional<policy::Url>& inside, Ask& ask);
+OrRefusal<void> ReadRequestTarget(net::HttpParser& request, const std::optional<policy::Url>& inside,
+                                  RequestTarget& asked);
 
 }  // namespace proofbox::supervisor

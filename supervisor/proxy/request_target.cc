@@ -1,4 +1,4 @@
-#include "supervisor/proxy/ask.h"
+#include "supervisor/proxy/request_target.h"
 
 #include <algorithm>
 
@@ -32,35 +32,35 @@ OrRefusal<void> CheckHost(const net::HttpHead& head, const policy::Target& targe
   return Refused(wire::kDenied, "the Host header, ", Quote(hosts[0]), ", differs from the target, ", target.ToString());
 }
 
-OrRefusal<void> ReadUpgrade(net::HttpParser& request, Ask& ask) {
+OrRefusal<void> ReadUpgrade(net::HttpParser& request, RequestTarget& asked) {
   const Strings protocols = request.head().Tokens("upgrade");
   // Some clients offer h2c with every plain request, and carry on without it.
-  if (protocols.empty() || (protocols == Strings{"h2c"} && !ask.url.tls)) return {};
+  if (protocols.empty() || (protocols == Strings{"h2c"} && !asked.url.tls)) return {};
   if (protocols != Strings{"websocket"}) {
     return Refused(wire::kDenied, "no rule can name an upgrade to ", Quote(Join(protocols, ", ")));
   }
-  if (ask.method != "GET" || !request.done())
+  if (asked.method != "GET" || !request.done())
     return Refused(wire::kBadRequest, "a WebSocket opens with a GET that has no body");
-  ask.method = policy::kWebSocket;
+  asked.method = policy::kWebSocket;
   return {};
 }
 
-void NoteRedirections(const net::HttpHead& head, Ask& ask) {
+void NoteRedirections(const net::HttpHead& head, RequestTarget& asked) {
   for (const net::Header& header : head.headers) {
     if (!header.name.starts_with('x') && !header.name.starts_with('X')) continue;
     std::string name = Lowercase(header.name);
     std::ranges::replace(name, '_', '-');  // CGI cannot tell them apart
-    if (name == "x-original-url" || name == "x-rewrite-url") ask.evasion = header.name;
+    if (name == "x-original-url" || name == "x-rewrite-url") asked.evasion = header.name;
     if (name != "x-http-method-override" && name != "x-http-method" && name != "x-method-override") continue;
     for (const std::string_view method : Split(header.value, ',')) {
-      if (ask.overrides.size() <= kMostOverrides) ask.overrides.emplace_back(Trim(method));
+      if (asked.overrides.size() <= kMostOverrides) asked.overrides.emplace_back(Trim(method));
     }
   }
 }
 
 }  // namespace
 
-std::string Ask::ToString() const {
+std::string RequestTarget::ToString() const {
   if (url.target.port == 0) return method;
   if (is_connect()) return "CONNECT " + url.target.ToString();
   constexpr std::size_t kMostShown = 1024;
@@ -68,26 +68,27 @@ std::string Ask::ToString() const {
   return Cat(method, " ", policy::Url{url.target, url.tls, std::string(path)}.ToString());
 }
 
-OrRefusal<void> ReadAsk(net::HttpParser& request, const std::optional<policy::Url>& inside, Ask& ask) {
+OrRefusal<void> ReadRequestTarget(net::HttpParser& request, const std::optional<policy::Url>& inside,
+                                  RequestTarget& asked) {
   const net::HttpHead& head = request.head();
   if (head.method.size() > 32 || head.method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") != std::string::npos ||
       head.method == policy::kWebSocket) {
     return Refused(wire::kBadRequest, Quote(head.method), " is not an HTTP method");
   }
-  ask.method = head.method;
-  if (ask.is_connect()) {
+  asked.method = head.method;
+  if (asked.is_connect()) {
     const auto target = policy::Target::Parse(head.target);
     if (!target) return Refused(wire::kBadRequest, target.error());
-    ask.url.target = *target;
+    asked.url.target = *target;
     if (inside) return Refused(wire::kDenied, "a tunnel cannot be opened through ", inside->target.ToString());
     if (!request.done()) return Refused(wire::kBadRequest, "a CONNECT has no body");
     return {};
   }
   auto url = ReadUrl(head, inside);
   if (!url) return tl::unexpected(url.error());
-  ask.url = std::move(*url);
-  NoteRedirections(head, ask);
-  return CheckHost(head, ask.url.target).and_then([&] { return ReadUpgrade(request, ask); });
+  asked.url = std::move(*url);
+  NoteRedirections(head, asked);
+  return CheckHost(head, asked.url.target).and_then([&] { return ReadUpgrade(request, asked); });
 }
 
 }  // namespace proofbox::supervisor

@@ -1,11 +1,11 @@
-#include "supervisor/proxy/opening.h"
+#include "supervisor/proxy/first_bytes.h"
 
 #include "lib/net/client_hello.h"
 
 namespace proofbox::supervisor {
 namespace {
 
-using Kind = net::Opening::Kind;
+using Kind = net::FirstBytes::Kind;
 
 constexpr std::string_view kAccessDeniedAlert("\x15\x03\x03\x00\x02\x02\x31", 7);
 // Each piece has the whole read again, so a client cannot be allowed a byte at a time.
@@ -15,15 +15,15 @@ struct Wait {
   void operator()(const Result<std::string_view>& data) {
     if (seen.empty() && (!data || data->empty())) return done(false);  // the next read finds the same
     const bool more = data && !data->empty() && ++pieces < kMostPieces;
-    const net::Opening opening = net::ReadOpening(seen.append(data.value_or("")));
+    const net::FirstBytes opening = net::ReadFirstBytes(seen.append(data.value_or("")));
     if (opening.kind == Kind::kIncomplete && more) return io::StreamPtr(client)->ReadSome(std::move(*this));
 
-    const OrRefusal<bool> outcome = Judge(opening);
+    const OrRefusal<bool> outcome = AuthorizeRequest(opening);
     outcome ? client->Unread(seen) : client->Write(kAccessDeniedAlert);
     done(outcome);
   }
 
-  OrRefusal<bool> Judge(const net::Opening& opening) const {
+  OrRefusal<bool> AuthorizeRequest(const net::FirstBytes& opening) const {
     if (opening.kind == Kind::kNotTls) return false;
     if (opening.kind != Kind::kClientHello) return Refused(wire::kBadRequest, "the TLS ClientHello cannot be read");
     const auto named = policy::Host::Parse(opening.server_name);
@@ -40,8 +40,8 @@ struct Wait {
 
 }  // namespace
 
-void AwaitOpening(const io::StreamPtr& client, const policy::Host& host,
-                  std::function<void(const OrRefusal<bool>&)> done) {
+void AwaitFirstBytes(const io::StreamPtr& client, const policy::Host& host,
+                     std::function<void(const OrRefusal<bool>&)> done) {
   client->ReadSome(Wait{client, host.text, std::move(done)});
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "supervisor/proxy/ask.h"
+#include "supervisor/proxy/request_target.h"
 #include "supervisor/proxy/rules.h"
 
 namespace proofbox::supervisor {
@@ -12,6 +12,7 @@ struct Permit {
 };
 
 // Without an address, it judges as if every rule permitted the one that the name will resolve to.
-OrRefusal<Permit> Judge(const Rules& rules, const Ask& ask, const std::optional<IpAddress>& address);
+OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const RequestTarget& asked,
+                                   const std::optional<IpAddress>& address);
 
 }  // namespace proofbox::supervisor
