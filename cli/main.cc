@@ -132,11 +132,13 @@ class Commands {
     AddTimeout(add("verify", "Run a Sandbox's checks again now",
                    "Example: kubectl sandbox verify agent\nExits as evidence does.",
                    [this] { return Verify(kubectl_, name_, execution_.timeout, console()); }));
-    add("audit", "Show a Sandbox's traffic", "Example: kubectl sandbox audit agent --denied", [this] {
-      return ShowAudit(kubectl_, name_, denied_, console());
-    }).add_flag("--denied", denied_, "Only what was denied");
+    add("audit", "Show a Sandbox's traffic",
+        "Example: kubectl sandbox audit agent --denied\nExits 2 if the logs do not cover the Sandbox's whole life.",
+        [this] { return ShowAudit(kubectl_, name_, denied_, console()); })
+        .add_flag("--denied", denied_, "Only what was denied");
     add("suggest", "Print the narrowest rules that would allow what was denied",
-        "Example: kubectl sandbox suggest agent", [this] { return Suggest(kubectl_, name_, console()); });
+        "Example: kubectl sandbox suggest agent\nExits as audit does.",
+        [this] { return Suggest(kubectl_, name_, console()); });
     AddTimeout(AddForCluster(
         "doctor", "Find out what this cluster enforces, with a throwaway Sandbox for each RuntimeClass",
         "Example: kubectl sandbox doctor\nExits 0 if Sandboxes of the default class are contained, and 1 if not.",
@@ -183,7 +185,7 @@ class Commands {
     command.add_option("-f,--filename", file_, "A file with the policy")->required();
     command.add_option("--name", name_, "Which policy, if the file has several");
     command.add_option("--address", question_.address, "What the name resolves to; by default a public address");
-    command.add_option("METHOD", question_.method, "An HTTP method, WEBSOCKET, or CONNECT for an opaque tunnel")
+    command.add_option("METHOD", question_.method, "An HTTP method, WEBSOCKET, or CONNECT for a TLS or TCP tunnel")
         ->required();
     command.add_option("URL", question_.url, "The request's URL")->required();
   }

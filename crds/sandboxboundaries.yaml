@@ -35,6 +35,10 @@ spec:
                   type: array
                   items: {type: string, enum: [gVisor, Kata, SharedKernel]}
                 allowRoot: {type: boolean, description: Whether a policy may allow root.}
+                protocols:
+                  description: The protocols that a policy's egress rules may have.
+                  type: array
+                  items: {type: string, enum: [HTTP, TLS, TCP]}
                 egress:
                   description: All that a policy may allow.
                   type: array
@@ -50,8 +54,14 @@ spec:
                         type: array
                         items: {type: string}
                       ports: {type: array, items: {type: integer}, description: TCP ports. The default is 443.}
+                      protocol:
+                        description: >-
+                          HTTP has every request checked, TLS only the server name, and TCP nothing.
+                          It is the widest that a policy may use. The default is TCP, or HTTP beside http.
+                        type: string
+                        enum: [HTTP, TLS, TCP]
                       http:
-                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        description: The requests that it covers. Without it, all. With it, only HTTP passes to these hosts.
                         type: array
                         items:
                           type: object
@@ -83,7 +93,7 @@ spec:
                         items: {type: string}
                       ports: {type: array, items: {type: integer}, description: TCP ports. The default is all.}
                       http:
-                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        description: The requests that it covers. Without it, all. With it, only HTTP passes to these hosts.
                         type: array
                         items:
                           type: object

@@ -61,13 +61,18 @@ spec:
                           name: {type: string, description: A Secret in the policy's namespace.}
                           key: {type: string, description: The key that holds the value.}
                       inject:
-                        description: Have the supervisor set a header itself. Give header or basicAuthUser.
+                        description: Where else the supervisor puts the value.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         properties:
                           header: {type: string, description: The header's name.}
                           prefix: {type: string, description: 'What goes before the value, such as "Bearer ".'}
                           basicAuthUser: {type: string, description: Send the value as this user's password.}
+                          query: {type: string, description: Set the query parameter of this name.}
+                          form: {type: string, description: Set the field of this name in a URL-encoded form.}
+                          pathSegment:
+                            description: Replace this segment of the path, counted from 1, if it is the prefix and the placeholder.
+                            type: integer
                 egress:
                   description: A request is allowed when one of these matches it whole, and no deny does.
                   type: array
@@ -83,8 +88,14 @@ spec:
                         type: array
                         items: {type: string}
                       ports: {type: array, items: {type: integer}, description: TCP ports. The default is 443.}
+                      protocol:
+                        description: >-
+                          HTTP has every request checked, TLS only the server name, and TCP nothing.
+                          The default is HTTP.
+                        type: string
+                        enum: [HTTP, TLS, TCP]
                       http:
-                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        description: The requests that it covers. Without it, all. With it, only HTTP passes to these hosts.
                         type: array
                         items:
                           type: object
@@ -116,7 +127,7 @@ spec:
                         items: {type: string}
                       ports: {type: array, items: {type: integer}, description: TCP ports. The default is all.}
                       http:
-                        description: The requests that it covers. Without it, all. With it, TLS to these hosts is inspected.
+                        description: The requests that it covers. Without it, all. With it, only HTTP passes to these hosts.
                         type: array
                         items:
                           type: object

@@ -1,6 +1,7 @@
 // Requests to the proxy, CONNECT and its target among them, in two pieces.
 
 #include "fuzz/fuzz.h"
+#include "lib/net/http_parser.h"
 #include "supervisor/proxy/request_target.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -14,12 +15,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     }
   }
   supervisor::RequestTarget asked;
-  if (!parser.has_head() || !ReadRequestTarget(parser, std::nullopt, asked)) return 0;
+  if (!parser.has_head() || !ReadRequestTarget(parser.head(), !parser.done(), std::nullopt, asked)) return 0;
 
   // What is passed on has the lines that were read, and no others.
   std::string written;
   parser.head().AppendTo(written);
   Require(Split(written, '\n').size() == parser.head().headers.size() + 3);
-  Require(policy::Target::Parse(asked.url.target.ToString()).has_value());
+  Require(asked.is_lookup() || policy::Target::Parse(asked.url.target.ToString()).has_value());
   return 0;
 }

@@ -1,4 +1,4 @@
-proofbox_library(guard proofbox_wire proofbox_policy proofbox_baseline proofbox_yaml ${SECCOMP_LIBRARY})
+proofbox_library(guard proofbox_wire proofbox_policy proofbox_baseline proofbox_yaml ${SECCOMP_LIBRARY} ${SQLITE_LIBRARY})
 proofbox_program(guard)
 # It runs in images that have no C library.
 target_link_options(proofbox-guard PRIVATE -static-pie)

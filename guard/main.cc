@@ -3,6 +3,7 @@
 
 #include "guard/connect.h"
 #include "guard/inspect.h"
+#include "guard/prepare.h"
 #include "guard/sidecar.h"
 #include "guard/tools/launch.h"
 #include "guard/verify.h"
@@ -78,6 +79,10 @@ int Main(int argc, char** argv) {
   const CLI::App& idle =
       *app.add_subcommand("idle", "Do nothing until SIGTERM, as a workload for `kubectl sandbox doctor`");
 
+  std::string users_file;
+  CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
+  prepare.add_option("--users", users_file, "Where to write what is to be the workload's /etc/passwd");
+
   SidecarOptions options{.key = Environment("PROOFBOX_KEY")};
   CLI::App& sidecar = *app.add_subcommand(
       "sidecar", "Hold a pod's workload until it is verified. The operator runs this, with a key in PROOFBOX_KEY.");
@@ -106,6 +111,7 @@ int Main(int argc, char** argv) {
   if (run) return RunTool(run_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
+  if (prepare) return log::ExitStatus(Prepare(users_file));
   if (idle) {
     std::signal(SIGTERM, [](int) { _exit(0); });
     while (true) pause();

@@ -5,12 +5,12 @@
 #include <filesystem>
 
 #include "guard/checks/check.h"
+#include "guard/egress/name_server.h"
 #include "guard/gate.h"
 #include "guard/kernel_view.h"
 #include "guard/network_test.h"
-#include "guard/relay.h"
 #include "guard/tools/catalogue.h"
-#include "guard/trust.h"
+#include "guard/trust/publish.h"
 #include "guard/verification_runner.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
@@ -28,6 +28,8 @@ namespace {
 
 // Enough for one test in both families with every target, and for the channel.
 constexpr std::size_t kReservedTcpSockets = 40;
+constexpr std::uint16_t kDnsPort = 53;
+constexpr Duration kStandInLease = 90s;  // longer than Java, Chromium and curl keep an address
 constexpr const char* kTerminationMessageFile = "/dev/termination-log";
 
 // The workload can read this folder, and not write it.
@@ -51,25 +53,24 @@ std::vector<CheckResult> RunChecksOfPod(const SidecarOptions& options, const Che
   return checks;
 }
 
-// After a restart the workload may have taken one of the guard's ports. That costs it the relay or its readiness,
+// After a restart the workload may have taken one of the guard's ports. That costs it the relay, DNS or its readiness,
 // and must not end its testing.
 class PersistentListener {
  public:
-  PersistentListener(io::Loop& loop, const Endpoint& local, std::function<void(io::StreamPtr)> serve)
-      : loop_(loop), local_(local), serve_(std::move(serve)), retry_(loop) {
+  using Open = std::function<Result<io::ListenerPtr>()>;
+
+  PersistentListener(io::Loop& loop, Open open) : open_(std::move(open)), retry_(loop) {
     if (const auto listening = Listen(); !listening) log::Warning("waiting for a port", {{"error", listening.error()}});
   }
 
  private:
   Result<io::ListenerPtr> Listen() {
-    listener_ = io::Listen(loop_, local_, serve_);
+    listener_ = open_();
     if (!listener_) retry_.Start(1s, [this] { Listen(); });
     return listener_;
   }
 
-  io::Loop& loop_;
-  const Endpoint local_;
-  const std::function<void(io::StreamPtr)> serve_;
+  const Open open_;
   io::Timer retry_;
   Result<io::ListenerPtr> listener_;
 };
@@ -77,20 +78,37 @@ class PersistentListener {
 // Does to the pod what its Verification asks.
 class Sidecar : public VerificationRunner {
  public:
-  Sidecar(io::SocketReserve& sockets, const SidecarOptions& options, const IpAddress& supervisor, GuardReport report,
-          SavedState saved)
-      : VerificationRunner(sockets, {{supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key},
-                           std::move(report), std::move(saved)),
+  Sidecar(io::SocketReserve& sockets, const SidecarOptions& options, const IpAddress& supervisor,
+          const GuardReport& report, SavedState saved)
+      : VerificationRunner(sockets, {{supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key}, report,
+                           std::move(saved)),
         sockets_(sockets),
         options_(options),
         gate_(sockets.loop(), options.pod, wire::kGateWait),
         relay_(sockets.loop(), {supervisor, wire::kSupervisorPorts.proxy},
                wire::RelayPreamble(options.key, options.pod)),
-        gate_port_(sockets.loop(), {{}, wire::kGatePort}, [this](const io::StreamPtr& probe) { gate_.Serve(probe); }),
-        relay_port_(sockets.loop(), {IpAddress::Loopback(), wire::kRelayPort},
-                    [this](const io::StreamPtr& client) { relay_.Serve(client); }) {}
+        stand_ins_(sockets.loop(),
+                   report.kernel.sign == Isolation::kGvisor ? std::nullopt : std::optional(kStandInLease),
+                   std::bind_front(&Relay::Serve, &relay_)),
+        name_server_(relay_, stand_ins_),
+        gate_port_(sockets.loop(),
+                   [this] {
+                     return io::Listen(sockets_.loop(), {{}, wire::kGatePort}, std::bind_front(&Gate::Serve, &gate_));
+                   }),
+        relay_port_(sockets.loop(), [this] { return ListenForClients(); }),
+        dns_port_(sockets.loop(), [this] { return ListenForQueries(); }) {}
 
  private:
+  Result<io::ListenerPtr> ListenForClients() {
+    return io::Listen(sockets_.loop(), {IpAddress::Loopback(), wire::kRelayPort},
+                      [this](const io::StreamPtr& client) { relay_.Serve(client); });
+  }
+
+  Result<io::ListenerPtr> ListenForQueries() {
+    const Endpoint local{IpAddress::Parse(wire::kNameServer).value_or(IpAddress::Loopback()), kDnsPort};
+    return io::ListenForDatagrams(sockets_.loop(), local, std::bind_front(&NameServer::Serve, &name_server_), true);
+  }
+
   void StartProbes(const wire::ProbePlan& plan) override {
     // Listing them takes a socket, and so can fail where the probes would not.
     if (auto listed = RoutableAddresses(); !listed.empty()) own_addresses_ = std::move(listed);
@@ -138,7 +156,9 @@ class Sidecar : public VerificationRunner {
   std::vector<IpAddress> own_addresses_;
   Gate gate_;
   Relay relay_;
-  PersistentListener gate_port_, relay_port_;
+  StandIns stand_ins_;
+  NameServer name_server_;
+  PersistentListener gate_port_, relay_port_, dns_port_;
 };
 
 }  // namespace
@@ -161,7 +181,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });
   io::SocketReserve sockets(loop, kReservedTcpSockets);
-  Sidecar sidecar(sockets, options, *supervisor, std::move(report), *saved);
+  Sidecar sidecar(sockets, options, *supervisor, report, *saved);
   loop.Run();
   return {};
 }

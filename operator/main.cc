@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/base/version.h"
 #include "lib/policy/finding.h"
+#include "lib/wire/proxy_settings.h"
 #include "operator/operator.h"
 
 // For jemalloc. Most threads wait, and each would otherwise keep free memory of its own.
@@ -46,6 +47,7 @@ int main(int argc, char** argv) try {
     if (!values) return log::ExitStatus(Fail(values.error()));
     settings.values = *values;
   }
+  settings.proxy_login = wire::ProxyLoginFromEnvironment();
   return log::ExitStatus(RunOperator(settings));
 } catch (const std::exception& error) {
   return proofbox::log::ExitStatus(proofbox::Fail(error.what()));

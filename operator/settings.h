@@ -22,6 +22,7 @@ struct Settings {
   policy::Bounds bounds;  // with no boundaries
   int key_generation = 1;
   std::shared_ptr<const Json> values;  // those of the chart's that shape supervisors
+  std::string proxy_login;             // for the upstream proxy
   std::uint16_t webhook_port = 9443;
   std::uint16_t metrics_port = 8080;
 

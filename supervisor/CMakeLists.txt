@@ -1,2 +1,2 @@
-proofbox_library(supervisor proofbox_wire proofbox_policy proofbox_net proofbox_yaml)
+proofbox_library(supervisor proofbox_wire proofbox_policy proofbox_net proofbox_yaml ${CARES_LIBRARY})
 proofbox_program(supervisor)

@@ -27,6 +27,7 @@ int main(int argc, char** argv) try {
 
   supervisor::ClusterOptions cluster;
   CLI::App& pod = *app.add_subcommand("pod", "Serve in a cluster. The operator runs this.")->excludes(policy);
+  pod.add_option("--namespace", cluster.ns, "The SandboxPolicy's namespace")->required();
   pod.add_option("--policy-name", cluster.policy_name, "The SandboxPolicy's name")->required();
   pod.add_option("--folder", cluster.folder, "Where its configuration, keys and credentials are mounted")->required();
   pod.add_option("--pod-ips", cluster.addresses, "This pod's addresses, at which guards find the witness")

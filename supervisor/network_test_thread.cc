@@ -106,8 +106,9 @@ void NetworkTestThread::EndGuard(GuardId guard) {
 }
 
 void NetworkTestThread::OnOperatorMessage(const wire::Message& message) {
-  if (const auto* configure = std::get_if<wire::Configure>(&message)) return handlers_.on_configure(*configure);
-  server_->OnOperatorMessage(message, SteadyTime());
+  const bool for_tests =
+      std::holds_alternative<wire::RowAnswer>(message) || std::holds_alternative<wire::BreachedPods>(message);
+  for_tests ? server_->OnOperatorMessage(message, SteadyTime()) : handlers_.on_message_for_proxy(message);
 }
 
 bool NetworkTestThread::OperatorIsBehind() const { return link_.unsent() > kMostQueuedForOperator; }

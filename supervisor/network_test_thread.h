@@ -16,7 +16,7 @@ class NetworkTestThread : NetworkTestServer::Actions {
  public:
   // These are called on that thread of its own.
   struct Handlers {
-    std::function<void(const wire::Configure&)> on_configure;
+    std::function<void(const wire::Message&)> on_message_for_proxy;
     std::function<void(const std::string& pod, bool cut_off)> set_cut_off;
   };
 

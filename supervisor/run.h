@@ -9,7 +9,7 @@
 namespace proofbox::supervisor {
 
 struct ClusterOptions {
-  std::string policy_name;
+  std::string ns, policy_name;
   std::string folder;  // holds config/, keys/ and credentials/
   std::vector<std::string> addresses;
 };

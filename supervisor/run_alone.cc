@@ -79,6 +79,7 @@ Result<> RunAlone(const StandaloneOptions& options) {
   const wire::RelayIdentity everyone{"local", wire::KeyIdOf(key)};
   Proxy proxy(loop, *upstreams, {{{key}}, options.credentials_folder, PrintAudit});
   proxy.SetRules(*rules);
+  proxy.SetProxyLogin(wire::ProxyLoginFromEnvironment());
   if (const std::string missing = proxy.MissingCredentials(); !missing.empty()) {
     log::Warning("a credential is missing from --credentials", {{"why", missing}});
   }

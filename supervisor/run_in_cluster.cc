@@ -43,7 +43,7 @@ Result<> RunInCluster(const ClusterOptions& options) {
   const auto upstreams = MakeSystemUpstreams(loop);
   Supervisor supervisor(loop, *upstreams,
                         {options.policy_name,
-                         {*keyring, options.folder + "/credentials", PrintAudit},
+                         {*keyring, options.folder + "/credentials", PrintAudit, options.ns},
                          options.addresses,
                          FindClusterDns(ReadFile("/etc/resolv.conf").value_or(""))});
   supervisor.Configure(*configuration);
@@ -63,7 +63,10 @@ Result<> RunInCluster(const ClusterOptions& options) {
     deadline.Start(proxy.rules().settings.drain_time, [&loop] { loop.Stop(); });
   });
   log::Info("serving", {{"policy", options.policy_name}});
+  proxy.audit().WriteStart();
   loop.Run();
+  proxy.StopAll();
+  proxy.audit().WriteStop();
   return {};
 }
 

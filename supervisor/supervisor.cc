@@ -26,7 +26,7 @@ Supervisor::Supervisor(io::Loop& loop, Upstreams& upstreams, const Setup& setup)
       proxy_(loop, upstreams, setup.proxy),
       reporter_(loop),
       tests_(setup.proxy.keyring,
-             {[this](const wire::Configure& configure) { loop_.Post([this, configure] { Follow(configure); }); },
+             {[this](const wire::Message& message) { loop_.Post([this, message] { Follow(message); }); },
               [this](const std::string& pod, bool cut_off) {
                 loop_.Post([this, pod, cut_off] { proxy_.SetCutOff(pod, cut_off); });
               }}),
@@ -66,8 +66,13 @@ void Supervisor::Instruct(const Json& configuration) {
   tests_.Instruct(std::move(instructions), proxy_.Authorities());
 }
 
-void Supervisor::Follow(const wire::Configure& configure) {
-  Configure(configure.configuration);
+void Supervisor::Follow(const wire::Message& message) {
+  if (const auto* owners = std::get_if<wire::PodOwners>(&message)) proxy_.audit().Note(*owners);
+  if (const auto* replicas = std::get_if<wire::Replicas>(&message)) proxy_.audit().Note(*replicas);
+  const auto* configure = std::get_if<wire::Configure>(&message);
+  if (configure == nullptr) return;
+  proxy_.SetProxyLogin(configure->proxy_login);
+  Configure(configure->configuration);
   outside_.StartNow();
   reported_.reset();
   Report();
@@ -77,7 +82,8 @@ void Supervisor::Report() {
   reporter_.Start(1s, [this] { Report(); });
   const wire::Configured state{digest_, proxy_.MissingCredentials()};
   if (std::exchange(reported_, state) != state) tests_.TellOperator(state);
-  if (proxy_.traffic() != wire::Traffic() && tests_.TellOperator(proxy_.traffic())) proxy_.traffic() = {};
+  if (wire::Traffic& traffic = proxy_.audit().traffic(); traffic != wire::Traffic() && tests_.TellOperator(traffic))
+    traffic = {};
 }
 
 Result<wire::SupervisorPorts> Supervisor::Listen(const IpAddress& address, wire::SupervisorPorts ports) {

@@ -34,7 +34,7 @@ class Supervisor {
   void StopServingGuards() { tests_.StopServingGuards(); }
 
  private:
-  void Follow(const wire::Configure& configure);
+  void Follow(const wire::Message& message);
   void Instruct(const Json& configuration);
   void Report();
 

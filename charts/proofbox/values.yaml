@@ -40,6 +40,8 @@ rootKeyGeneration: 1
 
 # An HTTP proxy that supervisors go through, such as http://proxy.corp.example:3128. It then resolves the names.
 upstreamProxy: ""
+# A Secret in this release's namespace, with the keys username and password for that proxy.
+upstreamProxySecret: ""
 # What supervisors reach directly all the same: names with those below them, wildcards, addresses and CIDRs.
 noProxy: []
 # PEM certificates that supervisors and sandboxes trust besides the public roots.
@@ -48,7 +50,7 @@ extraCABundle: ""
 # Each SandboxPolicy has its own supervisors.
 supervisor:
   replicas: 2
-  # That one sandbox may have open to each replica.
+  # How many connections, and how many requests, one sandbox may have open to each replica.
   connectionsPerPod: 256
   # How long a connection may wait between requests, and how long a request, stream or tunnel may be silent.
   idleTimeout: 2m

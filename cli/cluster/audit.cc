@@ -16,7 +16,7 @@ std::string Printable(std::string text) {
 }
 
 std::vector<std::string> RowOf(const Json& line) {
-  const std::string target = Cat(TextAt(line, "host"), ":", IntegerAt(line, "port"), TextAt(line, "path"));
+  const std::string target = TargetOf(line);
   const std::string outcome = Cat(line.contains("status") ? Cat(IntegerAt(line, "status"), " ") : "",
                                   TextAt(line, line.contains("reason") ? "reason" : "rule"));
   return {Printable(TextAt(line, "time").substr(0, sizeof "2000-01-01T00:00:00" - 1) + "Z"),
@@ -27,39 +27,57 @@ std::vector<std::string> RowOf(const Json& line) {
           Printable(outcome)};
 }
 
+SupervisorLogs LogsOf(const Kubectl& kubectl, const Json& pod) {
+  const Json& statuses = ListAt(pod, "status.containerStatuses");
+  const Json status = statuses.empty() ? Json() : statuses[0];
+  SupervisorLogs logs{TextAt(pod, "metadata.name"), IntegerAt(status, "restartCount")};
+  const auto read = [&](const char* which) {
+    const auto text = kubectl.Output({"logs", logs.pod, which});
+    return text ? std::optional(*text) : std::nullopt;
+  };
+  logs.current = TextAt(status, "containerID").empty() ? "" : read("--previous=false");
+  if (logs.restarts > 0) logs.previous = read("--previous");
+  return logs;
+}
+
 }  // namespace
 
-Result<std::vector<Json>> ReadAudit(const Kubectl& kubectl, const Sandbox& sandbox) {
-  if (sandbox.status.pod_name.empty()) return Fail("Sandbox ", Quote(sandbox.meta.key.name), " has no pod.");
-  const auto text = kubectl.Output(
-      {"logs", Cat("--selector=", label::kRole, "=", role::kSupervisor), "--tail=-1", "--ignore-errors"});
-  if (!text) return Fail(text.error());
-  std::vector<Json> lines;
-  for (const std::string_view each : Split(*text, '\n')) {
-    if (each.find(sandbox.status.pod_name) == std::string_view::npos) continue;
-    const auto line = ParseJson(each);
-    if (line && line->contains("decision") && TextAt(*line, "pod") == sandbox.status.pod_name) lines.push_back(*line);
-  }
-  std::ranges::stable_sort(lines, {}, [](const Json& line) { return TextAt(line, "time"); });
-  return lines;
+std::string TargetOf(const Json& line) {
+  return Cat(TextAt(line, "host"), line.contains("port") ? Cat(":", IntegerAt(line, "port")) : "",
+             TextAt(line, "path"));
+}
+
+Result<AuditTrail> ReadAudit(const Kubectl& kubectl, const std::string& name) {
+  const auto stored = kubectl.Get({kSandboxType + name, "--ignore-not-found"});
+  if (!stored) return Fail(stored.error());
+  const auto pods = kubectl.Get({"pods", Cat("--selector=", label::kRole, "=", role::kSupervisor)});
+  if (!pods) return Fail(pods.error());
+  std::vector<SupervisorLogs> logs;
+  for (const Json& pod : ListAt(*pods, "items")) logs.push_back(LogsOf(kubectl, pod));
+  return AssembleAudit(name, stored->is_null() ? std::nullopt : std::optional(ReadSandbox(*stored)), logs);
+}
+
+int ReportGaps(const AuditTrail& trail, const Console& console) {
+  for (const std::string& gap : trail.gaps) console.Note("the record has a gap: " + gap);
+  return trail.gaps.empty() ? kExitYes : kExitTrouble;
 }
 
 int ShowAudit(const Kubectl& kubectl, const std::string& name, bool denied_only, const Console& console) {
-  auto lines =
-      kubectl.GetSandbox(name).and_then([&kubectl](const Sandbox& sandbox) { return ReadAudit(kubectl, sandbox); });
-  if (!lines) return console.Complain(lines.error());
-  std::erase_if(*lines,
-                [denied_only](const Json& line) { return denied_only && TextAt(line, "decision") != "denied"; });
+  auto trail = ReadAudit(kubectl, name);
+  if (!trail) return console.Complain(trail.error());
+  std::vector<Json>& lines = trail->lines;
+  std::erase_if(lines, [denied_only](const Json& line) { return denied_only && TextAt(line, "decision") != "denied"; });
   Rows rows = {{"TIME", "DECISION", "REQUEST", "OUT", "IN", "OUTCOME"}};
-  for (const Json& line : *lines) rows.push_back(RowOf(line));
+  for (const Json& line : lines) rows.push_back(RowOf(line));
   if (console.json) {
-    console.out << Json{{"decisions", *lines}}.dump(2, ' ', true, Json::error_handler_t::replace) << "\n";
-  } else if (lines->empty()) {
-    console.Note("the supervisors' logs have nothing of that kind.");
-  } else {
+    console.out << Json{{"decisions", lines}, {"gaps", trail->gaps}}.dump(2, ' ', true, Json::error_handler_t::replace)
+                << "\n";
+  } else if (!lines.empty()) {
     console.out << FormatTable(rows);
+  } else if (trail->gaps.empty()) {
+    console.Note("the supervisors' logs have nothing of that kind.");
   }
-  return kExitYes;
+  return ReportGaps(*trail, console);
 }
 
 }  // namespace proofbox::cli

@@ -1,12 +1,19 @@
 #pragma once
 
+#include "cli/cluster/audit_trail.h"
 #include "cli/cluster/kubectl.h"
 #include "cli/console.h"
 
 namespace proofbox::cli {
 
-// The lines about a Sandbox's pod that its namespace's supervisors still have in their logs, oldest first.
-Result<std::vector<Json>> ReadAudit(const Kubectl& kubectl, const Sandbox& sandbox);
+// What the namespace's supervisors still have in their logs about a Sandbox, which may have been deleted.
+Result<AuditTrail> ReadAudit(const Kubectl& kubectl, const std::string& name);
+
+// A line's host, port and path.
+std::string TargetOf(const Json& line);
+
+// Says what is missing, and gives the exit status for that.
+int ReportGaps(const AuditTrail& trail, const Console& console);
 
 int ShowAudit(const Kubectl& kubectl, const std::string& name, bool denied_only, const Console& console);
 

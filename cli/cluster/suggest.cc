@@ -13,11 +13,24 @@
 namespace proofbox::cli {
 namespace {
 
+policy::Protocol ProtocolFor(const Json& line) {
+  const bool other_service = TextAt(line, "method") == "CONNECT" &&
+                             !policy::NonHttpServiceAt(static_cast<std::uint16_t>(IntegerAt(line, "port"))).empty();
+  return FromName<policy::Protocol>(TextAt(line, "protocol"))
+      .value_or(other_service ? policy::Protocol::kTcp : policy::Protocol::kHttp);
+}
+
 // The rule for exactly one line's request. Its text is the sandbox's, so no wildcard in it is taken up.
 Result<Json> RuleFor(const Json& line, const policy::Policy& current) {
   const auto host = policy::Host::Parse(TextAt(line, "host"));
   if (!host) return Fail("it names no host");
-  const auto port = static_cast<std::uint16_t>(IntegerAt(line, "port"));
+  const std::string method = TextAt(line, "method");
+  // A lookup does not say which port was wanted.
+  const bool is_lookup = !line.contains("port");
+  if (is_lookup && host->text.ends_with(".arpa")) return Fail("it is a reverse lookup");
+  if (is_lookup && !current.egress.For(*host).allows.empty() && current.egress.For(*host).denies.empty())
+    return Result<Json>(tl::in_place);
+  const auto port = static_cast<std::uint16_t>(is_lookup ? 443 : IntegerAt(line, "port"));
   Json rule = {{"hosts", Json::array({host->text})}, {"ports", Json::array({port})}};
   policy::Scope scope = current.egress.For(policy::Target{*host, port});
   if (const auto address = host->address ? host->address : IpAddress::Parse(TextAt(line, "address"))) {
@@ -29,7 +42,13 @@ Result<Json> RuleFor(const Json& line, const policy::Policy& current) {
   }
 
   policy::Ruling ruling = scope.Connection();
-  if (const std::string method = TextAt(line, "method"); method != "CONNECT") {
+  if (const policy::Protocol needed = ProtocolFor(line); needed != policy::Protocol::kHttp) {
+    if (policy::IsWebPort(port) && needed > scope.protocol())
+      return Fail("it is not HTTP, and a tunnel on a web port would reach every site of that server");
+    if (scope.has_request_rules) return Fail("it is not HTTP, and a rule has http for that host");
+    if (needed > scope.protocol()) ruling.allowed_by = nullptr;
+    rule["protocol"] = NameOf(needed);
+  } else if (method != "CONNECT" && !is_lookup) {
     const auto path = policy::Path::Parse(TextAt(line, "path"));
     if (!path) return Fail("its path is refused, because ", path.error());
     if (path->ToString().find('*') != std::string::npos) return Fail("its path has a *, which would be a wildcard");
@@ -44,7 +63,7 @@ Result<Json> RuleFor(const Json& line, const policy::Policy& current) {
 void Merge(const Json& rule, Json& rules) {
   const auto same = std::find_if(rules.begin(), rules.end(), [&rule](const Json& other) {
     return other.contains("http") == rule.contains("http") &&
-           std::ranges::all_of(std::array{"hosts", "ports", "allowedCIDRs"},
+           std::ranges::all_of(std::array{"hosts", "ports", "allowedCIDRs", "protocol"},
                                [&](const char* key) { return At(other, key) == At(rule, key); });
   });
   if (same == rules.end()) return rules.push_back(rule);
@@ -68,27 +87,27 @@ Result<Json> Admitted(const Json& rule, Json spec, const policy::Bounds& bounds)
 }  // namespace
 
 int Suggest(const Kubectl& kubectl, const std::string& name, const Console& console) {
-  const auto sandbox = kubectl.GetSandbox(name);
-  auto lines = sandbox.and_then([&kubectl](const Sandbox& each) { return ReadAudit(kubectl, each); });
-  if (!lines) return console.Complain(lines.error());
-  std::erase_if(*lines, [](const Json& line) {
+  auto trail = ReadAudit(kubectl, name);
+  if (!trail) return console.Complain(trail.error());
+  std::vector<Json>& lines = trail->lines;
+  std::erase_if(lines, [](const Json& line) {
     return !line.contains("host") ||
            (TextAt(line, "error") != wire::kDenied.error && TextAt(line, "error") != wire::kAddressDenied.error);
   });
-  const auto stored = kubectl.Get(
-      {"sandboxpolicies.proofbox.dev/" + (lines->empty() ? kDefaultPolicy : TextAt(lines->back(), "policy")),
-       "--ignore-not-found"});
+  const auto stored =
+      kubectl.Get({"sandboxpolicies.proofbox.dev/" + (lines.empty() ? kDefaultPolicy : TextAt(lines.back(), "policy")),
+                   "--ignore-not-found"});
   if (!stored) return console.Complain(stored.error());
   const Json& spec = At(*stored, "spec");
   const policy::Policy current = policy::JudgePolicy(spec, {}).policy;
-  const policy::Bounds bounds = BoundsOf(kubectl, sandbox->meta.key.ns, console);
+  const policy::Bounds bounds =
+      lines.empty() ? policy::Bounds() : BoundsOf(kubectl, TextAt(lines.back(), "namespace"), console);
 
   Json rules = Json::array();
   Json withheld = Json::array();
   std::set<std::string> seen;
-  for (const Json& line : *lines) {
-    const std::string request =
-        Cat(TextAt(line, "method"), " ", TextAt(line, "host"), ":", IntegerAt(line, "port"), TextAt(line, "path"));
+  for (const Json& line : lines) {
+    const std::string request = Cat(TextAt(line, "method"), " ", TargetOf(line));
     auto rule = RuleFor(line, current);
     if ((rule && rule->is_null()) || !seen.insert(rule ? Dump(*rule) : request).second) continue;
     rule = rule.and_then([&](const Json& each) { return Admitted(each, spec, bounds); });
@@ -96,13 +115,14 @@ int Suggest(const Kubectl& kubectl, const std::string& name, const Console& cons
     if (!rule && !console.json) console.Note(Cat("no rule for ", Quote(request), ": ", rule.error()));
   }
   if (console.json) {
-    console.out << Json{{"egress", rules}, {"withheld", withheld}}.dump(2, ' ', true, Json::error_handler_t::replace)
+    console.out << Json{{"egress", rules}, {"withheld", withheld}, {"gaps", trail->gaps}}.dump(
+                       2, ' ', true, Json::error_handler_t::replace)
                 << "\n";
   } else {
     console.out << "# A sandbox chooses what it asks for, so read each rule before you add it.\n"
                 << yaml::Write({{"egress", rules}});
   }
-  return kExitYes;
+  return ReportGaps(*trail, console);
 }
 
 }  // namespace proofbox::cli

@@ -3,6 +3,7 @@
 #include "lib/policy/match/host.h"
 #include "lib/policy/match/methods.h"
 #include "lib/policy/match/path.h"
+#include "lib/policy/match/protocol.h"
 
 namespace proofbox::cli {
 namespace {
@@ -56,6 +57,17 @@ Result<> AddRequests(const Field& endpoint, Json& allow, Json& deny) {
   return {};
 }
 
+// An endpoint that checks no request is a tunnel there. One on web ports is inspected here, unless it opts out.
+policy::Protocol ProtocolOf(const Field& endpoint, const Json& ports) {
+  const auto is_web = [](const Json& port) {
+    return port.is_number_integer() && policy::IsWebPort(port.get<std::uint16_t>());
+  };
+  if (endpoint["protocol"].Text() == "rest") return policy::Protocol::kHttp;
+  if (endpoint["protocol"].Text() == "tcp" || !std::all_of(ports.begin(), ports.end(), is_web))
+    return policy::Protocol::kTcp;
+  return endpoint["tls"].Text() == "skip" ? policy::Protocol::kTls : policy::Protocol::kHttp;
+}
+
 Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec) {
   Expect(endpoint, {"ports", "rules", "deny_rules", "allowed_ips"}, "array");
   Expect(endpoint, {"protocol", "access"}, "string");
@@ -73,7 +85,7 @@ Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec)
 
   for (const char* key : {"access", "rules", "deny_rules"}) {
     if (protocol != "rest" && endpoint[key].present())
-      endpoint[key].Reject(kWidened, "without `protocol: rest` this is a tunnel, and no request is checked.");
+      endpoint[key].Reject(kWidened, "without `protocol: rest`, every request passes.");
   }
   if (protocol == "rest" && endpoint["tls"].Text() == "skip")
     endpoint["tls"].Reject(kDropped, "its TLS is now inspected.");
@@ -85,6 +97,11 @@ Result<> AddEndpoint(const Field& endpoint, const std::string& name, Json& spec)
   }
   if (allow.contains("allowedCIDRs"))
     endpoint["allowed_ips"].Reject(kWidened, "the host may now resolve to a public address too.");
+  if (const policy::Protocol ours = ProtocolOf(endpoint, allow["ports"]); ours != policy::Protocol::kHttp) {
+    allow["protocol"] = NameOf(ours);
+  } else if (protocol != "rest") {
+    endpoint.Reject(kDropped, "only HTTP passes now. For another protocol, give the rule `protocol: TLS` or `TCP`.");
+  }
   allow["name"] = name;
   spec["egress"].push_back(allow);
   if (deny.contains("http")) spec["deny"].push_back(deny);

@@ -25,31 +25,36 @@ std::string Title(const Rule& rule) {
   return rule.name == rule.field ? rule.field : Cat("rule ", Quote(rule.name), " (", rule.field, ")");
 }
 
-Answer Explain(const Ruling& ruling, bool inspected) {
+Answer Explain(const Ruling& ruling, policy::Protocol protocol = policy::Protocol::kHttp) {
   if (ruling.denied_by != nullptr) return {ruling, "it is denied by " + Title(*ruling.denied_by)};
   if (!ruling) return {ruling, "rules name the host, and none matches the method and path"};
   const bool carries = !ruling.credential.empty() && ruling.credential != policy::kAnyCredential;
-  return {ruling, Cat("by ", Title(*ruling.allowed_by), inspected ? ", inspected" : ", as an opaque tunnel",
+  return {ruling, Cat("by ", Title(*ruling.allowed_by),
+                      protocol == policy::Protocol::kHttp ? ", inspected" : Cat(", as a ", NameOf(protocol), " tunnel"),
                       carries ? ", with credential " + Quote(ruling.credential) : "")};
 }
 
 Answer Decide(const policy::RuleSet& rules, const std::string& method, const policy::Url& url,
               const std::optional<IpAddress>& address) {
   policy::Scope scope = rules.For(url.target);
-  if (scope.Connection().denied_by != nullptr) return Explain(scope.Connection(), false);
+  if (scope.Connection().denied_by != nullptr) return Explain(scope.Connection());
   if (scope.allows.empty()) return {{}, "no egress rule names " + url.target.ToString()};
   if (policy::IsLocal({.base = url.target.host}) || (address && policy::ReachOf(*address) == policy::Reach::kLocal)) {
     return {{}, "no policy can allow a loopback, link-local or metadata address"};
   }
   if (address) scope = scope.At(*address);
   if (address && scope.allows.empty()) return {{}, address->ToString() + " is private, and in no rule's allowedCIDRs"};
-  if (!scope.inspected) return Explain(scope.Connection(), false);
-  if (Lowercase(method) == "connect") return {{}, "it is no opaque tunnel: each request to this host is checked"};
+  const policy::Protocol protocol = scope.protocol();
+  if (protocol == policy::Protocol::kTls && !url.tls) return {{}, "only TLS passes to this host and port"};
+  if (protocol != policy::Protocol::kHttp) return Explain(scope.Connection(), protocol);
+  if (Lowercase(method) == "connect")
+    return {{}, "it is no tunnel: each request to this host is checked. A tunnel needs protocol TLS or TCP"};
+  if (!scope.has_request_rules) return Explain(scope.Connection());
   const auto path = policy::Path::Parse(policy::WithoutQuery(url.path_and_query));
   if (!path) return {{}, "the path is refused, because " + path.error()};
   Ruling ruling = scope.Request(policy::MethodOf(method), *path);
   if (!url.tls) ruling.credential.clear();
-  return Explain(ruling, true);
+  return Explain(ruling);
 }
 
 }  // namespace

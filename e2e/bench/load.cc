@@ -3,6 +3,8 @@
 //   fetch     COUNT tunnels, each with one request, read to its end
 //   idle      COUNT tunnels, each with one request, then kept until standard input ends
 //   requests  COUNT requests over TLS, on connections that are kept. PROXY_PORT 0 dials the target itself.
+//   http2     the same over HTTP/2, with 8 streams on each connection
+//   download  the same over HTTP/1.1, for a body of any size
 // The proxy is on loopback, and the target is an IPv4 address and a port.
 
 #include <csignal>
@@ -11,12 +13,14 @@
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/io/quota.h"
+#include "lib/net/http2.h"
 #include "lib/net/tls.h"
 
 namespace proofbox::load {
 namespace {
 
 constexpr const char* kEndOfBody = "the end";
+constexpr std::uint64_t kStreamsOfConnection = 8;
 constexpr std::size_t kLongestReply = 1 << 16;
 
 template <class T>
@@ -39,24 +43,46 @@ class Load {
         proxy_port_(PortOf(arguments.at(2))),
         target_(arguments.at(3)),
         host_(Split(target_, ':').front()),
-        request_(Cat("GET ", arguments.at(4), " HTTP/1.1\r\nHost: ", target_,
-                     mode_ == "fetch" ? "\r\nConnection: close" : "", "\r\n\r\n")),
+        path_(arguments.at(4)),
+        request_(Cat("GET ", path_, " HTTP/1.1\r\nHost: ", target_, mode_ == "fetch" ? "\r\nConnection: close" : "",
+                     "\r\n\r\n")),
         working_(ParseUnsigned(arguments.at(5)).value_or(1)),
         left_(ParseUnsigned(arguments.at(6)).value_or(1)),
-        trust_(mode_ == "requests" ? Must(ReadFile(arguments.at(7))) : "") {}
+        trust_(UsesTls() ? Must(ReadFile(arguments.at(7))) : "") {}
 
   void Run() {
-    for (auto i = working_; i > 0; --i) mode_ == "requests" ? Open() : Next(nullptr);
+    for (auto i = working_; i > 0; --i) UsesTls() ? Open() : Next(nullptr);
+    if (mode_ == "http2") working_ *= kStreamsOfConnection;
     loop_.Run();
     std::cout << std::chrono::duration<double>(SteadyTime() - began_).count() << std::endl;
     if (mode_ == "idle") std::cin.get();
   }
 
  private:
+  bool UsesTls() const { return mode_ != "fetch" && mode_ != "idle"; }
+
+  bool TakeTurn() {
+    if (left_ == 0 && --working_ == 0) loop_.Stop();
+    return left_ > 0 && left_-- > 0;
+  }
+
   void Next(const io::StreamPtr& kept) {
-    if (left_ == 0) return --working_ == 0 ? loop_.Stop() : void();
-    --left_;
-    kept ? Ask(kept) : Open();
+    if (TakeTurn()) kept ? Ask(kept) : Open();
+  }
+
+  void NextOverHttp2(const net::Http2ConnectionPtr& connection) {
+    if (!TakeTurn()) return;
+    const net::HttpStreamPtr stream = connection->OpenStream();
+    stream->Write(
+        {.head = net::HttpHead{.method = "GET", .target = path_, .headers = {{"host", target_}}}, .last = true});
+    ReadOverHttp2(connection, stream);
+  }
+
+  void ReadOverHttp2(const net::Http2ConnectionPtr& connection, const net::HttpStreamPtr& stream) {
+    stream->Read([this, connection, stream](const net::HttpStream::Received& part) {
+      if (!part || (part->head && part->head->status != 200)) throw std::runtime_error("an HTTP/2 request failed");
+      part->last ? NextOverHttp2(connection) : ReadOverHttp2(connection, stream);
+    });
   }
 
   void Open() {
@@ -75,17 +101,20 @@ class Load {
   }
 
   void Begin(const io::StreamPtr& stream) {
-    if (mode_ != "requests") return Ask(stream);
-    trust_.Connect(stream, host_, [this, stream](const auto& secured) {
+    if (!UsesTls()) return Ask(stream);
+    const auto start = [this, stream](const auto& secured) {
       if (!secured) throw std::runtime_error(secured.error().why);
       if (!std::exchange(shaken_, true)) began_ = SteadyTime();  // the first handshake loads the roots
-      Next(stream);
-    });
+      if (mode_ != "http2") return Next(stream);
+      const net::Http2ConnectionPtr connection = net::ConnectHttp2(stream, true);
+      for (std::uint64_t i = 0; i < kStreamsOfConnection; ++i) NextOverHttp2(connection);
+    };
+    trust_.Connect(stream, host_, start, mode_ == "http2");
   }
 
   void Ask(const io::StreamPtr& stream) {
     stream->Write(request_);
-    if (mode_ == "fetch") return ReadToEnd(stream, true);
+    if (mode_ == "fetch" || mode_ == "download") return ReadToEnd(stream, true);
     stream->ReadUntil(kEndOfBody, kLongestReply, [this, stream](const Result<std::string>& reply) {
       ExpectSuccess(Must(reply));
       if (mode_ == "idle") idle_.push_back(stream);
@@ -98,13 +127,13 @@ class Load {
       const std::string_view data = Must(read);
       if (first) ExpectSuccess(data);
       if (data.empty()) throw std::runtime_error("a body was cut short");
-      data.ends_with(kEndOfBody) ? Next(nullptr) : ReadToEnd(stream, false);
+      data.ends_with(kEndOfBody) ? Next(UsesTls() ? stream : nullptr) : ReadToEnd(stream, false);
     });
   }
 
   const std::string mode_;
   const std::uint16_t proxy_port_;
-  const std::string target_, host_, request_;
+  const std::string target_, host_, path_, request_;
   std::uint64_t working_, left_;
   net::Trust trust_;
   io::Loop loop_;

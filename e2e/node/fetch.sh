@@ -6,6 +6,7 @@ node_package=nodejs=24
 debian_packages=(
   {containerd,runc,containernetworking-plugins,busybox-static}/bookworm
   {nginx,fcgiwrap,prometheus,docker-registry,squid,squid-common,tinyproxy-bin}/bookworm # for tests and benchmarks
+  {openssh-server,postgresql-15}/bookworm
   runsc/bookworm-backports
   etcd-server/trixie # bookworm's etcd is too old to serve this API server's watches
 )
@@ -73,7 +74,8 @@ link_programs() {
   ln --symbolic --relative --target-directory "$tools/bin" \
     "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff} \
     "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}} \
-    "$tools"/debian/usr/{sbin/{nginx,fcgiwrap,squid},bin/{prometheus,promtool,docker-registry,tinyproxy}}
+    "$tools"/debian/usr/{sbin/{nginx,fcgiwrap,squid,sshd},bin/{prometheus,promtool,docker-registry,tinyproxy}} \
+    "$tools"/debian/usr/lib/postgresql/15/bin/{initdb,postgres}
 }
 
 fetch() (

@@ -61,11 +61,13 @@ class Rules {
   std::unique_ptr<void, void (*)(void*)> context_;
 };
 
-void DenyNetwork(const Rules& rules, bool allow_tcp) {
-  if (allow_tcp) {
+void DenyNetwork(const Rules& rules, bool allow_tcp_and_udp) {
+  if (allow_tcp_and_udp) {
     rules.DenyUnless(SCMP_SYS(socket), 0, {AF_INET, AF_INET6});
-    rules.DenyUnless(SCMP_SYS(socket), 2, {0, IPPROTO_TCP});
-    for (const int bit : {2, 4, 8}) rules.DenyIf(SCMP_SYS(socket), Is(1, bit, bit));  // all but SOCK_STREAM
+    rules.DenyUnless(SCMP_SYS(socket), 2, {0, IPPROTO_TCP, IPPROTO_UDP});
+    // All but SOCK_STREAM, and SOCK_DGRAM, which resolvers need.
+    rules.DenyIf(SCMP_SYS(socket), Is(1, SOCK_RAW, kSocketTypeMask));
+    for (const int bit : {4, 8}) rules.DenyIf(SCMP_SYS(socket), Is(1, bit, bit));
   } else {
     rules.Deny(SCMP_SYS(socket));
   }
@@ -128,7 +130,7 @@ void Protect(const Rules& rules, pid_t keeper) {
 
 void LoadCallFilter(const CallFilter& filter) {
   const Rules rules;
-  DenyNetwork(rules, filter.allow_tcp);
+  DenyNetwork(rules, filter.allow_tcp_and_udp);
   DenyNewViews(rules);
   DenyReachingOthers(rules);
   if (filter.deny_truncate) rules.Deny(SCMP_SYS(truncate), EACCES);

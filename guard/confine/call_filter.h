@@ -7,7 +7,7 @@
 namespace proofbox::guard {
 
 struct CallFilter {
-  bool allow_tcp = false;
+  bool allow_tcp_and_udp = false;
   bool deny_truncate = false;   // by name, for a Landlock that does not see it
   std::optional<pid_t> keeper;  // a process that must not be stopped
 };

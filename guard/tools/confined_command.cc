@@ -27,7 +27,7 @@ void ConfirmConfinement(pid_t keeper) {
   if (TryToOpen(Cat("/proc/", keeper, "/cmdline")) == 0) {
     throw std::runtime_error("its file rules are NoEffect: it can still read its parent's /proc entries");
   }
-  if (Descriptor(socket(AF_INET, SOCK_DGRAM, 0)).get() >= 0) {
+  if (Descriptor(socket(AF_UNIX, SOCK_DGRAM, 0)).get() >= 0) {
     throw std::runtime_error("seccomp-filter is NoEffect: it can still make a socket");
   }
 }
@@ -40,7 +40,7 @@ int BecomeCommand(const ConfinedCommand& confined) {
   Checked(setsid(), "setsid");
   if (landlock) ConfineWithLandlock(confined.grants);
   DropCapabilities();
-  LoadCallFilter({.allow_tcp = confined.tool.network == ToolNetwork::kSupervisor,
+  LoadCallFilter({.allow_tcp_and_udp = confined.tool.network == ToolNetwork::kSupervisor,
                   .deny_truncate = landlock && LandlockVersion() < kLandlockGuardsTruncation,
                   .keeper = keeper});
   ConfirmConfinement(keeper);

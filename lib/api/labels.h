@@ -9,6 +9,7 @@ inline constexpr const char* kApiVersion = "proofbox.dev/v1alpha1";
 // Every object, volume and container that Proofbox makes, sandbox pods aside, has a name that starts with this.
 inline constexpr const char* kReservedPrefix = "proofbox-";
 inline constexpr const char* kGuardContainer = "proofbox-guard";
+inline constexpr const char* kPrepareContainerPrefix = "proofbox-prepare-";
 inline constexpr const char* kGuardFolder = "/.proofbox";
 
 namespace label {

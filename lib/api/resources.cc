@@ -73,6 +73,10 @@ SandboxPolicy ReadSandboxPolicy(const Json& object) {
           .conditions = ReadConditions(object)};
 }
 
+TimePoint FirstPossibleTraffic(const Sandbox& sandbox, TimePoint pod_released) {
+  return std::max(sandbox.meta.created, std::min(pod_released, sandbox.status.ready_at.value_or(pod_released)));
+}
+
 Json ToJson(const SandboxStatus& status) {
   Json members = {{"conditions", ToJson(status.conditions)},
                   {"podName", OrNull(status.pod_name)},

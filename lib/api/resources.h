@@ -96,6 +96,10 @@ Sandbox ReadSandbox(const Json& object);
 SandboxPool ReadSandboxPool(const Json& object);
 SandboxPolicy ReadSandboxPolicy(const Json& object);
 
+// When a Sandbox could first have sent anything, given when its present pod was released. A warm pod is released before
+// its Sandbox exists, and a Sandbox that was Ready before then had an earlier pod.
+TimePoint FirstPossibleTraffic(const Sandbox& sandbox, TimePoint pod_released);
+
 Json ToJson(const SandboxStatus& status);
 Json ToJson(const PoolStatus& status);
 

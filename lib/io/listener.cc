@@ -112,9 +112,10 @@ Result<ListenerPtr> ListenFairly(Loop& loop, const Endpoint& local, std::functio
   });
 }
 
-Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram) {
+Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram,
+                                             bool share_port) {
   const auto listener = std::make_shared<UdpSocket>(loop, std::move(on_datagram));
-  if (const auto bound = Bind(listener->socket, local, false); !bound) return Fail(bound.error());
+  if (const auto bound = Bind(listener->socket, local, share_port); !bound) return Fail(bound.error());
   listener->socket.non_blocking(true);
   listener->dual_stack = listener->socket.local_endpoint().address().is_v6();
   listener->Await();

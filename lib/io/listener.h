@@ -41,6 +41,8 @@ class DatagramSocket : public BriefListener {
 using DatagramSocketPtr = std::shared_ptr<DatagramSocket>;
 using DatagramHandler = std::function<void(DatagramSocket& socket, std::string_view data, const Endpoint& from)>;
 
-Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram);
+// With `share_port`, another socket may bind the same port on every address.
+Result<DatagramSocketPtr> ListenForDatagrams(Loop& loop, const Endpoint& local, DatagramHandler on_datagram,
+                                             bool share_port = false);
 
 }  // namespace proofbox::io

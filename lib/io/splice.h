@@ -4,13 +4,11 @@
 
 namespace proofbox::io {
 
-// Copies both ways until both have ended or either fails, passing on a half-close. It reads no faster than
-// the other side takes. Closing either stream ends it.
-void Splice(
-    const StreamPtr& a, const StreamPtr& b, Callback done = [] {});
+// `failed` is the stream whose failure ended it, or null if each side finished.
+using SpliceEnded = std::function<void(const Stream* failed, const std::string& why)>;
 
-// One direction of it, and the callback for the two to share.
-void Copy(const StreamPtr& from, const StreamPtr& to, Callback ended);
-Callback AfterBoth(Callback done);
+// Copies both ways until both have ended or either fails. It reads no faster than the other side takes, and each side
+// sees the other's own ending: a half-close, TLS cut short, or a reset. Closing either stream ends it.
+void Splice(const StreamPtr& a, const StreamPtr& b, SpliceEnded done);
 
 }  // namespace proofbox::io

@@ -1,6 +1,9 @@
 #include "lib/io/stream.h"
 
+#include <linux/sock_diag.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include <array>
 
@@ -15,10 +18,15 @@ constexpr std::size_t kLargeRead = 1 << 20, kSmallRead = 1 << 16;
 constexpr int kMostLargeBacklogs = 8;
 thread_local int backlogged_streams = 0;
 
-// Small writes go out at once, and a peer that vanished is noticed within a minute. None of it is essential.
+constexpr int kSmallKernelBuffer = 128 << 10;
+constexpr Duration kLongestWaitToReset = 10s;
+
+// Small writes go out at once, the kernel queues little for a slow peer, and a peer that vanished is noticed within a
+// minute. None of it is essential.
 void Tune(int fd) {
   const auto set = [fd](int level, int option, int value) { setsockopt(fd, level, option, &value, sizeof value); };
   set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(IPPROTO_TCP, TCP_NOTSENT_LOWAT, kSmallKernelBuffer);
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
   set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
@@ -72,13 +80,33 @@ void Stream::Deliver(std::shared_ptr<Reader> reader) {
   // A failed write has taken the error that this read would have had.
   if (error && !send_error_.empty()) return give(Fail(send_error_));
   if (error && error != asio::error::eof) return give(Fail(error.message()));
-  bytes_read_ += data.size();
+  CountRead(data.size());
   peer_finished_ = data.empty();
+  peer_cut_short_ = peer_finished_ && codec_;
   if (!codec_ || peer_finished_) return give(data);
 
   plain.clear();
   if (const auto decoded = Decode(data, plain); !decoded) return give(Fail(decoded.error()));
   plain.empty() ? Await(std::move(reader)) : give(std::string_view(plain));
+}
+
+void Stream::CountRead(std::size_t bytes) {
+  bytes_read_ += bytes;
+  if (!may_grow_ || bytes_read_ < ask_to_grow_at_ || std::exchange(may_grow_, {})()) return;
+  ErrorCode ignored;
+  socket_->set_option(asio::socket_base::receive_buffer_size(kSmallKernelBuffer), ignored);
+}
+
+void Stream::AskBeforeGrowing(std::function<bool()> may_grow) {
+  may_grow_ = std::move(may_grow);
+  ask_to_grow_at_ = bytes_read_ + kSmallTransfer;
+}
+
+std::size_t Stream::buffered() const {
+  std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};  // stays zero where the kernel keeps no count
+  socklen_t size = sizeof memory;
+  getsockopt(socket_->native_handle(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size);
+  return unread_.size() + unsent_.size() + memory[SK_MEMINFO_RMEM_ALLOC] + memory[SK_MEMINFO_WMEM_QUEUED];
 }
 
 Result<> Stream::Decode(std::string_view wire, std::string& plain) {
@@ -134,6 +162,7 @@ void Stream::Write(std::string_view data) {
 void Stream::Send(std::string_view data) {
   if (data.empty() || finished_ || !writable()) return;
   if (!unsent_.empty()) {
+    if (unsent_from_ > unsent()) unsent_.erase(0, std::exchange(unsent_from_, 0));
     unsent_ += data;
     return;
   }
@@ -146,9 +175,11 @@ void Stream::Send(std::string_view data) {
 
 void Stream::SendRest() {
   socket_->async_wait(Tcp::socket::wait_write, [self = shared_from_this()](ErrorCode) {
-    if (self->writable()) self->unsent_.erase(0, self->SendNow(self->unsent_));
-    if (self->writable() && !self->unsent_.empty()) return self->SendRest();
+    if (self->writable())
+      self->unsent_from_ += self->SendNow(std::string_view(self->unsent_).substr(self->unsent_from_));
+    if (self->writable() && self->unsent() > 0) return self->SendRest();
     std::string().swap(self->unsent_);
+    self->unsent_from_ = 0;
     --backlogged_streams;
     if (self->finished_) self->ShutdownSend();
     if (self->when_sent_) std::exchange(self->when_sent_, {})();
@@ -161,16 +192,44 @@ void Stream::WhenSent(Callback callback) {
 }
 
 void Stream::ShutdownSend() {
-  if (std::string wire; codec_ && !finished_) {
+  if (std::string wire; codec_ && !finished_ && !resetting_) {
     codec_->End(wire);
     Send(wire);
   }
+  CutShort();
+}
+
+void Stream::CutShort() {
   finished_ = true;
+  if (!unsent_.empty() || resetting_) return;
   ErrorCode ignored;  // the peer may have gone first
-  if (unsent_.empty()) socket_->shutdown(Tcp::socket::shutdown_send, ignored);
+  if (std::exchange(reset_on_close_, false)) socket_->set_option(asio::socket_base::linger(false, 0), ignored);
+  socket_->shutdown(Tcp::socket::shutdown_send, ignored);
+}
+
+void Stream::ResetUnlessFinished() {
+  // Not through Asio, which would undo it when the socket is destroyed.
+  const linger at_once{1, 0};
+  if (!std::exchange(reset_on_close_, true))
+    setsockopt(socket_->native_handle(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+void Stream::ResetWhenDelivered() {
+  if (std::exchange(resetting_, true)) return;
+  ResetUnlessFinished();
+  CloseWhenDelivered(SteadyTime() + kLongestWaitToReset);
+}
+
+// No event says that the peer has acknowledged everything, so this looks now and then.
+void Stream::CloseWhenDelivered(Instant at_latest) {
+  int unacknowledged = 0;
+  ioctl(socket_->native_handle(), SIOCOUTQ, &unacknowledged);
+  if (!writable() || (unacknowledged == 0 && unsent_.empty()) || SteadyTime() >= at_latest) return Close();
+  deadline_.Start(20ms, [self = shared_from_this(), at_latest] { self->CloseWhenDelivered(at_latest); });
 }
 
 void Stream::Finish() {
+  if (resetting_) return;
   CloseAfter(2s);
   when_sent_ = {};
   ShutdownSend();
@@ -192,11 +251,6 @@ void Stream::Close(std::string_view why) {
 
 void Stream::CloseAfter(Duration deadline) {
   deadline_.Start(deadline, [this] { Close("the peer took too long"); });
-}
-
-std::unique_ptr<Stream::Socket> Stream::Release() {
-  closed_because_ = "the connection was handed over";
-  return std::exchange(socket_, std::make_unique<Socket>(loop_.context()));
 }
 
 void Dial(Loop& loop, const Endpoint& remote, Duration timeout, std::function<void(Result<StreamPtr>)> done) {

@@ -20,7 +20,12 @@ class Codec {
   virtual Result<bool> Decode(std::string_view wire, std::string& plain, std::string& reply) = 0;
   virtual bool Encode(std::string_view plain, std::string& wire) = 0;
   virtual void End(std::string& wire) = 0;
+  // What the two ends agreed to speak inside it, if anything.
+  virtual std::string_view inner_protocol() const = 0;
 };
+
+inline constexpr std::size_t kSmallTransfer = 64 << 10;
+inline constexpr std::size_t kLargeTransfersPerPod = 8;  // at once, whose buffers may grow
 
 // A TCP connection. A pending read or write keeps it alive; with none, the last owner closes it.
 class Stream : public std::enable_shared_from_this<Stream> {
@@ -38,16 +43,26 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void ReadSome(Reader done);
   // Keeps this for the next read. None may be pending.
   void Unread(std::string_view data) { unread_.insert(0, data); }
+  bool has_unread() const { return !unread_.empty(); }
 
   // Sends in order, buffering what the socket does not take. After a failure, what the peer had sent can still be read.
   void Write(std::string_view data);
   bool writable() const { return !closed() && send_error_.empty(); }
-  std::size_t unsent() const { return unsent_.size(); }
+  std::size_t unsent() const { return unsent_.size() - unsent_from_; }
 
   // Calls back, at once if it can, when everything is sent or nothing more can be. One at a time.
   void WhenSent(Callback callback);
 
   void ShutdownSend();
+  // The same without the codec's own ending, as a peer does that cuts TLS short.
+  void CutShort();
+  bool peer_cut_short() const { return peer_cut_short_; }
+
+  // From now on any end but those two resets the connection, this process's death too, and so cannot pass for the
+  // end of the data.
+  void ResetUnlessFinished();
+  // Resets the connection once the peer has what was written, or has had some seconds to take it.
+  void ResetWhenDelivered();
 
   // Sends what is left and waits briefly for the peer's end, since closing with unread data resets the reply.
   void Finish();
@@ -68,9 +83,13 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void Hold(std::shared_ptr<void> share) { share_ = std::move(share); }
   // From here on, starting with what is unread. No read may be pending.
   Result<> SetCodec(std::unique_ptr<Codec> codec);
+  std::string_view inner_protocol() const { return codec_ ? codec_->inner_protocol() : ""; }
 
-  // For a protocol library that takes the connection over.
-  std::unique_ptr<Socket> Release();
+  // The kernel grows a busy connection's receive buffer to megabytes. Once `kSmallTransfer` more bytes have been read,
+  // this asks whether it may, and otherwise fixes the buffer at a small size.
+  void AskBeforeGrowing(std::function<bool()> may_grow);
+  // What is held for this stream, the kernel's buffers included.
+  std::size_t buffered() const;
 
  private:
   void Await(std::shared_ptr<Reader> reader);
@@ -80,6 +99,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::size_t SendNow(std::string_view data);
   void SendRest();
   void DiscardToEnd();
+  void CloseWhenDelivered(Instant at_latest);
+  void CountRead(std::size_t bytes);
 
   Loop& loop_;
   std::unique_ptr<Socket> socket_;
@@ -87,8 +108,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Timer deadline_;
   std::string unread_;
   std::string unsent_;
+  std::size_t unsent_from_ = 0;
   std::string closed_because_, send_error_;
-  bool peer_finished_ = false, finished_ = false;
+  bool peer_finished_ = false, peer_cut_short_ = false, finished_ = false;
+  bool reset_on_close_ = false, resetting_ = false;
+  std::function<bool()> may_grow_;
+  std::uint64_t ask_to_grow_at_ = 0;
   std::uint64_t bytes_read_ = 0, bytes_written_ = 0;
   std::weak_ptr<Reader> reader_;
   std::unique_ptr<Codec> codec_;

@@ -1,1 +1,1 @@
-proofbox_library(net proofbox_io OpenSSL::SSL)
+proofbox_library(net proofbox_io OpenSSL::SSL ${NGHTTP2_LIBRARY})

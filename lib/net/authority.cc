@@ -30,9 +30,9 @@ Owned<EVP_PKEY> KeyFrom(std::string_view seed) {
 
 int ChooseProtocol(SSL*, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
                    unsigned offered_size, void*) {
-  const auto* ours = reinterpret_cast<const unsigned char*>(kHttp11Only.data());
-  const int found =
-      SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, ours, kHttp11Only.size(), offered, offered_size);
+  const auto* ours = reinterpret_cast<const unsigned char*>(kHttp2OrHttp11.data());
+  const int found = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, ours, kHttp2OrHttp11.size(),
+                                          offered, offered_size);
   return found == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "lib/base/text.h"
 
@@ -34,10 +33,19 @@ void HttpHead::Remove(std::string_view name) {
   std::erase_if(headers, [name](const Header& header) { return SameName(header.name, name); });
 }
 
+bool HttpHead::Has(std::string_view name) const {
+  return std::ranges::any_of(headers, [name](const Header& header) { return SameName(header.name, name); });
+}
+
+void HttpHead::Set(const std::string& name, std::string value) {
+  Remove(name);
+  headers.push_back({name, std::move(value)});
+}
+
 void HttpHead::RemoveHopByHop() {
-  static constexpr auto kAlways = std::to_array<std::string_view>(
-      {"connection", "keep-alive", "proxy-connection", "proxy-authorization", "proxy-authenticate", "te", "trailer",
-       "transfer-encoding", "upgrade", "http2-settings"});
+  static constexpr auto kAlways =
+      std::to_array<std::string_view>({"connection", "keep-alive", "proxy-connection", "proxy-authorization",
+                                       "proxy-authenticate", "te", "transfer-encoding", "upgrade", "http2-settings"});
   const std::vector<std::string> named = Tokens("connection");
   std::erase_if(headers, [&named](const Header& header) {
     const auto is_it = [&header](std::string_view name) { return SameName(header.name, name); };
@@ -51,18 +59,6 @@ void HttpHead::AppendTo(std::string& out) const {
   out += status == 0 ? Cat(method, " ", target, " HTTP/1.1\r\n") : Cat("HTTP/1.1 ", status, " ", reason, "\r\n");
   for (const Header& header : headers) out.append(header.name).append(": ").append(header.value).append("\r\n");
   out += "\r\n";
-}
-
-void AppendBody(std::string& out, std::string_view piece, bool chunked, bool last) {
-  if (!chunked) {
-    out += piece;
-    return;
-  }
-  if (std::array<char, 16> size{}; !piece.empty()) {
-    out.append(size.data(), std::to_chars(size.begin(), size.end(), piece.size(), 16).ptr);
-    out.append("\r\n").append(piece).append("\r\n");
-  }
-  if (last) out += "0\r\n\r\n";
 }
 
 }  // namespace proofbox::net

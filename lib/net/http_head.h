@@ -6,22 +6,32 @@
 
 namespace proofbox::net {
 
+inline constexpr int kSwitchingProtocols = 101;
+
 struct Header {
   std::string name, value;
 };
+using Headers = std::vector<Header>;
 
-// The start line and headers of an HTTP/1 request or response. Names are compared without case.
+inline constexpr std::size_t kLongestHead = 65536, kMostHeaders = 256;
+
+// The start line and headers of a request or response, in HTTP/1's terms. Names are compared without case.
 struct HttpHead {
   std::string method, target;
   int status = 0;
   std::string reason;
   bool is_1_0 = false;
-  std::vector<Header> headers;
+  Headers headers;
+  bool ends_with_connection = false;  // a response with no length and no chunks
 
+  bool is_interim() const { return status >= 100 && status < 200 && status != kSwitchingProtocols; }
+  bool Has(std::string_view name) const;
   std::vector<std::string_view> All(std::string_view name) const;
   // The items of every header of that name, in lower case.
   std::vector<std::string> Tokens(std::string_view name) const;
   void Remove(std::string_view name);
+  // In place of any of that name.
+  void Set(const std::string& name, std::string value);
   // Those that speak of one connection, and those that `Connection` names.
   void RemoveHopByHop();
   // As HTTP/1.1, with the blank line.
@@ -29,8 +39,5 @@ struct HttpHead {
 };
 
 bool SameName(std::string_view a, std::string_view b);
-
-// Appends a piece of a body, and the end of a chunked one if it is the last.
-void AppendBody(std::string& out, std::string_view piece, bool chunked, bool last);
 
 }  // namespace proofbox::net

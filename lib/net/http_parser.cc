@@ -4,7 +4,9 @@
 #include <utility>  // Boost 1.74 uses it without including it
 // clang-format on
 
+#include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/status.hpp>
 
 namespace proofbox::net {
 
@@ -12,13 +14,12 @@ namespace http = boost::beast::http;
 using ErrorCode = boost::beast::error_code;
 using Text = boost::beast::string_view;
 
-constexpr std::size_t kMostHeaders = 256;
-
 struct HttpParser::State {
   virtual ~State() = default;
   virtual std::size_t Put(std::string_view data, ErrorCode& error) = 0;
 
   HttpHead head;
+  Headers trailers;
   Framing framing{};
   bool has_head = false, done = false, keep_alive = false;
   std::size_t head_size = 0;
@@ -62,9 +63,9 @@ class HttpParser::Reader : public State, http::basic_parser<kIsRequest> {
     head.is_1_0 = version < 11;
   }
   void on_field_impl(http::field, Text name, Text value, ErrorCode& error) override {
-    if (has_head) return;
-    head.headers.push_back({std::string(name), std::string(value)});
-    if (head.headers.size() > kMostHeaders) error = http::error::header_limit;
+    Headers& fields = has_head ? trailers : head.headers;
+    fields.push_back({std::string(name), std::string(value)});
+    if (fields.size() > kMostHeaders) error = http::error::header_limit;
   }
   void on_header_impl(ErrorCode& error) override {
     const auto codings = head.Tokens("transfer-encoding");
@@ -131,5 +132,16 @@ bool HttpParser::done() const { return state_->done; }
 HttpHead& HttpParser::head() { return state_->head; }
 HttpParser::Framing HttpParser::framing() const { return state_->framing; }
 bool HttpParser::keep_alive() const { return state_->keep_alive; }
+Headers& HttpParser::trailers() { return state_->trailers; }
+
+bool MayBeginRequest(std::string_view bytes) {
+  const std::string_view method = bytes.substr(0, bytes.find(' '));
+  return std::ranges::all_of(method, [](unsigned char c) { return std::isalpha(c) != 0 || c == '-' || c == '_'; });
+}
+
+std::string_view ReasonOf(unsigned status) {
+  const Text words = obsolete_reason(http::int_to_status(status));
+  return {words.data(), words.size()};
+}
 
 }  // namespace proofbox::net

@@ -7,10 +7,8 @@
 
 namespace proofbox::net {
 
-inline constexpr std::size_t kLongestHead = 65536;
-
 // Reads one HTTP/1 message piece by piece, and keeps none of its body. It refuses one whose length could be read in
-// two ways, and drops trailers.
+// two ways.
 class HttpParser {
  public:
   enum class Kind { kRequest, kResponse, kResponseToHead };
@@ -31,6 +29,8 @@ class HttpParser {
   HttpHead& head();
   Framing framing() const;
   bool keep_alive() const;
+  // Once it is done.
+  Headers& trailers();
 
  private:
   struct State;
@@ -38,5 +38,11 @@ class HttpParser {
   class Reader;
   std::unique_ptr<State> state_;
 };
+
+// Whether a request could start with these bytes. The parser itself waits for a whole head before it says no.
+bool MayBeginRequest(std::string_view bytes);
+
+// The usual words for a status, such as "Not Found".
+std::string_view ReasonOf(unsigned status);
 
 }  // namespace proofbox::net

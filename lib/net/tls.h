@@ -4,9 +4,12 @@
 #include <string>
 
 #include "lib/io/stream.h"
+#include "lib/net/certificate.h"
 
-// TLS for HTTP/1.1 on a Stream. After a handshake that succeeds, the stream's reads and writes are encrypted.
+// TLS on a Stream. After a handshake that succeeds, the stream's reads and writes are encrypted.
 namespace proofbox::net {
+
+inline constexpr std::string_view kHttp2 = "h2";  // as a stream's inner protocol
 
 struct TlsFailure {
   bool bad_certificate = false;  // the server's
@@ -14,8 +17,12 @@ struct TlsFailure {
 };
 using HandshakeDone = std::function<void(const tl::expected<void, TlsFailure>&)>;
 
-// A certificate authority that serves any host. The same seed gives the same key and name, so each replica's
-// certificate vouches for the others' leaves too.
+// Serves one certificate, for HTTP/1.1.
+using TlsServer = std::function<void(const io::StreamPtr& client, HandshakeDone done)>;
+Result<TlsServer> MakeTlsServer(const Certificate& certificate);
+
+// A certificate authority that serves any host, for HTTP/1.1 or HTTP/2. The same seed gives the same key and name, so
+// each replica's certificate vouches for the others' leaves too.
 class Authority {
  public:
   explicit Authority(std::string_view seed);
@@ -39,7 +46,7 @@ class Trust {
   Trust& operator=(Trust&&) noexcept;
   ~Trust();
 
-  void Connect(const io::StreamPtr& server, const std::string& host, HandshakeDone done);
+  void Connect(const io::StreamPtr& server, const std::string& host, HandshakeDone done, bool offer_http2 = false);
 
  private:
   struct State;

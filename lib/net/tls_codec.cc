@@ -60,6 +60,13 @@ class TlsCodec : public io::Codec {
     if (SSL_shutdown(tls_.get()) < 0) ERR_clear_error();
   }
 
+  std::string_view inner_protocol() const override {
+    const unsigned char* name = nullptr;
+    unsigned size = 0;
+    SSL_get0_alpn_selected(tls_.get(), &name, &size);
+    return {reinterpret_cast<const char*>(name), size};
+  }
+
  private:
   void Use(std::string_view in, std::string& out) {
     in_ = in;

@@ -7,7 +7,10 @@
 
 namespace proofbox::net {
 
-inline constexpr std::string_view kHttp11Only = "\x08http/1.1";  // as ALPN lists it
+// As ALPN lists them.
+inline constexpr std::string_view kHttp11Only = "\x08http/1.1", kHttp2OrHttp11 = "\x02h2\x08http/1.1";
+
+std::vector<Owned<X509>> CertificatesIn(const std::string& pem);
 
 // With what clients and servers have in common. Throws if it cannot be made.
 Owned<SSL_CTX> NewTlsContext();

@@ -10,15 +10,6 @@ namespace {
 
 constexpr const char* kSystemRoots = "/etc/ssl/certs/ca-certificates.crt";
 
-std::vector<Owned<X509>> CertificatesIn(const std::string& pem) {
-  std::vector<Owned<X509>> certificates;
-  const Owned<BIO> reader = ReaderOf(pem);
-  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr))
-    certificates.emplace_back(next, X509_free);
-  ERR_clear_error();
-  return certificates;
-}
-
 Owned<SSL_CTX> NewClientContext(const std::string& extra_pem) {
   Owned<SSL_CTX> context = NewTlsContext();
   X509_STORE* store = SSL_CTX_get_cert_store(context.get());
@@ -26,8 +17,6 @@ Owned<SSL_CTX> NewClientContext(const std::string& extra_pem) {
   for (const Owned<X509>& extra : CertificatesIn(extra_pem)) X509_STORE_add_cert(store, extra.get());
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_alpn_protos(context.get(), reinterpret_cast<const unsigned char*>(kHttp11Only.data()),
-                          kHttp11Only.size());
   return context;
 }
 
@@ -39,6 +28,15 @@ bool Expect(SSL* tls, const std::string& host) {
 
 }  // namespace
 
+std::vector<Owned<X509>> CertificatesIn(const std::string& pem) {
+  std::vector<Owned<X509>> certificates;
+  const Owned<BIO> reader = ReaderOf(pem);
+  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr))
+    certificates.emplace_back(next, X509_free);
+  ERR_clear_error();
+  return certificates;
+}
+
 struct Trust::State {
   std::string extra_pem;
   Owned<SSL_CTX> context{nullptr, SSL_CTX_free};
@@ -49,10 +47,12 @@ Trust::Trust(Trust&&) noexcept = default;
 Trust& Trust::operator=(Trust&&) noexcept = default;
 Trust::~Trust() = default;
 
-void Trust::Connect(const io::StreamPtr& server, const std::string& host, HandshakeDone done) {
+void Trust::Connect(const io::StreamPtr& server, const std::string& host, HandshakeDone done, bool offer_http2) {
   if (!state_->context) state_->context = NewClientContext(state_->extra_pem);
   Owned<SSL> tls(SSL_new(state_->context.get()), SSL_free);
   if (!tls || !Expect(tls.get(), host)) return done(tl::unexpected(TlsFailure{false, TakeTlsError()}));
+  const std::string_view offered = offer_http2 ? kHttp2OrHttp11 : kHttp11Only;
+  SSL_set_alpn_protos(tls.get(), reinterpret_cast<const unsigned char*>(offered.data()), offered.size());
   SSL_set_connect_state(tls.get());
   Handshake(server, std::move(tls), std::move(done));
 }

@@ -20,12 +20,43 @@ Finding Describe(const Rule& idle, Idleness why) {
   return {rule::kUnreachableRule, idle.field, "its hosts are private addresses. List them under allowedCIDRs too."};
 }
 
+void AdviseOnPorts(const Rule& allow, Findings& warnings) {
+  const std::string field = allow.field + ".protocol";
+  for (const std::uint16_t port : allow.ports) {
+    if (allow.protocol != Protocol::kHttp && IsWebPort(port)) {
+      return warnings.push_back({rule::kUncheckedWebPort, field,
+                                 Cat("with ", NameOf(allow.protocol), " on port ", port,
+                                     ", a sandbox can ask a shared server for any site that it has. Remove it, unless "
+                                     "a client pins or presents a certificate.")});
+    }
+    if (allow.protocol == Protocol::kHttp && allow.http.empty() && !NonHttpServiceAt(port).empty()) {
+      return warnings.push_back({rule::kNonHttpPort, field,
+                                 Cat("port ", port, " is usually ", NonHttpServiceAt(port),
+                                     ", and this rule passes only HTTP. Set it to TCP.")});
+    }
+  }
+}
+
+void FindInspectedTunnels(const RuleSet& rules, Budget& budget, Findings& warnings) {
+  if (std::ranges::all_of(rules.allows(), [](const Rule& each) { return each.protocol == Protocol::kHttp; })) return;
+  std::set<const Rule*> found;
+  ForEachCell(rules, {}, Examples::kOneARule, budget, [&](const Cell& cell) {
+    for (const Rule* allow : cell.own.allows) {
+      if (allow->protocol == Protocol::kHttp || !cell.own.has_request_rules || !found.insert(allow).second) continue;
+      warnings.push_back({rule::kInspectedTunnel, allow->field + ".protocol",
+                          Cat("another rule has http for ", cell.target.ToString(),
+                              ", so only HTTP passes there. Narrow one of the two.")});
+    }
+  });
+}
+
 void AdviseOnEgress(const Policy& policy, Findings& warnings) {
   const auto first = std::ssize(warnings);
   try {
     Budget budget;
     FindIdleRules(policy.egress, budget,
                   [&](const Rule& idle, Idleness why) { warnings.push_back(Describe(idle, why)); });
+    FindInspectedTunnels(policy.egress, budget, warnings);
   } catch (const TooComplex&) {
     warnings.push_back(
         {rule::kTooComplex, "spec.egress", "not every rule was checked for being redundant or shadowed."});
@@ -48,6 +79,7 @@ Findings Advise(const Policy& policy, const Policy* before) {
   Findings warnings;
   if (before != nullptr) AdviseOnChange(policy, *before, warnings);
   AdviseOnEgress(policy, warnings);
+  for (const Rule& allow : policy.egress.allows()) AdviseOnPorts(allow, warnings);
   for (std::size_t i = 0; i < policy.credentials.size(); ++i) {
     if (std::ranges::count(policy.egress.allows(), policy.credentials[i].name, &Rule::credential) > 0) continue;
     warnings.push_back({rule::kUnusedCredential, Cat("spec.credentials[", i, "]"),

@@ -9,6 +9,13 @@
 namespace proofbox::policy {
 namespace {
 
+template <NamedEnum Enum>
+std::string NamesIn(const std::set<Enum>& values) {
+  std::vector<std::string_view> names;
+  for (const Enum each : values) names.push_back(NameOf(each));
+  return Join(names, ", ");
+}
+
 class Comparison {
  public:
   Comparison(const Field& spec, const Policy& policy, const Boundary& boundary)
@@ -22,12 +29,19 @@ class Comparison {
   void CheckRights() const {
     for (const Isolation each : policy_.isolation) {
       if (!boundary_.isolation || boundary_.isolation->contains(each)) continue;
-      std::vector<std::string_view> permitted;
-      for (const Isolation other : *boundary_.isolation) permitted.push_back(NameOf(other));
       Exceeds(spec_["isolation"], "it allows ", NameOf(each), spec_["isolation"].present() ? "" : " by default",
-              ". List only what is in [", Join(permitted, ", "), "].");
+              ". List only what is in [", NamesIn(*boundary_.isolation), "].");
     }
     if (policy_.allow_root && !boundary_.allow_root) Exceeds(spec_["allowRoot"], "it allows root. Remove it.");
+  }
+
+  void CheckProtocols() const {
+    for (const Rule& each : policy_.egress.allows()) {
+      if (!boundary_.protocols || boundary_.protocols->contains(each.protocol)) continue;
+      spec_.Report({rule::kExceedsBoundary, each.field + ".protocol",
+                    Cat("exceeds ", title_, ": it allows ", NameOf(each.protocol), ". Use only what is in [",
+                        NamesIn(*boundary_.protocols), "].")});
+    }
   }
 
   void CheckEgress() const {
@@ -36,7 +50,7 @@ class Comparison {
     try {
       Budget budget;
       for (const Example& example : FindExcess(policy_.egress, boundary_.egress, Examples::kOneARule, budget)) {
-        const char* advice = example.methods == 0         ? ", where the boundary checks each request. Add http rules."
+        const char* advice = example.methods == 0         ? ", where the boundary checks more. Narrow its protocol."
                              : example.credential.empty() ? ". Narrow the rule, or deny that."
                                                           : ", which needs allowCredentials there.";
         spec_.Report({rule::kExceedsBoundary, example.rule->field,
@@ -128,6 +142,7 @@ void CheckWithin(const Field& spec, const Policy& policy, const Boundary& bounda
   const Comparison comparison(spec, policy, boundary);
   if (!boundary.flaws.empty()) return comparison.CheckSoundness();
   comparison.CheckRights();
+  comparison.CheckProtocols();
   comparison.CheckEgress();
   for (const IngressRule& ingress : policy.ingress) comparison.CheckIngress(ingress);
   comparison.CheckVerification();

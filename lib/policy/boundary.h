@@ -15,6 +15,7 @@ struct Boundary {
   Selector namespaces;
   std::optional<std::set<Isolation>> isolation;
   bool allow_root = true;
+  std::optional<std::set<Protocol>> protocols;
   bool limits_egress = false;
   RuleSet egress;
   std::optional<std::set<std::uint16_t>> ingress_ports;

@@ -42,10 +42,13 @@ inline constexpr const char* kWidensSandbox = "widens-sandbox";
 
 // Warnings.
 inline constexpr const char* kFilesLost = "files-lost";
+inline constexpr const char* kInspectedTunnel = "inspected-tunnel";
 inline constexpr const char* kNewlyAllows = "newly-allows";
+inline constexpr const char* kNonHttpPort = "non-http-port";
 inline constexpr const char* kRedundantRule = "redundant-rule";
 inline constexpr const char* kReportOnly = "report-only";
 inline constexpr const char* kShadowedRule = "shadowed-rule";
+inline constexpr const char* kUncheckedWebPort = "unchecked-web-port";
 inline constexpr const char* kUnlimitedTool = "unlimited-tool";
 inline constexpr const char* kUnreachableRule = "unreachable-rule";
 inline constexpr const char* kUnusedCredential = "unused-credential";

@@ -1,6 +1,7 @@
 #include "lib/policy/hardening.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 namespace proofbox::policy {
 namespace {
@@ -87,6 +88,11 @@ void CheckVolume(const Field& volume) {
 
 }  // namespace
 
+const Json& SandboxSysctls() {
+  static const Json kSysctls = Json::parse(R"([{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}])");
+  return kSysctls;
+}
+
 void CheckHardening(const Field& pod_spec) {
   for (const char* key : {"hostNetwork", "hostPID", "hostIPC"}) {
     if (pod_spec[key].IsTrue()) {
@@ -104,7 +110,7 @@ void CheckHardening(const Field& pod_spec) {
   }
   const Field context = pod_spec["securityContext"];
   CheckIdentity(context);
-  if (context["sysctls"].present()) {
+  if (context["sysctls"].present() && context["sysctls"].value() != SandboxSysctls()) {
     context["sysctls"].Reject(rule::kPrivileged, "a sandbox does not change kernel settings. Remove it.");
   }
   for (const Field& container : ContainersOf(pod_spec)) CheckContainer(container);

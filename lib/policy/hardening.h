@@ -8,6 +8,9 @@ namespace proofbox::policy {
 // Rejects whatever would weaken a sandbox pod. It suits a template's spec and a stored pod's alike.
 void CheckHardening(const Field& pod_spec);
 
+// A sandbox pod's only kernel setting. It lets the guard listen on ports such as 53 and 443 with no capability.
+const Json& SandboxSysctls();
+
 // Rejects what only a template must not do: take Proofbox's names, undo its settings, or contradict itself.
 void CheckTemplate(const Field& pod_template, const Field& claim_templates);
 

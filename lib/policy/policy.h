@@ -16,7 +16,10 @@ struct Credential {
   std::string name;
   std::string env;  // which holds its placeholder; may be empty if it is injected
   std::string secret, key;
-  std::string header, prefix, basic_auth_user;  // of `inject`
+  // The rest are of `inject`.
+  std::string header, prefix, basic_auth_user;
+  std::string query, form;        // a parameter's and a field's name
+  std::int64_t path_segment = 0;  // the first is 1
 
   bool operator==(const Credential&) const = default;
 };

@@ -92,16 +92,16 @@ const std::vector<std::string>& ProxyVariables() {
 }
 
 const std::vector<std::string>& BundleVariables() {
-  static const std::vector<std::string> kVariables = {"SSL_CERT_FILE",      "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
-                                                      "REQUESTS_CA_BUNDLE", "PIP_CERT",       "NODE_EXTRA_CA_CERTS",
-                                                      "AWS_CA_BUNDLE"};
+  static const std::vector<std::string> kVariables = {
+      "SSL_CERT_FILE", "CURL_CA_BUNDLE",      "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE",
+      "PIP_CERT",      "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE",  "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"};
   return kVariables;
 }
 
 bool IsSetByProofbox(const std::string& variable) {
   return std::ranges::count(ProxyVariables(), variable) + std::ranges::count(BundleVariables(), variable) > 0 ||
          Lowercase(variable) == "no_proxy" || variable == "HOME" || variable == "APT_CONFIG" ||
-         variable == "NODE_USE_ENV_PROXY";
+         variable == "NODE_USE_ENV_PROXY" || variable == "JAVA_TOOL_OPTIONS";
 }
 
 std::vector<Field> SecretsUsedBy(const Field& pod_spec) {
@@ -125,7 +125,7 @@ void CheckTemplate(const Field& pod_template, const Field& claim_templates) {
   const Field spec = pod_template["spec"];
   for (const char* key : {"dnsPolicy", "dnsConfig"}) {
     if (spec[key].present()) {
-      spec[key].Reject(rule::kNetworkBypass, "a sandbox has no DNS: its supervisor resolves allowed names. Remove it.");
+      spec[key].Reject(rule::kNetworkBypass, "a sandbox's guard answers its DNS, for allowed names only. Remove it.");
     }
   }
   std::set<std::string> volumes;

@@ -26,6 +26,10 @@ struct RelayIdentity {
   std::string pod, key_id;
 };
 
+// After its preamble a guard can ask `LOOKUP NAME HTTP/1.1`. A 200 lists in this header the ports that the name has.
+inline constexpr const char* kLookupMethod = "LOOKUP";
+inline constexpr std::string_view kPortsHeader = "Proofbox-Ports: ";
+
 // The line that a guard sends ahead of each relayed connection, without its newline.
 std::string RelayPreamble(std::string_view guard_key, std::string_view pod);
 // Whom a preamble comes from, if it is genuine.

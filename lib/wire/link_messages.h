@@ -71,6 +71,31 @@ struct BreachedPods {
   bool operator==(const BreachedPods&) const = default;
 };
 
+// The Sandbox that a released pod serves, which its audit lines name.
+struct PodOwner {
+  std::string pod;
+  std::string sandbox, uid;  // empty once the pod has gone
+  std::string since;         // when that Sandbox could first have sent anything
+
+  bool operator==(const PodOwner&) const = default;
+};
+
+// To every supervisor of a policy: all its pods' owners on a new connection, and then each that changes.
+struct PodOwners {
+  static constexpr const char* kType = "pod-owners";
+  std::vector<PodOwner> owners;
+  bool forget_others = false;
+};
+
+// To every supervisor of a policy: the pods of them all. Each logs it, so that a reader can tell which logs are
+// missing.
+struct Replicas {
+  static constexpr const char* kType = "replicas";
+  std::set<std::string> pods;
+
+  bool operator==(const Replicas&) const = default;
+};
+
 // To the operator: send this nonce to my witness port.
 struct ControlRequest {
   static constexpr const char* kType = "control-request";
@@ -81,6 +106,7 @@ struct ControlRequest {
 struct Configure {
   static constexpr const char* kType = "configure";
   std::string configuration;  // JSON
+  std::string proxy_login;    // USER:PASSWORD for the upstream proxy, which is stored nowhere in the namespace
 };
 
 // To the operator: the digest of the configuration that is now in force.

@@ -13,9 +13,9 @@ struct Unknown {
   static constexpr const char* kType = "unknown";
 };
 
-using Message =
-    std::variant<Unknown, Instructions, BeginTest, ProbePlan, Report, SameReport, Decision, CutOff, Retest, LeakNotice,
-                 PodRow, Heartbeat, RowClosed, RowAnswer, BreachedPods, ControlRequest, Configure, Configured, Traffic>;
+using Message = std::variant<Unknown, Instructions, BeginTest, ProbePlan, Report, SameReport, Decision, CutOff, Retest,
+                             LeakNotice, PodRow, Heartbeat, RowClosed, RowAnswer, BreachedPods, PodOwners, Replicas,
+                             ControlRequest, Configure, Configured, Traffic>;
 
 // One line of JSON.
 std::string Encode(const Message& message);

@@ -20,12 +20,17 @@ inline constexpr SupervisorPorts kSupervisorPorts;
 inline constexpr std::uint16_t kRelayPort = 17070;
 inline constexpr std::uint16_t kGatePort = 17071;
 
+// Where the guard answers DNS. It leaves 127.0.0.1 to the workload.
+inline constexpr const char* kNameServer = "127.128.0.53";
+
 // The gate's path ends in the pod's name, so that a probe sent to a reused address opens nothing.
 inline constexpr const char* kGatePath = "/released/";
 inline constexpr std::chrono::seconds kGateWait(10);  // how long the gate keeps a probe waiting
 
 // What a guard writes for the workload's clients.
 inline constexpr const char* kBundleFile = "/.proofbox/ca-bundle.crt";
+inline constexpr const char* kAuthoritiesFile = "/.proofbox/authorities.crt";  // the bundle without the public roots
+inline constexpr const char* kJavaTrustStoreFile = "/.proofbox/cacerts.jks";
 inline constexpr const char* kAptConfigFile = "/.proofbox/apt.conf";
 
 }  // namespace proofbox::wire

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/system.h"
 #include "lib/base/units.h"
 #include "lib/policy/match/url.h"
 #include "lib/policy/read/least_privilege.h"
@@ -55,6 +56,9 @@ Result<ProxySettings> ReadProxySettings(const Json& values) {
   }
   const Json& own = At(values, "supervisor");
   if (const auto count = IntegerAt(own, "connectionsPerPod"); count > 0) settings.connections_per_pod = count;
+  const Json& memory = At(own, "resources.limits.memory");
+  if (const auto bytes = ParseBytes(memory.is_string() ? memory.get<std::string>() : Dump(memory)))
+    settings.buffer_limit = *bytes / 2;
   for (const auto& [name, time] :
        {std::pair("idleTimeout", &settings.idle_timeout), std::pair("silenceTimeout", &settings.silence_timeout),
         std::pair("drainTime", &settings.drain_time)}) {
@@ -63,6 +67,12 @@ Result<ProxySettings> ReadProxySettings(const Json& values) {
     if (*time <= 0s) return Fail("supervisor.", name, ": must be a duration above zero, such as 30s.");
   }
   return settings;
+}
+
+std::string ProxyLoginFromEnvironment() {
+  // A value that was made from a file usually ends with a newline.
+  const std::string user(Trim(Environment("PROOFBOX_PROXY_USERNAME")));
+  return user.empty() ? "" : Cat(user, ":", Trim(Environment("PROOFBOX_PROXY_PASSWORD")));
 }
 
 }  // namespace proofbox::wire

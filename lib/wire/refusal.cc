@@ -19,14 +19,22 @@ std::string HeaderString(std::string_view text) {
 
 }  // namespace
 
+std::string Refusal::Body() const {
+  Json fields = {{"error", kind.error}, {"reason", reason}};
+  if (!request.empty()) fields["request"] = request;
+  if (!policy.empty()) fields["policy"] = policy;
+  return Dump(fields) + "\n";
+}
+
+std::string Refusal::ProxyStatus() const {
+  return Cat("proofbox; error=", kind.error, "; details=", HeaderString(reason));
+}
+
 void Refuse(io::Stream& client, const Refusal& refusal) {
-  Json fields = {{"error", refusal.kind.error}, {"reason", refusal.reason}};
-  if (!refusal.request.empty()) fields["request"] = refusal.request;
-  if (!refusal.policy.empty()) fields["policy"] = refusal.policy;
-  const std::string body = Dump(fields) + "\n";
-  client.Write(Cat("HTTP/1.1 ", refusal.kind.status, "\r\nProxy-Status: proofbox; error=", refusal.kind.error,
-                   "; details=", HeaderString(refusal.reason), "\r\nContent-Type: application/json\r\nContent-Length: ",
-                   body.size(), "\r\nConnection: close\r\n\r\n", refusal.request.starts_with("HEAD ") ? "" : body));
+  const std::string body = refusal.Body();
+  client.Write(Cat("HTTP/1.1 ", refusal.kind.status, "\r\nProxy-Status: ", refusal.ProxyStatus(),
+                   "\r\nContent-Type: application/json\r\nContent-Length: ", body.size(),
+                   "\r\nConnection: close\r\n\r\n", refusal.request.starts_with("HEAD ") ? "" : body));
   client.Finish();
 }
 

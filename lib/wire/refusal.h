@@ -19,6 +19,9 @@ inline constexpr RefusalKind kDenied{"403 Forbidden", "http_request_denied"};
 inline constexpr RefusalKind kAddressDenied{"403 Forbidden", "destination_ip_prohibited"};
 // Clients retry a 5xx, and this lasts until someone mends it.
 inline constexpr RefusalKind kCredentialMissing{"403 Forbidden", "proxy_configuration_error"};
+inline constexpr RefusalKind kFormTooLarge{"413 Content Too Large", "http_request_error"};
+// Some clients fall back from a WebSocket to plain requests only on this status.
+inline constexpr RefusalKind kUpgradeDenied{"426 Upgrade Required", "http_request_denied"};
 inline constexpr RefusalKind kTooManyConnections{"429 Too Many Requests", "connection_limit_reached"};
 inline constexpr RefusalKind kLookupFailed{"502 Bad Gateway", "dns_error"};
 inline constexpr RefusalKind kConnectionRefused{"502 Bad Gateway", "connection_refused"};
@@ -39,10 +42,13 @@ struct Refusal {
   std::string request;
   std::string policy;
   std::string address;  // that was not dialled, for the audit
+
+  std::string Body() const;
+  // Clients seldom show the body of a failed CONNECT, so this header has the reason too.
+  std::string ProxyStatus() const;
 };
 
-// Sends it and ends the connection. Clients seldom show the body of a failed CONNECT, so a header has the
-// reason too.
+// Sends it as HTTP/1.1, and ends the connection.
 void Refuse(io::Stream& client, const Refusal& refusal);
 
 }  // namespace proofbox::wire

@@ -139,6 +139,10 @@ void Controllers::Subscribe() {
                          [this](const Namespace& changed) { JudgeAgain(tag::In(changed.meta.key.name)); });
   OnSpecChange<SandboxPolicy>(cluster_.policies,
                               [this](const SandboxPolicy& policy) { WakeWaiting(tag::In(policy.meta.key.ns)); });
+  cluster_.pods.Subscribe([this](const Pod* before, const Pod* after) {
+    if (after != nullptr) return TellOwner(*after);
+    if (before != nullptr) links_.SetOwner(before->policy(), {before->meta.key.name});
+  });
   OnAnyChange<Pod>(cluster_.pods, [this](const Pod& pod) { OnPod(pod); });
   OnAnyChange<RuntimeClass>(cluster_.runtime_classes, [this](const RuntimeClass&) { WakeWaiting(tag::kAnywhere); });
 
@@ -168,9 +172,21 @@ void Controllers::OnSandbox(const Sandbox* before, const Sandbox* after) {
   const bool edited = before == nullptr || after == nullptr || before->meta.uid != after->meta.uid ||
                       before->meta.generation != after->meta.generation;
   if (edited && after != nullptr) sandboxes_.NoteArrival(*after);
+  // After a change of leader, a pod may be seen before its Sandbox.
+  if (const PodPtr pod = before == nullptr ? cluster_.pods.Find({key.ns, after->status.pod_name}) : nullptr)
+    TellOwner(*pod);
   // A status is the operator's own word, but a write of the last leader's can land late.
   sandbox_queue_.Add(key);
   if (edited || IsWaitingForPod(*before) != IsWaitingForPod(*after)) OnDemand({key.ns, kDefaultPolicy});
+}
+
+void Controllers::TellOwner(const Pod& pod) {
+  if (pod.owner.kind != kSandboxes.kind || !pod.released()) return;
+  const auto sandbox = cluster_.sandboxes.Find({pod.meta.key.ns, pod.owner.name});
+  if (!sandbox || sandbox->meta.uid != pod.owner.uid) return;
+  const TimePoint released = ParseTime(pod.verdict ? pod.verdict->released_at : "").value_or(pod.meta.created);
+  links_.SetOwner(pod.policy(), {pod.meta.key.name, pod.owner.name, pod.owner.uid,
+                                 FormatTime(FirstPossibleTraffic(*sandbox, released))});
 }
 
 void Controllers::OnPart(const Part& part) {

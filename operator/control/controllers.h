@@ -35,6 +35,7 @@ class Controllers {
  private:
   void Subscribe();
   void OnSandbox(const Sandbox* before, const Sandbox* after);
+  void TellOwner(const Pod& pod);
   void OnPod(const Pod& pod);
   void OnPart(const Part& part);
   void OnDemand(const ObjectKey& policy);

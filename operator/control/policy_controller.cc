@@ -116,7 +116,7 @@ kube::ApiResult<kube::Recheck> ReconcilePolicy(const Context& context, Superviso
   const auto policy = context.cluster.LivePolicy(key);
   const std::string configuration = ConfigurationOf(policy.get(), context.cluster.BoundsOf(key.ns), context.settings);
   // First, so that a narrower policy takes effect even if a write below fails.
-  links.Sync(key, {configuration, BreachedPodsOf(context.cluster, key)},
+  links.Sync(key, {{configuration, context.settings.proxy_login}, BreachedPodsOf(context.cluster, key)},
              context.cluster.pods.Tagged(tag::Supervises(key)));
   if (!context.cluster.NeedsSupervisor(key)) {
     context.metrics.ForgetPolicy(key);

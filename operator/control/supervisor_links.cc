@@ -17,6 +17,7 @@ constexpr Duration kDialTimeout = 1s, kHandshakeTimeout = 10s;
 constexpr Duration kNodeDialTimeout = 2500ms;  // long enough for a lost SYN to be repeated
 // A supervisor lives in a user's namespace, and could be made to flood.
 constexpr Duration kLeastBetweenControls = 100ms;
+constexpr std::size_t kOwnersInOneMessage = 1000;
 constexpr int kFailuresBeforeWarning = 8;  // a new pod refuses the first few
 
 std::vector<IpAddress> AddressesOf(const Pod& pod) {
@@ -34,11 +35,17 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   Link(SupervisorLinks& links, const Pod& pod)
       : links_(links), policy_(pod.policy()), pod_(pod.meta), key_id_(pod.key_id), retry_(links.loop_) {}
 
-  void Update(const std::vector<IpAddress>& addresses, const Desired& desired) {
+  void Update(const std::vector<IpAddress>& addresses, const Desired& desired, const wire::Replicas& replicas) {
     const Desired before = std::exchange(desired_, desired);
+    const bool same_replicas = std::exchange(replicas_, replicas) == replicas;
     if (std::exchange(addresses_, addresses) != addresses) return Connect();
-    if (desired_.configuration != before.configuration) Send(wire::Configure{desired_.configuration});
+    if (!same_replicas) Send(replicas_);
+    if (desired_.configure.configuration != before.configure.configuration) Send(desired_.configure);
     if (desired_.breached != before.breached) Send(desired_.breached);
+  }
+
+  void Send(const wire::Message& message) const {
+    if (const auto found = links_.channels_.find(id_); found != links_.channels_.end()) found->second->Send(message);
   }
 
   void Close() {
@@ -48,10 +55,6 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   }
 
  private:
-  void Send(const wire::Message& message) const {
-    if (const auto found = links_.channels_.find(id_); found != links_.channels_.end()) found->second->Send(message);
-  }
-
   // Wraps a step of connecting, which must do nothing once another connection has taken the place of this one.
   auto WhileCurrent(auto step) {
     return [weak = weak_from_this(), id = id_, step](const auto& outcome) {
@@ -81,8 +84,21 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
     links_.channels_[id_] = std::make_unique<wire::Channel>(
         stream, wire::Channel::Handlers{[this](const wire::Message& message) { Handle(message); },
                                         [this](const std::string& why) { Reconnect(why); }});
-    Send(wire::Configure{desired_.configuration});
+    Send(replicas_);
+    SendAllOwners();
+    Send(desired_.configure);
     Send(desired_.breached);
+  }
+
+  void SendAllOwners() const {
+    wire::PodOwners some{.forget_others = true};
+    if (const auto all = links_.owners_.find(policy_); all != links_.owners_.end()) {
+      for (const auto& [pod, owner] : all->second) {
+        some.owners.push_back(owner);
+        if (some.owners.size() == kOwnersInOneMessage) Send(std::exchange(some, {}));
+      }
+    }
+    Send(some);
   }
 
   void Reconnect(const std::string& why) {
@@ -116,6 +132,7 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
   const std::string key_id_;
   std::vector<IpAddress> addresses_;
   Desired desired_;
+  wire::Replicas replicas_;
   LinkId id_ = 0;  // of the connection that is open or being made
   io::Timer retry_;
   int failures_ = 0;
@@ -133,7 +150,7 @@ void SupervisorLinks::Sync(const ObjectKey& policy, const Desired& desired, cons
   {
     const std::scoped_lock lock(mutex_);
     Progress before = std::move(progress_[policy]);
-    Progress& now = progress_[policy] = {.digest = Digest({desired.configuration})};
+    Progress& now = progress_[policy] = {.digest = Digest({desired.configure.configuration})};
     for (const PodPtr& pod : reachable) {
       if (!pod->meta.deleting) now.confirmed[pod->meta.uid] = before.confirmed[pod->meta.uid];
     }
@@ -145,14 +162,28 @@ void SupervisorLinks::Sync(const ObjectKey& policy, const Desired& desired, cons
   loop_.Post([this, policy, desired, reachable] {
     auto before = std::move(links_[policy]);
     links_.erase(policy);
+    wire::Replicas replicas;
+    for (const PodPtr& pod : reachable) replicas.pods.insert(pod->meta.key.name);
     for (const PodPtr& pod : reachable) {
       auto& link = links_[policy][pod->meta.uid] = std::move(before[pod->meta.uid]);
       if (!link) link = std::make_shared<Link>(*this, *pod);
-      link->Update(AddressesOf(*pod), desired);
+      link->Update(AddressesOf(*pod), desired, replicas);
     }
     for (const auto& [uid, gone] : before) {
       if (gone) gone->Close();
     }
+  });
+}
+
+void SupervisorLinks::SetOwner(const ObjectKey& policy, wire::PodOwner owner) {
+  loop_.Post([this, policy, owner = std::move(owner)] {
+    auto& owners = owners_[policy];
+    const bool changed =
+        owner.uid.empty() ? owners.erase(owner.pod) > 0 : std::exchange(owners[owner.pod], owner) != owner;
+    if (owners.empty()) owners_.erase(policy);
+    const auto links = links_.find(policy);
+    if (!changed || links == links_.end()) return;
+    for (const auto& [uid, link] : links->second) link->Send(wire::PodOwners{{owner}});
   });
 }
 

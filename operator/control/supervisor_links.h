@@ -25,7 +25,7 @@ class SupervisorLinks {
   };
   // What every supervisor of a policy is to enforce.
   struct Desired {
-    std::string configuration;
+    wire::Configure configure;
     wire::BreachedPods breached;
   };
 
@@ -34,6 +34,9 @@ class SupervisorLinks {
 
   // Sets a policy's supervisors and what they are to enforce. With no pods, the policy is forgotten.
   void Sync(const ObjectKey& policy, const Desired& desired, const std::vector<PodPtr>& supervisors);
+
+  // Tells a policy's supervisors, now and on each later connection, whose pod this is.
+  void SetOwner(const ObjectKey& policy, wire::PodOwner owner);
 
   // It is dropped if that connection has ended.
   void Send(LinkId link, wire::Message message);
@@ -67,6 +70,7 @@ class SupervisorLinks {
   LinkId last_link_ = 0;
   std::map<LinkId, std::unique_ptr<wire::Channel>> channels_;
   std::map<ObjectKey, std::map<std::string, std::shared_ptr<Link>>> links_;
+  std::map<ObjectKey, std::map<std::string, wire::PodOwner>> owners_;  // by policy and pod
   std::jthread thread_;
 };
 

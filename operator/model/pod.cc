@@ -45,6 +45,8 @@ StringMap ReadClaims(std::string_view list) {
   return claims;
 }
 
+bool IsOurs(const Json& container) { return TextAt(container, "name").starts_with(kReservedPrefix); }
+
 std::optional<Cause> ProblemOf(const Json& container) {
   const std::string why = TextAt(container, "state.waiting.reason");
   const std::string name = Quote(TextAt(container, "name"));
@@ -55,8 +57,9 @@ std::optional<Cause> ProblemOf(const Json& container) {
   if (why.empty() || why == "PodInitializing" || why == "ContainerCreating") return std::nullopt;
   // The kubelet alternates between an error and its back-off, so its own words would keep changing.
   if (why.find("Image") != std::string::npos) {
-    return Cause{reason::kImageUnavailable,
-                 Cat("The node cannot get image ", Quote(TextAt(container, "image")), " for container ", name, ".")};
+    const bool prepares = TextAt(container, "name").starts_with(kPrepareContainerPrefix);
+    return Cause{reason::kImageUnavailable, Cat("The node cannot get image ", Quote(TextAt(container, "image")),
+                                                prepares ? "" : " for container " + name, ".")};
   }
   return Cause{reason::kContainerFailing,
                Cat("Container ", name, " is in ", why, ": ", TextAt(container, "state.waiting.message"))};
@@ -87,7 +90,7 @@ std::optional<int> ExitCodeOf(const Json& status) {
   std::optional<int> code;
   for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
     for (const Json& container : ListAt(status, list)) {
-      if (TextAt(container, "name") == kGuardContainer || At(container, "state.terminated").is_null()) continue;
+      if (IsOurs(container) || At(container, "state.terminated").is_null()) continue;
       if (code.value_or(0) == 0) code = static_cast<int>(IntegerAt(container, "state.terminated.exitCode"));
     }
     if (code) break;
@@ -129,12 +132,12 @@ void ReadStatus(const Json& object, Pod& pod) {
   }
 }
 
-// Of every container but the guard, with commas between.
+// Of every container but Proofbox's own, with commas between.
 std::string ImagesOf(const Json& pod) {
   std::vector<std::string> images;
   for (const char* list : {"spec.initContainers", "spec.containers", "spec.ephemeralContainers"}) {
     for (const Json& container : ListAt(pod, list)) {
-      if (TextAt(container, "name") != kGuardContainer) images.push_back(TextAt(container, "image"));
+      if (!IsOurs(container)) images.push_back(TextAt(container, "image"));
     }
   }
   return Join(images, ",");

@@ -30,6 +30,13 @@ std::optional<Cause> FindCredentialLeak(const std::string& ns, const Workload& w
   return std::nullopt;
 }
 
+// Kata keeps an emptyDir inside its virtual machine, where the kubelet cannot find a subPath of it, and the container
+// would not start. So only handlers that are known to keep it on the node count.
+bool CanMountFiles(const std::string& handler) {
+  return std::ranges::any_of(std::array{"runsc", "gvisor", "runc", "crun"},
+                             [&handler](const char* known) { return handler.starts_with(known); });
+}
+
 Resolution ResolveWorkload(const std::string& ns, const Workload& workload, const Environs& environs) {
   const auto& [cluster, settings, key] = environs;
   const ObjectKey policy_key{ns, workload.PolicyName()};
@@ -82,7 +89,8 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                                   .substr(0, kRevisionLength),
                    .claim_templates = workload.claim_templates,
                    .allow_root = requirements.allow_root,
-                   .placeholders = requirements.placeholders};
+                   .placeholders = requirements.placeholders,
+                   .can_mount_files = !runtime_class || CanMountFiles(runtime_class->handler)};
 }
 
 Resolution WithClaimsOf(const SandboxStatus& status, Blueprint blueprint) {

@@ -21,6 +21,7 @@ struct Blueprint {
   bool kept_claims_were_used = false;  // then an empty one must never take the place of one
   bool allow_root = false;
   StringMap placeholders;
+  bool can_mount_files = false;  // its runtime can mount one file that another container has written
 };
 
 // A blueprint, or why no pod may be made or handed out now.

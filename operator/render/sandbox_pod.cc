@@ -8,6 +8,7 @@
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
 #include "operator/render/hardening.h"
+#include "operator/render/preparation.h"
 
 namespace proofbox {
 namespace {
@@ -66,6 +67,15 @@ void DefaultResource(Json& resources, const std::string& name, const char* reque
   resources["limits"][name] = limit;
 }
 
+// The template's own options come later, and so win.
+void AddJavaOption(Json& env, const std::string& option) {
+  AddUnlessListed(env, "name", {{"name", "JAVA_TOOL_OPTIONS"}});
+  for (Json& variable : env) {
+    if (TextAt(variable, "name") == "JAVA_TOOL_OPTIONS" && !variable.contains("valueFrom"))
+      variable["value"] = Trim(Cat(option, " ", TextAt(variable, "value")));
+  }
+}
+
 void FillContainer(Json& container, const StringMap& placeholders) {
   if (TextAt(container, "name").empty()) container["name"] = "main";
   const auto set = [&env = container["env"]](const std::string& name, const std::string& value) {
@@ -77,6 +87,7 @@ void FillContainer(Json& container, const StringMap& placeholders) {
   for (const std::string& name : policy::BundleVariables()) set(name, wire::kBundleFile);
   set("APT_CONFIG", wire::kAptConfigFile);
   set("NODE_USE_ENV_PROXY", "1");
+  AddJavaOption(container["env"], Cat("-Djavax.net.ssl.trustStore=", wire::kJavaTrustStoreFile));
   for (const auto& [name, placeholder] : placeholders) set(name, placeholder);
 
   Json& mounts = container["volumeMounts"];
@@ -121,11 +132,12 @@ void FillSpec(Json& spec, const Blueprint& blueprint, Json guard) {
   for (const WritableFolder& folder : kWritableFolders) add_volume(folder.volume);
 
   if (!blueprint.runtime_class.empty()) spec["runtimeClassName"] = blueprint.runtime_class;
-  // A lookup fails at once on loopback, where one to a blocked server would hang.
   spec["dnsPolicy"] = "None";
-  spec["dnsConfig"]["nameservers"].push_back("127.0.0.1");
+  spec["dnsConfig"]["nameservers"].push_back(wire::kNameServer);
+  spec["securityContext"]["sysctls"] = policy::SandboxSysctls();
   SetDefault(spec, "enableServiceLinks", false);
   Harden(spec, blueprint.allow_root);
+  AddPreparation(spec, blueprint.can_mount_files);
 }
 
 }  // namespace

@@ -71,7 +71,8 @@ Json PodSpec(const ObjectKey& policy, const Settings& settings) {
   Json& container = spec["containers"][0];
   container["image"] = settings.supervisor_image;
   container["imagePullPolicy"] = settings.image_pull_policy;
-  container["args"] = {"pod", "--policy-name=" + policy.name, Cat("--folder=", kFolder), "--pod-ips=$(POD_IPS)"};
+  container["args"] = {"pod", "--policy-name=" + policy.name, "--namespace=" + policy.ns, Cat("--folder=", kFolder),
+                       "--pod-ips=$(POD_IPS)"};
   for (const char* probe : {"readinessProbe", "livenessProbe"}) container[probe]["httpGet"]["port"] = kPorts.health;
   if (const Json& resources = At(values, "supervisor.resources"); !resources.empty())
     container["resources"] = resources;

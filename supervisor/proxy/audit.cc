@@ -1,5 +1,7 @@
 #include "supervisor/proxy/audit.h"
 
+#include "lib/base/crypto.h"
+
 namespace proofbox::supervisor {
 namespace {
 
@@ -25,23 +27,39 @@ void AddNumber(std::string& line, std::string_view key, std::uint64_t number) {
   line.append(",\"").append(key).append("\":").append(std::to_string(number));
 }
 
+void AddOwner(std::string& line, const wire::PodOwner& owner) {
+  AddText(line, "sandbox", owner.sandbox);
+  AddText(line, "sandboxUID", owner.uid);
+}
+
 }  // namespace
 
-void Audit::Write(const std::string& policy_name, const AuditRecord& record) {
-  const auto& [target, tls, path] = record.asked.url;
-  const bool denied = record.refusal && record.refusal->kind.is_denial();
-  ++(denied ? traffic_.denied : record.refusal ? traffic_.failed : traffic_.allowed);
-  traffic_.bytes_out += record.bytes_out;
-  traffic_.bytes_in += record.bytes_in;
+std::shared_ptr<const wire::PodOwner> Audit::OwnerOf(const std::string& pod) const {
+  const auto found = owners_.find(pod);
+  return found == owners_.end() ? nullptr : found->second;
+}
 
+AuditRecord Audit::Begin(const std::string& pod) const {
+  return {.pod = pod, .owner = OwnerOf(pod), .generation = rules_.generation};
+}
+
+void Audit::BeginLine(std::string_view key, std::string_view value) {
   if (lines_.empty()) timer_.Start(kBatchTime, [this] { Flush(); });
   lines_.append(R"({"time":")").append(FormatMicroTime(WallTime())).append("\"");
-  AddText(lines_, "decision", denied ? "denied" : record.refusal ? "failed" : "allowed");
+  AddText(lines_, key, value);
+  AddText(lines_, "namespace", ns_);
+  AddText(lines_, "policy", rules_.policy_name);
+}
+
+void Audit::AddRequest(const AuditRecord& record) {
+  const auto& [target, tls, path] = record.asked.url;
+  AddText(lines_, "id", record.id);
   AddText(lines_, "pod", record.pod);
-  AddText(lines_, "policy", policy_name);
+  if (const auto owner = record.owner ? record.owner : OwnerOf(record.pod)) AddOwner(lines_, *owner);
   AddNumber(lines_, "generation", record.generation);
   AddText(lines_, "method", record.asked.method);
   AddText(lines_, "scheme", path.empty() ? "" : tls ? "https" : "http");
+  if (record.protocol) AddText(lines_, "protocol", NameOf(*record.protocol));
   AddText(lines_, "host", target.host.text);
   if (target.port != 0) AddNumber(lines_, "port", target.port);
   AddText(lines_, "path", policy::WithoutQuery(path));
@@ -52,6 +70,24 @@ void Audit::Write(const std::string& policy_name, const AuditRecord& record) {
   AddText(lines_, "rule", record.permit.rule);
   AddText(lines_, "credential", record.permit.credential);
   if (record.status != 0) AddNumber(lines_, "status", record.status);
+}
+
+void Audit::WriteOpening(AuditRecord& record) {
+  if (!record.id.empty()) return;
+  record.id = RandomHex(8);
+  BeginLine("decision", "opened");
+  AddRequest(record);
+  lines_ += "}\n";
+}
+
+void Audit::Write(const AuditRecord& record) {
+  const bool denied = record.refusal && record.refusal->kind.is_denial();
+  ++(denied ? traffic_.denied : record.refusal ? traffic_.failed : traffic_.allowed);
+  traffic_.bytes_out += record.bytes_out;
+  traffic_.bytes_in += record.bytes_in;
+
+  BeginLine("decision", denied ? "denied" : record.refusal ? "failed" : "allowed");
+  AddRequest(record);
   if (record.refusal) {
     AddText(lines_, "error", record.refusal->kind.error);
     AddText(lines_, "reason", record.refusal->reason);
@@ -60,6 +96,31 @@ void Audit::Write(const std::string& policy_name, const AuditRecord& record) {
   AddNumber(lines_, "bytesIn", record.bytes_in);
   AddNumber(lines_, "durationMs", Since(record.began).count());
   lines_ += "}\n";
+}
+
+void Audit::WriteEvent(std::string_view name, std::string_view more_members) {
+  BeginLine("event", name);
+  lines_.append(more_members).append("}\n");
+}
+
+void Audit::Note(const wire::PodOwners& update) {
+  if (update.forget_others) owners_.clear();
+  for (const wire::PodOwner& owner : update.owners) {
+    owners_.erase(owner.pod);
+    if (owner.uid.empty()) continue;
+    owners_.emplace(owner.pod, std::make_shared<wire::PodOwner>(owner));
+    std::string members;
+    AddText(members, "pod", owner.pod);
+    AddOwner(members, owner);
+    AddText(members, "since", owner.since);
+    WriteEvent("sandbox", members);
+  }
+}
+
+void Audit::Note(const wire::Replicas& replicas) {
+  std::string members;
+  AddText(members, "pods", Join(replicas.pods, ","));
+  WriteEvent("replicas", members);
 }
 
 void Audit::Flush() {

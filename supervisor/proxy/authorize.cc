@@ -17,20 +17,31 @@ tl::unexpected<wire::Refusal> Denial(const Rules& rules, const policy::Ruling& r
 OrRefusal<Permit> AuthorizeIn(const policy::Scope& scope, const Rules& rules, const RequestTarget& asked) {
   const policy::Ruling connection = scope.Connection();
   if (!connection) return Denial(rules, connection, asked.url.target.ToString());
-  if (!scope.inspected || asked.is_connect()) return Permit{connection.allowed_by->name, "", scope.inspected};
+  const policy::Protocol protocol = scope.protocol();
+  const Permit whole_host{connection.allowed_by->name, "", protocol, connection.allowed_by->field};
+  if (asked.is_connect()) return whole_host;
+  if (protocol == policy::Protocol::kTls && !asked.url.tls)
+    return tl::unexpected(WrongProtocol(whole_host, policy::Protocol::kHttp));
+  if (!scope.has_request_rules) return whole_host;
 
   const auto path = policy::Path::Parse(policy::WithoutQuery(asked.url.path_and_query));
   if (!path) return Refused(wire::kDenied, "the path is refused, because ", path.error());
   if (!asked.evasion.empty()) return Refused(wire::kDenied, "the header ", asked.evasion, " could change the path");
   const policy::Ruling ruling = scope.Request(policy::MethodOf(asked.method), *path);
-  if (!ruling) return Denial(rules, ruling, asked.ToString());
+  if (!ruling) {
+    auto denial = Denial(rules, ruling, asked.ToString());
+    const bool can_fall_back = asked.method == policy::kWebSocket && (scope.Request(policy::MethodOf("GET"), *path) ||
+                                                                      scope.Request(policy::MethodOf("POST"), *path));
+    if (can_fall_back) denial.value().kind = wire::kUpgradeDenied;
+    return denial;
+  }
   if (asked.overrides.size() > kMostOverrides) return Refused(wire::kDenied, "it has too many method overrides");
   for (const std::string& method : asked.overrides) {
     const policy::Ruling other = scope.Request(policy::MethodOf(method), *path);
     if (!other || other.credential != ruling.credential)
       return Denial(rules, other, "the method override " + Quote(method));
   }
-  return Permit{ruling.allowed_by->name, asked.url.tls ? ruling.credential : "", true};
+  return Permit{ruling.allowed_by->name, asked.url.tls ? ruling.credential : "", protocol, ruling.allowed_by->field};
 }
 
 }  // namespace
@@ -56,6 +67,21 @@ OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const RequestTarget& aske
                              : ", a private address that is not in the rule's allowedCIDRs");
   refusal.value().address = at->ToString();
   return refusal;
+}
+
+OrRefusal<std::set<std::uint16_t>> AuthorizeLookup(const Rules& rules, const policy::Host& host) {
+  const policy::Scope scope = rules.policy.egress.For(host);
+  std::set<std::uint16_t> ports;
+  for (const policy::Rule* allow : scope.allows) ports.insert(allow->ports.begin(), allow->ports.end());
+  const policy::Ruling first = ports.empty() ? policy::Ruling() : scope.OnPort(*ports.begin()).Connection();
+  std::erase_if(ports, [&scope](std::uint16_t port) { return !scope.OnPort(port).Connection(); });
+  if (ports.empty()) return Denial(rules, first, host.text);
+  return ports;
+}
+
+wire::Refusal WrongProtocol(const Permit& permit, policy::Protocol needed) {
+  return {wire::kDenied, Cat("the client does not speak ", NameOf(permit.protocol),
+                             ", which is all that passes here. Set ", permit.field, ".protocol to ", NameOf(needed))};
 }
 
 }  // namespace proofbox::supervisor

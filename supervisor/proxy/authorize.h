@@ -8,11 +8,18 @@ namespace proofbox::supervisor {
 struct Permit {
   std::string rule;
   std::string credential;
-  bool inspected = false;
+  policy::Protocol protocol{};
+  std::string field;  // the rule's, as in spec.egress[0]
 };
 
 // Without an address, it judges as if every rule permitted the one that the name will resolve to.
 OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const RequestTarget& asked,
                                    const std::optional<IpAddress>& address);
+
+// The ports on which a connection to the host may be opened. It is refused if there is none.
+OrRefusal<std::set<std::uint16_t>> AuthorizeLookup(const Rules& rules, const policy::Host& host);
+
+// For a client that sent something else than its rule's protocol. `needed` would pass it.
+wire::Refusal WrongProtocol(const Permit& permit, policy::Protocol needed);
 
 }  // namespace proofbox::supervisor

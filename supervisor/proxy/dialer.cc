@@ -1,5 +1,6 @@
 #include "supervisor/proxy/dialer.h"
 
+#include "lib/base/crypto.h"
 #include "lib/io/quota.h"
 
 namespace proofbox::supervisor {
@@ -71,8 +72,8 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   void Connected(const io::StreamPtr& stream, const IpAddress& address) {
     if (!wanted()) return;
     // Proxies commonly allow CONNECT to port 443 alone.
-    const bool plain =
-        !request_.asked.is_connect() && !request_.asked.url.tls && request_.asked.method != policy::kWebSocket;
+    const bool plain = !request_.asked.http2 && !request_.asked.is_connect() && !request_.asked.url.tls &&
+                       request_.asked.method != policy::kWebSocket;
     origin_ = {stream, through_proxy_ ? request_.asked.url.target.host.address : address, through_proxy_ && plain};
     through_proxy_ && !plain ? AskProxy() : Secure();
   }
@@ -80,7 +81,9 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   void AskProxy() {
     const std::string target = request_.asked.url.target.ToString();
     origin_.stream->CloseAfter(kSetUpTime);
-    origin_.stream->Write(Cat("CONNECT ", target, " HTTP/1.1\r\nHost: ", target, "\r\n\r\n"));
+    const std::string& login = dialer_.encoded_proxy_login_;
+    origin_.stream->Write(Cat("CONNECT ", target, " HTTP/1.1\r\nHost: ", target,
+                              login.empty() ? "" : "\r\nProxy-Authorization: Basic " + login, "\r\n\r\n"));
     origin_.stream->ReadUntil(
         "\r\n\r\n", net::kLongestHead, [self = shared_from_this()](const Result<std::string>& head) {
           const std::string line = head ? head->substr(0, head->find('\r')) : head.error();
@@ -95,14 +98,15 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
     if (!request_.asked.url.tls) return Finish();
     origin_.stream->CloseAfter(kSetUpTime);
     const std::string& name = request_.asked.url.target.host.text;
-    dialer_.trust_.Connect(origin_.stream, name, [self = shared_from_this(), name](const auto& secured) {
+    const auto finish = [self = shared_from_this(), name](const auto& secured) {
       if (secured) return self->Finish();
       const auto& [bad_certificate, why] = secured.error();
       if (bad_certificate)
         return self->Done(Refused(wire::kBadCertificate, "the certificate of ", name, " is not trusted: ", why));
       self->Done(Refused(self->origin_.stream->closed() ? wire::kConnectTimeout : wire::kTlsFailed, "no TLS with ",
                          name, ": ", why));
-    });
+    };
+    dialer_.trust_.Connect(origin_.stream, name, finish, request_.asked.http2);
   }
 
   void Finish() {
@@ -118,6 +122,8 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
   std::optional<wire::Refusal> failure_;
   Origin origin_;
 };
+
+void Dialer::SetProxyLogin(std::string_view login) { encoded_proxy_login_ = EncodeBase64(login); }
 
 void Dialer::Open(DialRequest request) {
   const std::string pod = request.pod;

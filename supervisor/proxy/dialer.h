@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "lib/net/http2.h"
 #include "lib/net/tls.h"
 #include "supervisor/proxy/authorize.h"
 #include "supervisor/proxy/upstreams.h"
@@ -14,6 +15,7 @@ struct Origin {
   io::StreamPtr stream;
   std::optional<IpAddress> address;  // unknown behind an upstream proxy
   bool takes_whole_urls = false;     // it is that proxy itself
+  net::Http2ConnectionPtr http2;     // once that has taken the stream over
 };
 
 // Resolves a name once, and dials only the answers that the rules allow. It must outlast what it begins.
@@ -31,6 +33,11 @@ class Dialer {
   Dialer(Upstreams& upstreams, const Rules& rules) : upstreams_(upstreams), rules_(rules) {}
 
   void SetExtraRoots(const std::string& pem) { trust_ = net::Trust(pem); }
+  // USER:PASSWORD for the upstream proxy, or empty.
+  void SetProxyLogin(std::string_view login);
+  // The same as that proxy is sent it.
+  const std::string& encoded_proxy_login() const { return encoded_proxy_login_; }
+
   void Open(DialRequest request);
 
  private:
@@ -46,6 +53,7 @@ class Dialer {
   Upstreams& upstreams_;
   const Rules& rules_;
   net::Trust trust_;
+  std::string encoded_proxy_login_;
   std::map<std::string, Lookups> lookups_;
 };
 

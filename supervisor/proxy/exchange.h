@@ -1,42 +1,56 @@
 #pragma once
 
-#include "supervisor/proxy/masker.h"
+#include "supervisor/proxy/http_filter.h"
 #include "supervisor/proxy/proxied_request.h"
 
 namespace proofbox::supervisor {
 
-// One request and its response, streamed both ways at once. Each is written anew from what was parsed, so the two
-// sides cannot disagree on where a message ends.
+// One request and its response, streamed both ways at once through an HttpFilter. Either side may be HTTP/1 or HTTP/2.
 class Exchange : public ProxiedRequest {
  public:
-  // `request` has its head.
-  Exchange(Context& context, io::StreamPtr client, AuditRecord record, OnEnd on_end, net::HttpParser request);
-
-  void Start() override;
+  Exchange(Context& context, AuditRecord record, net::HttpStreamPtr client, net::HttpHead request, bool has_body)
+      : ProxiedRequest(context, std::move(record)),
+        client_(std::move(client)),
+        request_(std::move(request)),
+        has_body_(has_body) {}
 
  private:
-  // exchange_request.cc
+  using Received = net::HttpStream::Received;
+
+  void Connect() override;
   void OnOrigin() override;
-  OrRefusal<std::string> HeadToSend();
-  void ReadRequest();
-  void TakeRequest(const Result<std::string_view>& data);
+  void RefuseClient(const wire::Refusal& refusal) override;
+  void CloseClient() override { client_->Close(); }
+  void CloseOrigin() override { server_->Close(); }
+  Bytes CountBytes() const override { return {server_->bytes_written(), server_->bytes_read()}; }
+  std::size_t Buffered() const override { return client_->buffered() + server_->buffered(); }
+
   bool is_upgrade() const { return record_.asked.method == policy::kWebSocket; }
   bool IsSafeToRepeat() const;
+  void OpenServerStream();
 
-  // exchange_response.cc
+  void ReadForm(const std::shared_ptr<net::HttpHead>& head);
+  void SendHead(net::HttpPart part);
+  void ReadRequest();
+  void ClientInterrupted(const net::Interruption& ending);
+
   void ReadResponse();
-  void TakeResponse(std::string_view data);
-  OrRefusal<void> TakeResponseHead(std::string& out);
-  OrRefusal<void> CheckUpgrade(int status) const;
-  void OriginEnded(const std::string& error);
-  void SwitchProtocols(std::string_view unread);
-  void Complete(bool origin_is_clean);
+  void TakeResponse(net::HttpPart& part);
+  OrRefusal<void> CheckStatus(int status) const;
+  void ServerInterrupted(const net::Interruption& ending);
+  void Complete();
 
-  net::HttpParser request_;
-  std::optional<net::HttpParser> response_;
-  Masker masker_;
-  bool reused_ = false, heard_ = false;
-  bool client_finished_ = false, keep_client_ = false, chunking_ = false;
+  const net::HttpStreamPtr client_;
+  net::HttpStreamPtr server_;
+  const net::HttpHead request_;
+  const bool has_body_;
+  HttpFilter filter_;
+  std::string form_;
+  bool reused_ = false, repeated_ = false, heard_ = false;
+  bool request_sent_ = false, client_finished_ = false;
 };
+
+// Sends Proofbox's own answer to a request.
+void Refuse(net::HttpStream& client, const wire::Refusal& refusal);
 
 }  // namespace proofbox::supervisor

@@ -18,21 +18,22 @@ struct Wait {
     const net::FirstBytes opening = net::ReadFirstBytes(seen.append(data.value_or("")));
     if (opening.kind == Kind::kIncomplete && more) return io::StreamPtr(client)->ReadSome(std::move(*this));
 
-    const OrRefusal<bool> outcome = AuthorizeRequest(opening);
+    const OrRefusal<bool> outcome = Check(opening);
     outcome ? client->Unread(seen) : client->Write(kAccessDeniedAlert);
     done(outcome);
   }
 
-  OrRefusal<bool> AuthorizeRequest(const net::FirstBytes& opening) const {
+  OrRefusal<bool> Check(const net::FirstBytes& opening) const {
     if (opening.kind == Kind::kNotTls) return false;
     if (opening.kind != Kind::kClientHello) return Refused(wire::kBadRequest, "the TLS ClientHello cannot be read");
     const auto named = policy::Host::Parse(opening.server_name);
-    if (opening.server_name.empty() || (named && named->text == host)) return true;
+    if ((opening.server_name.empty() && !needs_name) || (named && named->text == host)) return true;
     return Refused(wire::kDenied, "the TLS server name, ", Quote(opening.server_name), ", differs from the target");
   }
 
   io::StreamPtr client;
   std::string host;
+  bool needs_name;
   std::function<void(const OrRefusal<bool>&)> done;
   std::string seen;
   int pieces = 0;
@@ -40,9 +41,9 @@ struct Wait {
 
 }  // namespace
 
-void AwaitFirstBytes(const io::StreamPtr& client, const policy::Host& host,
+void AwaitFirstBytes(const io::StreamPtr& client, const policy::Host& host, bool needs_name,
                      std::function<void(const OrRefusal<bool>&)> done) {
-  client->ReadSome(Wait{client, host.text, std::move(done)});
+  client->ReadSome(Wait{client, host.text, needs_name, std::move(done)});
 }
 
 }  // namespace proofbox::supervisor

@@ -1,5 +1,8 @@
 #include "supervisor/proxy/injection.h"
 
+#include <charconv>
+
+#include "lib/base/percent.h"
 #include "lib/policy/placeholder.h"
 
 namespace proofbox::supervisor {
@@ -24,16 +27,52 @@ bool ReplaceAll(std::string& text, const std::string& old_part, const std::strin
 
 bool HasPlaceholder(std::string_view text) { return text.find(policy::kPlaceholderPrefix) != std::string_view::npos; }
 
+std::string FormDecoded(std::string_view text) {
+  std::string out;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    std::uint8_t byte = text[at] == '+' ? ' ' : text[at];
+    if (const char* digits = text.data() + at + 1; text[at] == '%' && at + 2 < text.size()) {
+      const bool escaped = std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+      escaped ? void(at += 2) : void(byte = '%');
+    }
+    out += static_cast<char>(byte);
+  }
+  return out;
+}
+
+// Only where the client has put the placeholder, so that the path which the rules allowed is the one that is asked for.
+void InjectIntoPath(std::string& target, const policy::Credential& credential, const std::string& encoded_value) {
+  const std::string_view path = policy::WithoutQuery(target);
+  const auto segments = Split(path, '/');
+  if (credential.path_segment >= std::ssize(segments)) return;
+  const std::string_view segment = segments[credential.path_segment];
+  if (segment == credential.prefix + policy::PlaceholderOf(credential.name))
+    target.replace(segment.data() - path.data(), segment.size(), credential.prefix + encoded_value);
+}
+
+void InjectIntoQuery(std::string& target, const std::string& name, const std::string& value) {
+  const std::string_view before_fragment = std::string_view(target).substr(0, target.find('#'));
+  const std::string_view path = policy::WithoutQuery(before_fragment);
+  target =
+      Cat(path, "?", WithField(before_fragment.substr(std::min(path.size() + 1, before_fragment.size())), name, value));
+}
+
 }  // namespace
+
+std::string WithField(std::string_view fields, std::string_view name, std::string_view value) {
+  std::vector<std::string_view> kept = Split(fields, '&');
+  std::erase_if(kept, [name](std::string_view field) {
+    return field.empty() || FormDecoded(field.substr(0, field.find('='))) == name;
+  });
+  const std::string added = Cat(PercentEncoded(name), "=", PercentEncoded(value));
+  kept.emplace_back(added);
+  return Join(kept, "&");
+}
 
 std::vector<std::string> Inject(net::HttpHead& head, const policy::Credential& credential, const std::string& value) {
   std::vector<std::string> encoded;
   const auto as_basic = [&encoded](const std::string& pair) {
     return Cat(kBasic, encoded.emplace_back(EncodeBase64(pair)));
-  };
-  const auto set = [&head](const std::string& name, std::string text) {
-    head.Remove(name);
-    head.headers.push_back({name, std::move(text)});
   };
   // A credential that is only injected stays out of headers that the sandbox chooses.
   if (!credential.env.empty()) {
@@ -44,9 +83,14 @@ std::vector<std::string> Inject(net::HttpHead& head, const policy::Credential& c
         header.value = as_basic(*pair);
     }
   }
-  set("Accept-Encoding", "identity");  // so that an echo can be masked
-  if (!credential.header.empty()) set(credential.header, credential.prefix + value);
-  if (!credential.basic_auth_user.empty()) set("Authorization", as_basic(Cat(credential.basic_auth_user, ":", value)));
+  head.Set("Accept-Encoding", "identity");  // so that an echo can be masked
+  if (!credential.header.empty()) head.Set(credential.header, credential.prefix + value);
+  if (!credential.basic_auth_user.empty())
+    head.Set("Authorization", as_basic(Cat(credential.basic_auth_user, ":", value)));
+  if (credential.path_segment > 0)
+    InjectIntoPath(head.target, credential, encoded.emplace_back(PercentEncoded(value, "-._~:")));
+  if (!credential.query.empty()) InjectIntoQuery(head.target, credential.query, value);
+  if (!credential.query.empty() || !credential.form.empty()) encoded.push_back(PercentEncoded(value));
   return encoded;
 }
 

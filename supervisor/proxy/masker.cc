@@ -30,7 +30,6 @@ void Masker::Mask(std::string& text) const {
 }
 
 void Masker::Pass(std::string& piece, bool last) {
-  if (secrets_.empty()) return;
   piece.insert(0, std::exchange(held_, {}));
   std::size_t open = 0;
   for (const std::string& secret : secrets_) {

@@ -11,6 +11,7 @@ class Masker {
   Masker() = default;
   explicit Masker(std::vector<std::string> secrets);
 
+  bool empty() const { return secrets_.empty(); }
   void Mask(std::string& text) const;
   // For a stream. It holds back only an end that could begin a secret, until the next piece.
   void Pass(std::string& piece, bool last);

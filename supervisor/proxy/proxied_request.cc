@@ -1,28 +1,55 @@
 #include "supervisor/proxy/proxied_request.h"
 
-namespace proofbox::supervisor {
+#include "lib/io/splice.h"
 
-void Refuse(io::Stream& client, const Rules& rules, const AuditRecord& record) {
+namespace proofbox::supervisor {
+namespace {
+
+constexpr Duration kLongRequest = 1s;
+
+}  // namespace
+
+wire::Refusal RefusalOf(const Rules& rules, const AuditRecord& record) {
   wire::Refusal refusal = record.refusal.value_or(wire::Refusal());
   refusal.request = record.asked.ToString();
   if (!record.pod.empty()) refusal.policy = rules.policy_name;
-  wire::Refuse(client, refusal);
+  return refusal;
+}
+
+wire::Refusal TimedOut(Duration limit) {
+  return {wire::kResponseTimeout, Cat("nothing passed for ", limit / 1s, " s")};
+}
+
+void ProxiedRequest::Start(io::Callback on_end) {
+  on_end_ = std::move(on_end);
+  const std::size_t limit = context_.rules.settings.connections_per_pod;
+  share_of_requests_ = context_.requests.Take(record_.pod, limit);
+  share_of_requests_ ? Connect() : Stop({wire::kTooManyConnections, Cat("the sandbox has ", limit, " requests open")});
 }
 
 OrRefusal<Permit> ProxiedRequest::AuthorizeAt(const std::optional<IpAddress>& address) const {
   auto permit = AuthorizeRequest(context_.rules, record_.asked, address);
-  if (permit && permit->inspected && record_.asked.is_connect()) {
-    return Refused(wire::kDenied, "the policy now checks each request to this host: connect again");
-  }
+  const policy::Protocol needed = record_.protocol.value_or(policy::Protocol::kTls);
+  if (permit && record_.asked.is_connect() && permit->protocol < needed)
+    return Refused(wire::kDenied, "the policy now passes only ", NameOf(permit->protocol), " here: connect again");
   return permit;
 }
 
 void ProxiedRequest::Review() {
+  if (!on_end_) return;
   const auto permit = AuthorizeAt(origin_.address);
   if (!permit) return Stop(permit.error());
   if (origin_.stream && permit->credential != record_.permit.credential) {
     Stop({wire::kDenied, "the policy has changed which credential this request carries"});
   }
+}
+
+void ProxiedRequest::CheckTime(Instant now) {
+  const Bytes bytes = origin_.stream ? CountBytes() : Bytes();
+  if (std::exchange(bytes_seen_, bytes.out + bytes.in) != bytes.out + bytes.in) last_activity_ = now;
+  if (origin_.stream && now - record_.began >= kLongRequest) context_.audit.WriteOpening(record_);
+  if (const Duration limit = context_.rules.settings.silence_timeout; now - last_activity_ > limit)
+    Stop(TimedOut(limit));
 }
 
 void ProxiedRequest::Dial() {
@@ -37,8 +64,6 @@ void ProxiedRequest::Dial() {
 
 void ProxiedRequest::Use(Origin origin, Permit permit) {
   origin_ = std::move(origin);
-  written_before_ = origin_.stream->bytes_written();
-  read_before_ = origin_.stream->bytes_read();
   record_.permit = std::move(permit);
   record_.address = origin_.address;
   record_.generation = context_.rules.generation;
@@ -46,29 +71,58 @@ void ProxiedRequest::Use(Origin origin, Permit permit) {
 }
 
 Origin ProxiedRequest::ReleaseOrigin() {
-  record_.bytes_out += origin_.stream->bytes_written() - written_before_;
-  record_.bytes_in += origin_.stream->bytes_read() - read_before_;
+  const Bytes bytes = CountBytes();
+  record_.bytes_out += bytes.out;
+  record_.bytes_in += bytes.in;
+  transfer_.reset();
   return std::exchange(origin_, {});
 }
 
-void ProxiedRequest::Stop(wire::Refusal why) {
-  if (ended_) return;
-  const auto self = shared_from_this();
-  record_.refusal = std::move(why);
-  if (answered_) {
-    client_->Close();
-  } else {
-    Refuse(*client_, context_.rules, record_);
-  }
-  End(false);
+void ProxiedRequest::SpliceToOrigin(const io::StreamPtr& client) {
+  answered_ = true;
+  context_.audit.WriteOpening(record_);
+  client->AskBeforeGrowing(MayGrow());
+  origin_.stream->AskBeforeGrowing(MayGrow());
+  io::Splice(client, origin_.stream, WhileOpen([this](const io::Stream* failed, const std::string& why) {
+               if (failed == origin_.stream.get())
+                 record_.refusal = {wire::kTerminated, "the server's connection failed: " + why};
+               End();
+             }));
 }
 
-void ProxiedRequest::End(bool keep_client) {
+std::function<bool()> ProxiedRequest::MayGrow() {
+  return [weak = weak_from_this(), this] {
+    if (weak.expired() || !origin_.stream) return true;  // the next request asks for itself
+    const auto stop = [this] {
+      Stop({wire::kUnavailable, "the supervisor's buffers are full, and this sandbox's slow transfers hold the most"});
+    };
+    if (!transfer_) transfer_ = context_.buffers.Add({record_.pod, [this] { return Buffered(); }, WhileOpen(stop)});
+    return transfer_->may_grow();
+  };
+}
+
+void ProxiedRequest::Stop(wire::Refusal why) {
+  if (!on_end_) return;
+  record_.refusal = std::move(why);
+  answered_ ? CloseClient() : RefuseClient(RefusalOf(context_.rules, record_));
+  End();
+}
+
+void ProxiedRequest::Abandon() {
+  if (!on_end_) return;
+  CloseClient();
+  End();
+}
+
+void ProxiedRequest::End() {
   const auto self = shared_from_this();
-  ended_ = true;
-  if (origin_.stream) ReleaseOrigin().stream->Close();
-  context_.audit.Write(context_.rules.policy_name, record_);
-  std::exchange(on_end_, {})(keep_client);
+  if (origin_.stream) {
+    CloseOrigin();
+    ReleaseOrigin();
+  }
+  share_of_requests_.reset();
+  context_.audit.Write(record_);
+  std::exchange(on_end_, {})();
 }
 
 }  // namespace proofbox::supervisor

@@ -9,25 +9,40 @@ namespace proofbox::supervisor {
 // A tunnel or a request, from its decision to its audit line. Its session owns it, and ends it before dropping it.
 class ProxiedRequest : public std::enable_shared_from_this<ProxiedRequest> {
  public:
-  using OnEnd = std::function<void(bool keep_client)>;
-
-  ProxiedRequest(Context& context, io::StreamPtr client, AuditRecord record, OnEnd on_end)
-      : context_(context), client_(std::move(client)), record_(std::move(record)), on_end_(std::move(on_end)) {}
+  ProxiedRequest(Context& context, AuditRecord record) : context_(context), record_(std::move(record)) {}
   virtual ~ProxiedRequest() = default;
 
-  virtual void Start() = 0;
+  void Start(io::Callback on_end);
 
   // Ends it if the rules no longer allow it as it is.
   void Review();
-  // Says why if the client has had no answer yet, and otherwise cuts the connection.
+  // Ends it if it has been silent too long, and logs its opening if it lasts.
+  void CheckTime(Instant now);
+  // Says why if the client has had no answer yet, and otherwise cuts it off.
   void Stop(wire::Refusal why);
+  // For a client that has gone.
+  void Abandon();
 
  protected:
-  // Does nothing once the passage has ended.
+  // To and from the server.
+  struct Bytes {
+    std::uint64_t out = 0, in = 0;
+  };
+
+  virtual void Connect() = 0;
+  virtual void OnOrigin() = 0;
+  virtual void RefuseClient(const wire::Refusal& refusal) = 0;
+  virtual void CloseClient() = 0;
+  virtual void CloseOrigin() = 0;
+  // These two are called only while there is an origin.
+  virtual Bytes CountBytes() const = 0;
+  virtual std::size_t Buffered() const = 0;
+
+  // Does nothing once the request has ended.
   template <class Function>
   auto WhileOpen(Function function) {
     return [weak = weak_from_this(), function = std::move(function)](auto&&... arguments) {
-      if (const auto self = weak.lock(); self && !self->ended_)
+      if (const auto self = weak.lock(); self && self->on_end_)
         function(std::forward<decltype(arguments)>(arguments)...);
     };
   }
@@ -36,13 +51,15 @@ class ProxiedRequest : public std::enable_shared_from_this<ProxiedRequest> {
   void Dial();
   // The same for one that is open, if the rules allow its address.
   void Use(Origin origin, Permit permit);
-  virtual void OnOrigin() = 0;
   // Counts its bytes, and gives it up.
   Origin ReleaseOrigin();
-  void End(bool keep_client);
+  // Copies both ways from here on, and ends with that.
+  void SpliceToOrigin(const io::StreamPtr& client);
+  // For a stream's AskBeforeGrowing.
+  std::function<bool()> MayGrow();
+  void End();
 
   Context& context_;
-  const io::StreamPtr client_;
   AuditRecord record_;
   Origin origin_;
   bool answered_ = false;
@@ -50,12 +67,17 @@ class ProxiedRequest : public std::enable_shared_from_this<ProxiedRequest> {
  private:
   OrRefusal<Permit> AuthorizeAt(const std::optional<IpAddress>& address) const;
 
-  OnEnd on_end_;
-  bool ended_ = false;
-  std::uint64_t written_before_ = 0, read_before_ = 0;
+  io::Callback on_end_;
+  std::shared_ptr<void> share_of_requests_;
+  std::shared_ptr<const BufferBudget::Transfer> transfer_;
+  std::uint64_t bytes_seen_ = 0;
+  Instant last_activity_ = record_.began;
 };
 
-// Sends Proofbox's own answer, and ends the connection.
-void Refuse(io::Stream& client, const Rules& rules, const AuditRecord& record);
+// The record's refusal, as its client is to see it.
+wire::Refusal RefusalOf(const Rules& rules, const AuditRecord& record);
+
+// For a connection or a request that has been idle this long.
+wire::Refusal TimedOut(Duration limit);
 
 }  // namespace proofbox::supervisor

@@ -17,15 +17,19 @@ wire::Refusal Breached() { return {wire::kDenied, "the sandbox is cut off, becau
 
 Proxy::Proxy(io::Loop& loop, Upstreams& upstreams, Setup setup)
     : keyring_(std::move(setup.keyring)),
-      context_(loop, upstreams, std::move(setup.credentials_folder), std::move(setup.audit)),
+      context_(loop, upstreams, std::move(setup.credentials_folder), std::move(setup.audit), std::move(setup.ns)),
       ticker_(loop) {
   for (const std::string& key : keyring_.keys) authorities_.try_emplace(wire::KeyIdOf(key), Sign(key, {"authority"}));
   Tick();
 }
 
 Proxy::~Proxy() {
-  for (const auto& session : Sessions()) session->Stop({wire::kUnavailable, "the supervisor has stopped"});
+  StopAll();
   context_.audit.Flush();
+}
+
+void Proxy::StopAll() {
+  for (const auto& session : Sessions()) session->Stop({wire::kUnavailable, "the supervisor has stopped"});
 }
 
 void Proxy::Tick() {
@@ -43,6 +47,7 @@ void Proxy::SetRules(Rules rules) {
     context_.dialer.SetExtraRoots(rules.settings.extra_ca_bundle);
   }
   context_.rules = std::move(rules);
+  context_.buffers.SetLimit(context_.rules.settings.buffer_limit);
   context_.vault.Load(context_.rules.policy);
   context_.pool.DropIdleFor(0s);
   for (const auto& session : Sessions()) session->Review();
@@ -96,9 +101,10 @@ void Proxy::Admit(const io::StreamPtr& client, const wire::RelayIdentity& identi
 }
 
 void Proxy::Refuse(io::Stream& client, const std::string& pod, wire::Refusal why) {
-  const AuditRecord record{.pod = pod, .generation = context_.rules.generation, .refusal = std::move(why)};
-  supervisor::Refuse(client, context_.rules, record);
-  context_.audit.Write(context_.rules.policy_name, record);
+  AuditRecord record = context_.audit.Begin(pod);
+  record.refusal = std::move(why);
+  wire::Refuse(client, RefusalOf(context_.rules, record));
+  context_.audit.Write(record);
 }
 
 }  // namespace proofbox::supervisor

@@ -18,6 +18,7 @@ class Proxy {
     wire::Keyring keyring;
     std::string credentials_folder;
     Audit::Sink audit;
+    std::string ns;
   };
 
   Proxy(io::Loop& loop, Upstreams& upstreams, Setup setup);
@@ -45,7 +46,10 @@ class Proxy {
   // What a pod must trust, as PEM, by the ID of its key.
   StringMap Authorities() const;
   std::string MissingCredentials() const { return context_.vault.WhyMissing(context_.rules.policy); }
-  wire::Traffic& traffic() { return context_.audit.traffic(); }
+  void SetProxyLogin(std::string_view login) { context_.dialer.SetProxyLogin(login); }
+  Audit& audit() { return context_.audit; }
+  // Closes every connection, as the supervisor must before it says that it has stopped.
+  void StopAll();
 
  private:
   void Tick();

@@ -7,8 +7,6 @@
 namespace proofbox::supervisor {
 namespace {
 
-using Strings = std::vector<std::string>;
-
 bool Same(const policy::Target& a, const policy::Target& b) { return a.host.text == b.host.text && a.port == b.port; }
 
 OrRefusal<policy::Url> ReadUrl(const net::HttpHead& head, const std::optional<policy::Url>& inside) {
@@ -32,26 +30,31 @@ OrRefusal<void> CheckHost(const net::HttpHead& head, const policy::Target& targe
   return Refused(wire::kDenied, "the Host header, ", Quote(hosts[0]), ", differs from the target, ", target.ToString());
 }
 
-OrRefusal<void> ReadUpgrade(net::HttpParser& request, RequestTarget& asked) {
-  const Strings protocols = request.head().Tokens("upgrade");
-  // Some clients offer h2c with every plain request, and carry on without it.
-  if (protocols.empty() || (protocols == Strings{"h2c"} && !asked.url.tls)) return {};
-  if (protocols != Strings{"websocket"}) {
-    return Refused(wire::kDenied, "no rule can name an upgrade to ", Quote(Join(protocols, ", ")));
-  }
-  if (asked.method != "GET" || !request.done())
+// An upgrade is only an offer, so any other is dropped with the connection's own headers.
+OrRefusal<void> ReadUpgrade(const net::HttpHead& head, bool has_body, RequestTarget& asked) {
+  if (std::ranges::count(head.Tokens("upgrade"), "websocket") == 0) return {};
+  if (asked.method != "GET" || has_body)
     return Refused(wire::kBadRequest, "a WebSocket opens with a GET that has no body");
   asked.method = policy::kWebSocket;
   return {};
 }
 
+enum class Redirection { kNone, kOfPath, kOfMethod };
+
+Redirection RedirectionBy(std::string_view header) {
+  if (!header.starts_with('x') && !header.starts_with('X')) return Redirection::kNone;
+  std::string name = Lowercase(header);
+  std::ranges::replace(name, '_', '-');  // CGI cannot tell them apart
+  if (name == "x-original-url" || name == "x-rewrite-url") return Redirection::kOfPath;
+  const bool overrides = name == "x-http-method-override" || name == "x-http-method" || name == "x-method-override";
+  return overrides ? Redirection::kOfMethod : Redirection::kNone;
+}
+
 void NoteRedirections(const net::HttpHead& head, RequestTarget& asked) {
   for (const net::Header& header : head.headers) {
-    if (!header.name.starts_with('x') && !header.name.starts_with('X')) continue;
-    std::string name = Lowercase(header.name);
-    std::ranges::replace(name, '_', '-');  // CGI cannot tell them apart
-    if (name == "x-original-url" || name == "x-rewrite-url") asked.evasion = header.name;
-    if (name != "x-http-method-override" && name != "x-http-method" && name != "x-method-override") continue;
+    const Redirection redirection = RedirectionBy(header.name);
+    if (redirection == Redirection::kOfPath) asked.evasion = header.name;
+    if (redirection != Redirection::kOfMethod) continue;
     for (const std::string_view method : Split(header.value, ',')) {
       if (asked.overrides.size() <= kMostOverrides) asked.overrides.emplace_back(Trim(method));
     }
@@ -59,6 +62,8 @@ void NoteRedirections(const net::HttpHead& head, RequestTarget& asked) {
 }
 
 }  // namespace
+
+bool RedirectsRequest(std::string_view header) { return RedirectionBy(header) != Redirection::kNone; }
 
 std::string RequestTarget::ToString() const {
   if (url.target.port == 0) return method;
@@ -68,27 +73,32 @@ std::string RequestTarget::ToString() const {
   return Cat(method, " ", policy::Url{url.target, url.tls, std::string(path)}.ToString());
 }
 
-OrRefusal<void> ReadRequestTarget(net::HttpParser& request, const std::optional<policy::Url>& inside,
+OrRefusal<void> ReadRequestTarget(const net::HttpHead& head, bool has_body, const std::optional<policy::Url>& inside,
                                   RequestTarget& asked) {
-  const net::HttpHead& head = request.head();
   if (head.method.size() > 32 || head.method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") != std::string::npos ||
       head.method == policy::kWebSocket) {
     return Refused(wire::kBadRequest, Quote(head.method), " is not an HTTP method");
   }
   asked.method = head.method;
+  if (!inside && head.method == wire::kLookupMethod) {
+    const auto host = policy::Host::Parse(head.target);
+    asked.url.target.host = host.value_or(policy::Host{head.target});
+    if (!host) return Refused(wire::kBadRequest, host.error());
+    return {};
+  }
   if (asked.is_connect()) {
     const auto target = policy::Target::Parse(head.target);
     if (!target) return Refused(wire::kBadRequest, target.error());
     asked.url.target = *target;
     if (inside) return Refused(wire::kDenied, "a tunnel cannot be opened through ", inside->target.ToString());
-    if (!request.done()) return Refused(wire::kBadRequest, "a CONNECT has no body");
+    if (has_body) return Refused(wire::kBadRequest, "a CONNECT has no body");
     return {};
   }
   auto url = ReadUrl(head, inside);
   if (!url) return tl::unexpected(url.error());
   asked.url = std::move(*url);
   NoteRedirections(head, asked);
-  return CheckHost(head, asked.url.target).and_then([&] { return ReadUpgrade(request, asked); });
+  return CheckHost(head, asked.url.target).and_then([&] { return ReadUpgrade(head, has_body, asked); });
 }
 
 }  // namespace proofbox::supervisor

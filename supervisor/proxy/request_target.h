@@ -1,7 +1,8 @@
 #pragma once
 
-#include "lib/net/http_parser.h"
+#include "lib/net/http_head.h"
 #include "lib/policy/match/url.h"
+#include "lib/wire/keys.h"
 #include "lib/wire/refusal.h"
 
 namespace proofbox::supervisor {
@@ -18,18 +19,23 @@ tl::unexpected<wire::Refusal> Refused(const wire::RefusalKind& kind, const Parts
 
 // What a client asks for, as a policy sees it.
 struct RequestTarget {
-  std::string method;  // CONNECT, WEBSOCKET, or the request's own
+  std::string method;  // CONNECT, LOOKUP, WEBSOCKET, or the request's own
   policy::Url url;
   std::vector<std::string> overrides;  // methods that a server might act on instead
   std::string evasion;                 // a header that would get round the rules of an inspected host
+  bool http2 = false;                  // the client speaks it
 
+  bool is_lookup() const { return method == wire::kLookupMethod && url.target.port == 0; }
   bool is_connect() const { return method == "CONNECT"; }
   // Never with the query.
   std::string ToString() const;
 };
 
 // `inside` is the host of the CONNECT that the request came through, if any. It fills in `ask` as far as it gets.
-OrRefusal<void> ReadRequestTarget(net::HttpParser& request, const std::optional<policy::Url>& inside,
+OrRefusal<void> ReadRequestTarget(const net::HttpHead& head, bool has_body, const std::optional<policy::Url>& inside,
                                   RequestTarget& asked);
+
+// Whether a server might take this header for another method or path than the request's own.
+bool RedirectsRequest(std::string_view header);
 
 }  // namespace proofbox::supervisor

@@ -1,5 +1,6 @@
 #include "supervisor/proxy/session.h"
 
+#include "lib/net/http1.h"
 #include "supervisor/proxy/exchange.h"
 #include "supervisor/proxy/first_bytes.h"
 #include "supervisor/proxy/tunnel.h"
@@ -13,7 +14,6 @@ constexpr Duration kIdleWhileDraining = 1s;
 }  // namespace
 
 void Session::AwaitRequest() {
-  request_.reset();
   since_ = SteadyTime();
   ReadHead();
 }
@@ -24,65 +24,130 @@ void Session::ReadHead() {
 }
 
 void Session::TakeHead(std::string_view data) {
-  if (!request_) {
-    request_.emplace(net::HttpParser::Kind::kRequest);
+  if (!parser_) {
+    if (inside_ && !net::MayBeginRequest(data)) return RefuseOtherProtocol();
+    if (inside_ && data.starts_with(net::kHttp2Preface)) {
+      client_->Unread(data);
+      return ServeHttp2();
+    }
+    parser_.emplace(net::HttpParser::Kind::kRequest);
     since_ = SteadyTime();
   }
-  AuditRecord record = NewRecord();
   std::string no_body;
-  if (const auto fed = request_->Feed(data, no_body); !fed) {
-    return Refuse(record, {wire::kBadRequest, "cannot read the request: " + fed.error()});
-  }
-  if (!request_->has_head()) return ReadHead();
+  if (const auto fed = parser_->Feed(data, no_body); !fed)
+    return Refuse(NewConnectRecord(), {wire::kBadRequest, "cannot read the request: " + fed.error()});
+  if (!parser_->has_head()) return ReadHead();
   client_->Unread(data);
-  const auto read = ReadRequestTarget(*request_, inside_, record.asked);
-  read ? Route(std::move(record)) : Refuse(record, read.error());
+  Route(std::move(*std::exchange(parser_, std::nullopt)));
 }
 
-void Session::Route(AuditRecord record) {
-  net::HttpParser request = std::move(*std::exchange(request_, std::nullopt));
-  const ProxiedRequest::OnEnd next = WhileOpen([this](bool keep_client) {
-    passage_.reset();
-    keep_client ? AwaitRequest() : End();
+void Session::Route(net::HttpParser request) {
+  AuditRecord record = context_.audit.Begin(pod_);
+  const bool has_body = !request.done();
+  if (const auto read = ReadRequestTarget(request.head(), has_body, inside_, record.asked); !read)
+    return Refuse(record, read.error());
+  if (record.asked.is_lookup()) return AnswerLookup(record);
+  if (record.asked.is_connect()) return Connect(std::move(record));
+  net::HttpHead head = std::exchange(request.head(), {.is_1_0 = request.head().is_1_0});
+  const net::HttpStreamPtr stream = net::AnswerOverHttp1(client_, std::move(request));
+  Run(std::make_shared<Exchange>(context_, std::move(record), stream, std::move(head), has_body), [this, stream] {
+    if (stream->keeps_connection()) return AwaitRequest();
+    client_->Finish();
+    End();
   });
-  if (record.asked.is_connect()) {
-    // A lookup carries data too, so a name that is not allowed never reaches the resolver.
-    const auto permit = AuthorizeRequest(context_.rules, record.asked, std::nullopt);
-    if (!permit) return Refuse(record, permit.error());
-    if (permit->inspected) return Inspect(record);
-    record.permit = *permit;
-    passage_ = std::make_shared<Tunnel>(context_, client_, std::move(record), next);
-  } else {
-    passage_ = std::make_shared<Exchange>(context_, client_, std::move(record), next, std::move(request));
-  }
-  std::shared_ptr(passage_)->Start();
+}
+
+void Session::AnswerLookup(const AuditRecord& record) {
+  const auto ports = AuthorizeLookup(context_.rules, record.asked.url.target.host);
+  if (!ports) return Refuse(record, ports.error());
+  std::vector<std::string> numbers;
+  for (const std::uint16_t port : *ports) numbers.push_back(Cat(port));
+  client_->Write(Cat("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n", wire::kPortsHeader, Join(numbers, ","), "\r\n\r\n"));
+  client_->Finish();
+  End();
+}
+
+void Session::Connect(AuditRecord record) {
+  // A lookup carries data too, so a name that is not allowed never reaches the resolver.
+  const auto permit = AuthorizeRequest(context_.rules, record.asked, std::nullopt);
+  if (!permit) return Refuse(record, permit.error());
+  record.permit = *permit;
+  if (permit->protocol == policy::Protocol::kHttp) return Inspect(record);
+  Run(std::make_shared<Tunnel>(context_, std::move(record), client_), [this] { End(); });
 }
 
 // Nothing is dialled yet, so whatever goes wrong later is told in a reply whose body clients show.
 void Session::Inspect(const AuditRecord& record) {
   inside_ = record.asked.url;
+  permit_ = record.permit;
+  awaits_first_bytes_ = true;
   client_->Write(kEstablished);
-  const auto secured = [this, record](const tl::expected<void, net::TlsFailure>& outcome) {
+  const auto secured = [this](const tl::expected<void, net::TlsFailure>& outcome) {
     if (outcome) return AwaitRequest();
-    Drop(record,
-         {wire::kTlsFailed, "no TLS with the client, which may not trust the sandbox's CA: " + outcome.error().why});
+    Drop(NewConnectRecord(),
+         {wire::kTlsFailed, Cat("no TLS with the client: ", outcome.error().why,
+                                ". If it cannot trust the sandbox's CA, set ", permit_.field, ".protocol to TLS")});
   };
-  AwaitFirstBytes(client_, record.asked.url.target.host, WhileOpen([this, record, secured](const OrRefusal<bool>& tls) {
-                    if (!tls) return Drop(record, tls.error());
+  AwaitFirstBytes(client_, inside_->target.host, false, WhileOpen([this, secured](const OrRefusal<bool>& tls) {
+                    awaits_first_bytes_ = false;
+                    if (!tls) return Drop(NewConnectRecord(), tls.error());
                     inside_->tls = *tls;
                     *tls ? authority_.Accept(client_, inside_->target.host.text, WhileOpen(secured)) : AwaitRequest();
                   }));
 }
 
+void Session::ServeHttp2() {
+  const auto on_closed = [this](const std::string& violation) {
+    for (const RequestPtr& request : Requests()) request->Abandon();
+    violation.empty() ? End()
+                      : Drop(NewConnectRecord(), {wire::kBadRequest, "the HTTP/2 connection was closed: " + violation});
+  };
+  http2_ =
+      net::ServeHttp2(client_, {WhileOpen(std::bind_front(&Session::TakeHttp2Request, this)), WhileOpen(on_closed)});
+}
+
+void Session::TakeHttp2Request(const net::HttpStreamPtr& stream, net::HttpHead head, bool has_body) {
+  AuditRecord record = context_.audit.Begin(pod_);
+  record.asked.http2 = true;
+  if (const auto read = ReadRequestTarget(head, has_body, inside_, record.asked); !read) {
+    record.refusal = read.error();
+    supervisor::Refuse(*stream, RefusalOf(context_.rules, record));
+    return context_.audit.Write(record);
+  }
+  Run(std::make_shared<Exchange>(context_, std::move(record), stream, std::move(head), has_body),
+      [this] { since_ = SteadyTime(); });
+}
+
+void Session::Run(const RequestPtr& request, const io::Callback& then) {
+  request->Start(WhileOpen([this, slot = requests_.insert(requests_.end(), request), then] {
+    requests_.erase(slot);
+    then();
+  }));
+}
+
+AuditRecord Session::NewConnectRecord() const {
+  AuditRecord record = context_.audit.Begin(pod_);
+  if (inside_) record.asked = {"CONNECT", {inside_->target}};
+  record.permit = permit_;
+  return record;
+}
+
+void Session::RefuseOtherProtocol() {
+  AuditRecord record = NewConnectRecord();
+  const policy::Protocol needed = inside_ && inside_->tls ? policy::Protocol::kTls : policy::Protocol::kTcp;
+  record.protocol = needed;
+  Refuse(std::move(record), WrongProtocol(permit_, needed));
+}
+
 void Session::Refuse(AuditRecord record, wire::Refusal why) {
   record.refusal = why;
-  supervisor::Refuse(*client_, context_.rules, record);
+  wire::Refuse(*client_, RefusalOf(context_.rules, record));
   Drop(std::move(record), std::move(why));
 }
 
 void Session::Drop(AuditRecord record, wire::Refusal why) {
   record.refusal = std::move(why);
-  context_.audit.Write(context_.rules.policy_name, record);
+  context_.audit.Write(record);
   client_->Finish();
   End();
 }
@@ -92,27 +157,36 @@ void Session::End() {
 }
 
 void Session::Stop(const wire::Refusal& why) {
-  if (passage_) return passage_->Stop(why);
+  for (const RequestPtr& request : Requests()) request->Stop(why);
+  if (!on_end_) return;  // it was HTTP/1, whose request has seen to the connection
   client_->Close();
   End();
 }
 
 void Session::Review() {
-  if (passage_) return passage_->Review();
-  if (!inside_) return;
-  if (const auto permit = AuthorizeRequest(context_.rules, {"CONNECT", *inside_}, std::nullopt); !permit)
-    Stop(permit.error());
+  for (const RequestPtr& request : Requests()) request->Review();
+  if (!inside_ || !requests_.empty() || !on_end_) return;
+  const auto permit = AuthorizeRequest(context_.rules, {"CONNECT", *inside_}, std::nullopt);
+  if (permit) return;
+  const auto http2 = http2_.lock();
+  http2 ? http2->Drain() : Stop(permit.error());  // HTTP/2 may have refusals still to send
 }
 
 void Session::CheckTime(Instant now) {
-  const wire::ProxySettings& settings = context_.rules.settings;
-  const std::uint64_t bytes = client_->bytes_read() + client_->bytes_written();
-  if (std::exchange(bytes_seen_, bytes) != bytes && passage_) since_ = now;
-  const Duration limit = passage_            ? settings.silence_timeout
-                         : request_          ? std::min(kTimeForHead, settings.idle_timeout)
+  if (const auto http2 = http2_.lock(); http2 && context_.draining) http2->Drain();
+  if (!requests_.empty()) {
+    for (const RequestPtr& request : Requests()) request->CheckTime(now);
+    return;
+  }
+  if (awaits_first_bytes_ && now - since_ > kTimeForFirstBytes) return RefuseOtherProtocol();
+  const Duration idle_timeout = context_.rules.settings.idle_timeout;
+  const Duration limit = parser_             ? std::min(kTimeForHead, idle_timeout)
                          : context_.draining ? kIdleWhileDraining
-                                             : settings.idle_timeout;
-  if (now - since_ > limit) Stop({wire::kResponseTimeout, Cat("nothing passed for ", limit / 1s, " s")});
+                                             : idle_timeout;
+  if (now - since_ <= limit) return;
+  // A client that is told can tell an idle connection's end from a lost request.
+  const auto http2 = http2_.lock();
+  http2&& now - since_ < limit + 2s ? http2->Drain() : Stop(TimedOut(limit));
 }
 
 }  // namespace proofbox::supervisor

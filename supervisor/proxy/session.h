@@ -1,10 +1,13 @@
 #pragma once
 
+#include <list>
+
+#include "lib/net/http_parser.h"
 #include "supervisor/proxy/proxied_request.h"
 
 namespace proofbox::supervisor {
 
-// One connection from a sandbox: a tunnel, or one request after another.
+// One connection from a sandbox: a tunnel, one HTTP/1 request after another, or many HTTP/2 requests at once.
 class Session : public std::enable_shared_from_this<Session> {
  public:
   Session(Context& context, io::StreamPtr client, std::string pod, net::Authority& authority, io::Callback on_end)
@@ -24,6 +27,8 @@ class Session : public std::enable_shared_from_this<Session> {
   const std::string& pod() const { return pod_; }
 
  private:
+  using RequestPtr = std::shared_ptr<ProxiedRequest>;
+
   // A session's owner drops it when it ends.
   template <class Function>
   auto WhileOpen(Function function) {
@@ -36,12 +41,22 @@ class Session : public std::enable_shared_from_this<Session> {
   void AwaitRequest();
   void ReadHead();
   void TakeHead(std::string_view data);
-  void Route(AuditRecord record);
+  void Route(net::HttpParser request);
+  void AnswerLookup(const AuditRecord& record);
+  void Connect(AuditRecord record);
   void Inspect(const AuditRecord& record);
+  void ServeHttp2();
+  void TakeHttp2Request(const net::HttpStreamPtr& stream, net::HttpHead head, bool has_body);
+  void Run(const RequestPtr& request, const io::Callback& then);
+  // A copy, since a visit may end a request.
+  std::vector<RequestPtr> Requests() const { return {requests_.begin(), requests_.end()}; }
+
+  // About the connection as a whole.
+  AuditRecord NewConnectRecord() const;
+  void RefuseOtherProtocol();
   void Refuse(AuditRecord record, wire::Refusal why);
   void Drop(AuditRecord record, wire::Refusal why);
   void End();
-  AuditRecord NewRecord() const { return {.pod = pod_, .generation = context_.rules.generation}; }
 
   Context& context_;
   const io::StreamPtr client_;
@@ -49,10 +64,12 @@ class Session : public std::enable_shared_from_this<Session> {
   net::Authority& authority_;
   io::Callback on_end_;
   std::optional<policy::Url> inside_;  // the CONNECT that is being inspected
-  std::optional<net::HttpParser> request_;
-  std::shared_ptr<ProxiedRequest> passage_;
-  std::uint64_t bytes_seen_ = 0;
-  Instant since_ = SteadyTime();  // of the last byte in a passage, and otherwise of the wait for a head
+  Permit permit_;                      // that CONNECT's
+  bool awaits_first_bytes_ = false;
+  std::optional<net::HttpParser> parser_;  // while a head is arriving
+  std::weak_ptr<net::Http2Connection> http2_;
+  std::list<RequestPtr> requests_;
+  Instant since_ = SteadyTime();  // when the wait for a request, or for the rest of its head, began
 };
 
 }  // namespace proofbox::supervisor

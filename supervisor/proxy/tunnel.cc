@@ -1,17 +1,29 @@
 #include "supervisor/proxy/tunnel.h"
 
-#include "lib/io/splice.h"
 #include "supervisor/proxy/first_bytes.h"
 
 namespace proofbox::supervisor {
 
 void Tunnel::OnOrigin() {
-  answered_ = true;
+  record_.protocol = record_.permit.protocol;
   client_->Write(kEstablished);
-  const io::Callback ended = io::AfterBoth(WhileOpen([this] { End(false); }));
-  io::Copy(origin_.stream, client_, ended);  // in some protocols the server speaks first
-  AwaitFirstBytes(client_, record_.asked.url.target.host, WhileOpen([this, ended](const OrRefusal<bool>& opening) {
-                    opening ? io::Copy(client_, origin_.stream, ended) : Stop(opening.error());
+  record_.protocol == policy::Protocol::kTls ? AwaitClientHello() : SpliceToOrigin(client_);
+}
+
+void Tunnel::AwaitClientHello() {
+  const auto not_tls = [this] {
+    record_.protocol = policy::Protocol::kTcp;
+    Stop(WrongProtocol(record_.permit, policy::Protocol::kTcp));
+  };
+  first_bytes_.Start(kTimeForFirstBytes, WhileOpen(not_tls));
+  const policy::Host& host = record_.asked.url.target.host;
+  // With no name, a shared server would answer as its default site.
+  AwaitFirstBytes(client_, host, !host.address, WhileOpen([this, not_tls](const OrRefusal<bool>& tls) {
+                    first_bytes_.Cancel();
+                    if (tls && *tls) return SpliceToOrigin(client_);
+                    if (tls) return client_->has_unread() ? not_tls() : Abandon();
+                    answered_ = true;  // by an alert
+                    Stop(tls.error());
                   }));
 }
 

@@ -20,7 +20,7 @@ class Upstreams {
   virtual void Dial(const Endpoint& remote, Connected done) = 0;
 };
 
-// The system's resolver, on threads of its own, and plain TCP.
+// The name servers of /etc/resolv.conf, and plain TCP.
 std::unique_ptr<Upstreams> MakeSystemUpstreams(io::Loop& loop);
 
 }  // namespace proofbox::supervisor

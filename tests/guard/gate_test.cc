@@ -1,6 +1,6 @@
 #include "guard/gate.h"
 
-#include "guard/relay.h"
+#include "guard/egress/relay.h"
 #include "tests/support/loopback.h"
 #include "tests/support/text.h"
 

@@ -16,7 +16,7 @@ class CredentialsTest : public ProxyTest {
 
   void Use(const std::string& how) {
     Allow(Cat("credentials: [{name: c, secretKeyRef: {name: vault, key: token}, ", how, "}]\n", R"(egress:
-      - {hosts: [a.test], http: [{methods: [GET], paths: [/private]}], credential: c}
+      - {hosts: [a.test], http: [{methods: [GET], paths: [/private]}, {methods: [GET, POST], paths: ['/private/**']}], credential: c}
       - {hosts: [a.test], http: [{methods: [GET], paths: [/public]}]})"));
   }
 
@@ -58,6 +58,36 @@ TEST_F(CredentialsTest, InjectionReplacesWhatTheClientSent) {
   Use("inject: {basicAuthUser: git}");
   SendInspected(Get("/private"));
   Served("Authorization: Basic " + EncodeBase64("git:s3cret-value"));
+}
+
+TEST_F(CredentialsTest, ItGoesInTheQueryOrThePathWhereInjectSaysAndStaysOutOfTheAudit) {
+  secrets_.Write("vault/token", "12:a&b/c");
+  Use("env: TOKEN, inject: {query: key, pathSegment: 2, prefix: bot}");
+  const PeerPtr client =
+      SendInspected(Get(Cat("/private/bot", placeholder_, "/", placeholder_, "?k%65y=mine&q=", placeholder_)));
+  const std::string target = Cat("/private/bot12:a%26b%2Fc/", placeholder_, "?q=", placeholder_, "&key=12%3Aa%26b%2Fc");
+  Served(Cat("GET ", target, " HTTP/1.1"))->stream->Write(Cat("HTTP/1.1 204 -\r\nLocation: ", target, "\r\n\r\n"));
+  Await(client, "&key=**************\r\n");
+  EXPECT_FALSE(Contains(client->received, "a%26b"));
+  EXPECT_EQ(LastAudit()["path"], Cat("/private/bot", placeholder_, "/", placeholder_));
+}
+
+TEST_F(CredentialsTest, ItGoesInAFormAndOtherBodiesPassUntouched) {
+  Use("env: TOKEN, inject: {form: token}");
+  const auto post = [this](const std::string& headers, const std::string& body) {
+    return SendInspected(Cat("POST /private/a HTTP/1.1\r\nHost: a.test\r\n", headers, "Content-Length: ", body.size(),
+                             "\r\n\r\n", body));
+  };
+  const std::string form = "Content-Type: application/x-www-form-urlencoded; charset=utf-8\r\n";
+  const std::string fields = Cat("token=", placeholder_, "&a=1");
+  Await(post(form + "Expect: 100-continue\r\n", fields), "100 Continue");
+  Served("Content-Length: 22\r\n\r\na=1&token=s3cret-value");
+  for (const std::string& other :
+       {std::string("Content-Type: text/plain\r\n"), form + "Content-Type: text/plain\r\n"}) {
+    post(other, fields);
+    EXPECT_FALSE(Contains(Served(fields)->received, "s3cret"));
+  }
+  EXPECT_TRUE(Contains(Rest(post(form, std::string(300'000, 'a'))), "HTTP/1.1 413 "));
 }
 
 TEST_F(CredentialsTest, TheSecretDecidesWhereItGoesAndIsReadAgain) {

@@ -47,8 +47,8 @@ TEST_F(ExchangeTest, EachEvasionIsRefusedBeforeAnyLookup) {
            {Get("/api/a", Join(Strings(300, "A: b\r\n"), "")), 400},
            {Get("/api/a", Cat("Connection: ", Join(Strings(300, "a"), ","), "\r\n")), 400},
            {Get("/api/a", "X_Original_URL: /admin\r\n"), 403},
-           {Get("/api/a", kUpgrade), 403},
-           {Get("/api/a", "Upgrade: h2c\r\n"), 403},
+           {Get("/api/a", kUpgrade), 426},
+           {Get("/admin", kUpgrade), 403},
            {Get("/api/a", "Content-Length: 1\r\nContent-Length: 2\r\n"), 400},
            {Get("/api/a", "Content-Length: 1, 1\r\n"), 400},
            {Get("/api/a", "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n"), 400},
@@ -80,8 +80,8 @@ TEST_F(ExchangeTest, BodiesStreamBothWaysAfterAContinue) {
   Await(server, "\r\n\r\n5\r\nfirst\r\n");
   server->stream->Write("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nevent\r\n");
   Await(client, "5\r\nevent\r\n");
-  client->stream->Write("more\r\n0\r\nHost: trailer\r\n\r\n");
-  Await(server, "4\r\nmore\r\n0\r\n\r\n");
+  client->stream->Write("more\r\n0\r\nHost: trailer\r\nX-HTTP-Method: DELETE\r\nSum: 1\r\n\r\n");
+  Await(server, "4\r\nmore\r\n0\r\nSum: 1\r\n\r\n");
   server->stream->Write("0\r\n\r\n");
   EXPECT_TRUE(Rest(client).ends_with("event\r\n0\r\n\r\n"));
 }
@@ -95,7 +95,9 @@ TEST_F(ExchangeTest, ABodyThatEndsWithItsConnectionIsWholeAndOneThatIsCutIsNotMa
     return Rest(client);
   };
   const std::string once = Get("http://a.test/api/a", "Connection: close\r\n");
-  EXPECT_TRUE(relayed(once, "HTTP/1.0 200 OK\r\n\r\nall").ends_with("3\r\nall\r\n0\r\n\r\n"));
+  EXPECT_TRUE(relayed(once, "HTTP/1.0 200 OK\r\n\r\nall").ends_with("close\r\n\r\nall"));
+  EXPECT_TRUE(
+      Contains(relayed(once, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"), "Content-Length: 0"));
   EXPECT_TRUE(
       relayed("GET http://a.test/api/a HTTP/1.0\r\n\r\n", "HTTP/1.0 200 OK\r\n\r\nall").ends_with("\r\n\r\nall"));
   EXPECT_TRUE(
@@ -105,6 +107,44 @@ TEST_F(ExchangeTest, ABodyThatEndsWithItsConnectionIsWholeAndOneThatIsCutIsNotMa
   EXPECT_TRUE(Contains(relayed(once, "HTTP/1.1 101 Go\r\n\r\n"), "switched protocols unasked"));
   EXPECT_TRUE(relayed("HEAD" + once.substr(3), "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n")
                   .ends_with("9\r\nConnection: close\r\n\r\n"));
+}
+
+TEST_F(ExchangeTest, TheClientSeesHowTheServerEndedABodyThatHasNoLength) {
+  serve_as_ = "a.test";
+  const auto ended_by = [this](void (io::Stream::*end)()) {
+    const PeerPtr client = SendInspected(Get("/api/a"));
+    const PeerPtr server = Served();
+    server->stream->Write("HTTP/1.1 200 OK\r\n\r\nsome");
+    std::invoke(end, *server->stream);
+    EXPECT_TRUE(Rest(client).ends_with("\r\n\r\nsome"));
+    return Cat(client->failed                     ? "reset"
+               : client->stream->peer_cut_short() ? "cut short"
+                                                  : "whole",
+               ", ", LastAudit()["decision"].get<std::string>());
+  };
+  EXPECT_EQ(ended_by(&io::Stream::ShutdownSend), "whole, allowed");
+  EXPECT_EQ(ended_by(&io::Stream::CutShort), "cut short, failed");
+  EXPECT_EQ(ended_by(&io::Stream::ResetWhenDelivered), "reset, failed");
+}
+
+TEST_F(ExchangeTest, AnOldClientIsResetWhenChunksAreMissing) {
+  const PeerPtr client = Send("GET http://a.test/api/a HTTP/1.0\r\n\r\n");
+  const PeerPtr server = Served();
+  server->stream->Write("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\npart\r\n");
+  server->stream->ShutdownSend();
+  Rest(client);
+  EXPECT_TRUE(client->failed);
+}
+
+TEST_F(ExchangeTest, ARuleThatNamesOnlyAHostChecksEachRequestsHostAndNotItsPath) {
+  Allow("egress: [{hosts: [a.test]}]");
+  serve_as_ = "a.test";
+  EXPECT_TRUE(Contains(Rest(SendInspected("GET / HTTP/1.1\r\nHost: b.test\r\n\r\n")), "HTTP/1.1 403 "));
+  EXPECT_TRUE(
+      Contains(ReplyTo("CONNECT a.test:443 HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nHost: b.test\r\n\r\n"), "HTTP/1.1 403 "));
+  EXPECT_EQ(dialled_, Strings{});
+  SendInspected(Get("/debian/./Release", "Connection: Upgrade\r\nUpgrade: TLS/1.2\r\n"));
+  EXPECT_EQ(Served()->received, Get("/debian/./Release"));
 }
 
 TEST_F(ExchangeTest, AClientThatHasFinishedSendingStillGetsItsAnswer) {
@@ -153,7 +193,7 @@ TEST_F(ExchangeTest, TheAuditHasNoQueryAndTextStaysText) {
   EXPECT_FALSE(Contains(audit_, "secret"));
   EXPECT_TRUE(Contains(audit_, R"("path":"/\u0022}\u00c2\u009b")"));
   EXPECT_EQ(LastAudit()["decision"], "denied");
-  EXPECT_EQ(proxy_.traffic().denied, 1);
+  EXPECT_EQ(proxy_.audit().traffic().denied, 1);
 }
 
 }  // namespace

@@ -24,7 +24,9 @@ void ProxyTest::Dial(const Endpoint& remote, Connected done) {
 void ProxyTest::Accept(const io::StreamPtr& stream) {
   const PeerPtr peer = served_.emplace_back(std::make_shared<Peer>(Peer{stream}));
   if (serve_as_.empty()) return Collect(peer);
-  server_authority_.Accept(stream, serve_as_, [peer](const auto&) { Collect(peer); });
+  server_authority_.Accept(stream, serve_as_, [this, peer](const auto&) {
+    serve_http2_ ? void(net::ServeHttp2(peer->stream, {serve_http2_})) : Collect(peer);
+  });
 }
 
 void ProxyTest::Allow(const std::string& spec, const std::string& values) {

@@ -37,7 +37,8 @@ class ProxyTest : public LoopbackTest, public Upstreams {
   Strings answers_ = {"8.8.8.8"}, resolved_, dialled_;
   std::vector<Resolved> stalled_;  // lookups of slow.test
   io::Callback while_dialling_;
-  std::string serve_as_;  // the name on the server's certificate; empty for no TLS
+  std::string serve_as_;                                  // the name on the server's certificate; empty for no TLS
+  decltype(net::Http2Handlers::on_request) serve_http2_;  // if the server is to speak it
   std::deque<PeerPtr> served_;
   std::string audit_;
   ScratchFolder secrets_;

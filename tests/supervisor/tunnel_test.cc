@@ -1,3 +1,4 @@
+#include "lib/base/crypto.h"
 #include "supervisor/cluster_dns.h"
 #include "tests/supervisor/proxy_fixture.h"
 
@@ -9,7 +10,8 @@ std::string Connecting(const std::string& target) { return Cat("CONNECT ", targe
 class TunnelTest : public ProxyTest {
  protected:
   static constexpr const char* kPolicy =
-      "egress: [{hosts: ['*.test', 8.8.4.4]}, {hosts: [mirror.corp], allowedCIDRs: [10.20.0.0/24]}]";
+      R"(egress: [{hosts: ['*.test', 8.8.4.4], protocol: TCP},
+                  {hosts: [mirror.corp], protocol: TCP, allowedCIDRs: [10.20.0.0/24]}])";
 
   TunnelTest() { Allow(kPolicy); }
 
@@ -37,6 +39,7 @@ TEST_F(TunnelTest, TheServerMaySpeakFirstAndEitherSideMayFinishFirst) {
   server->stream->Write(", answer");
   server->stream->ShutdownSend();
   EXPECT_TRUE(Rest(client).ends_with("hello, answer"));
+  RunUntil([this] { return Contains(audit_, "allowed"); });
   const Json line = LastAudit();
   EXPECT_EQ(Dump(Json::array(
                 {line["decision"], line["pod"], line["rule"], line["generation"], line["bytesOut"], line["bytesIn"]})),
@@ -79,6 +82,7 @@ TEST_F(TunnelTest, FailuresAreToldApart) {
 }
 
 TEST_F(TunnelTest, AClientHelloForAnotherHostGoesNoFurther) {
+  Allow("egress: [{hosts: [a.test], protocol: TLS}]");
   serve_as_ = "a.test";
   SendInspected("through");
   Served("through");
@@ -87,12 +91,48 @@ TEST_F(TunnelTest, AClientHelloForAnotherHostGoesNoFurther) {
   EXPECT_EQ(Rest(Served("")), "");
 }
 
+TEST_F(TunnelTest, BytesOfAnotherProtocolAreRefusedWithTheFieldThatWouldPassThem) {
+  Allow("egress: [{hosts: [a.test], protocol: TLS}, {hosts: [b.test]}]");
+  EXPECT_TRUE(Contains(ReplyTo(Connecting("a.test:443")), "Set spec.egress[0].protocol to TCP"));
+  EXPECT_EQ(Rest(Served("")), "");
+  EXPECT_TRUE(Contains(ReplyTo(Get("http://a.test:443/")), "Set spec.egress[0].protocol to HTTP"));
+  EXPECT_TRUE(Contains(ReplyTo("CONNECT b.test:443 HTTP/1.1\r\n\r\nSSH-2.0-"), "Set spec.egress[1].protocol to TCP"));
+  EXPECT_TRUE(Contains(Rest(SendInspected("*1\r\n", "b.test")), "Set spec.egress[1].protocol to TLS"));
+  EXPECT_EQ(dialled_.size(), 1);
+}
+
+TEST_F(TunnelTest, ATunnelIsLoggedWhenItOpensAndAResetIsPassedOnAfterTheData) {
+  const auto [client, server] = Open("a.test:443");
+  const Json opening = LastAudit();
+  EXPECT_EQ(opening["decision"], "opened");
+  server->stream->Write(std::string(100'000, 'x'));
+  server->stream->ResetWhenDelivered();
+  EXPECT_TRUE(Rest(client).ends_with(std::string(100'000, 'x')));
+  EXPECT_TRUE(client->failed);
+  const Json ending = LastAudit();
+  EXPECT_EQ(ending["decision"], "failed");
+  EXPECT_EQ(ending["id"], opening["id"]);
+}
+
+TEST_F(TunnelTest, ALookupGivesTheAllowedPortsAndNeverReachesTheResolver) {
+  Allow(
+      "{egress: [{hosts: [a.test, b.test], ports: [22, 80, 443]}], deny: [{hosts: [a.test], ports: [80]}, {hosts: "
+      "[b.test]}]}");
+  EXPECT_TRUE(Contains(ReplyTo("LOOKUP a.test HTTP/1.1\r\n\r\n"), "Proofbox-Ports: 22,443\r\n"));
+  EXPECT_TRUE(Contains(ReplyTo("LOOKUP b.test HTTP/1.1\r\n\r\n"), "HTTP/1.1 403 "));
+  EXPECT_EQ(LastAudit()["host"], "b.test");
+  EXPECT_EQ(resolved_, Strings{});
+}
+
 TEST_F(TunnelTest, ANewPolicyClosesOnlyTheTunnelsThatItDoesNotAllow) {
   const auto kept = Open("a.test:443");
   const auto cut = Open("b.test:443");
   const auto now_inspected = Open("c.test:443");
-  Allow("egress: [{hosts: [a.test]}, {hosts: [c.test], http: [{methods: [GET]}]}]");
+  const auto now_tls = Open("d.test:443");
+  Allow("egress: [{hosts: [a.test], protocol: TCP}, {hosts: [c.test]}, {hosts: [d.test], protocol: TLS}]");
   Rest(cut.first);
+  EXPECT_TRUE(cut.first->failed);
+  Rest(now_tls.first);
   Rest(now_inspected.second);
   kept.first->stream->Write("pong");
   Await(kept.second, "pong");
@@ -122,18 +162,21 @@ TEST_F(TunnelTest, WhatIsIdleOrSilentTooLongIsClosed) {
   EXPECT_FALSE(silent.first->ended);
   Allow(kPolicy, "supervisor: {silenceTimeout: 1ms}");
   Rest(silent.first);
+  RunUntil([this] { return Contains(audit_, "failed"); });
   EXPECT_EQ(LastAudit()["error"], "http_response_timeout");
 }
 
 TEST_F(TunnelTest, AnUpstreamProxyIsGivenTheNameUnlessNoProxyListsIt) {
-  Allow("egress: [{hosts: ['**'], ports: [80, 443]}]",
+  Allow("egress: [{hosts: ['**'], ports: [80, 443], protocol: TCP}]",
         "{upstreamProxy: 'http://proxy.corp:3128', noProxy: [.direct.test]}");
+  proxy_.SetProxyLogin("me:word");
+  const std::string login = Cat("Proxy-Authorization: Basic ", EncodeBase64("me:word"), "\r\n");
   const PeerPtr client = Send(Connecting("a.test:443"));
-  const PeerPtr corporate = Served("CONNECT a.test:443 HTTP/1.1\r\n");
+  const PeerPtr corporate = Served("CONNECT a.test:443 HTTP/1.1\r\nHost: a.test:443\r\n" + login);
   corporate->stream->Write("HTTP/1.0 200 OK\r\n\r\n");
   Await(corporate, "ping");
   Send(Get("http://a.test/x"));
-  Served("GET http://a.test/x HTTP/1.1\r\n");
+  Served("GET http://a.test/x HTTP/1.1\r\nHost: a.test\r\n" + login);
   Open("b.direct.test:443");
   EXPECT_TRUE(Contains(ReplyTo(Connecting("metadata.google.internal:80")), "destination_ip_prohibited"));
   EXPECT_EQ(resolved_, (Strings{"proxy.corp", "proxy.corp", "b.direct.test"}));

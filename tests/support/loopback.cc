@@ -5,6 +5,7 @@ namespace proofbox {
 void Collect(const std::shared_ptr<Peer>& peer) {
   peer->stream->ReadSome([peer](const Result<std::string_view>& data) {
     peer->ended = !data || data->empty();
+    peer->failed = !data;
     if (peer->ended) return;
     peer->received += *data;
     Collect(peer);

@@ -15,6 +15,7 @@ struct Peer {
   io::StreamPtr stream;
   std::string received;
   bool ended = false;
+  bool failed = false;  // it ended with an error, such as a reset
 };
 
 // Keeps reading into `received`.

@@ -57,6 +57,11 @@ spec:
             {{- range .Values.waive }}
             - --waive={{ . }}
             {{- end }}
+          {{- with .Values.upstreamProxySecret }}
+          env:
+            - {name: PROOFBOX_PROXY_USERNAME, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: username}}}
+            - {name: PROOFBOX_PROXY_PASSWORD, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: password}}}
+          {{- end }}
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: metrics, containerPort: 8080}

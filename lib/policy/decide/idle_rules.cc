@@ -26,8 +26,11 @@ bool IsRedundant(const Rule& rule, const Scope& scope, Budget& budget) {
   if (!scope.Connection()) return true;
   budget.Spend(scope.allows.size());
   RuleList others = scope.allows;
-  std::erase_if(others, [&rule](const Rule* other) {
-    return other == &rule || (!rule.credential.empty() && other->credential != rule.credential);
+  std::erase_if(others, [&](const Rule* other) {
+    // TLS does not stand in for HTTP, which passes unencrypted requests too.
+    const bool same_traffic =
+        scope.has_request_rules || other->protocol == rule.protocol || other->protocol == Protocol::kTcp;
+    return other == &rule || !same_traffic || (!rule.credential.empty() && other->credential != rule.credential);
   });
   const auto inspects = [](const Rule* other) { return !other->http.empty(); };
   const bool alone_inspects = inspects(&rule) && scope.denies.empty() && std::ranges::none_of(others, inspects);

@@ -30,20 +30,24 @@ class ExcessFinder {
   void Visit(const Cell& cell) {
     if (!cell.own.Connection()) return;
     exceeding_here_.clear();
+    FindWiderTunnels(cell);
     Compare(cell, cell.own.allows, cell.other.allows, "");
     for (const auto& [credential, rules] : ByCredential(cell.own.allows)) {
       budget_.Spend(cell.other.allows.size());
       Compare(cell, rules, Carrying(cell.other.allows, credential), credential);
-    }
-    if (cell.own.inspected || !cell.other.inspected) return;
-    for (const Rule* rule : cell.own.allows) {
-      if (Wants(rule) && !exceeding_here_.contains(rule)) Add({rule, cell.target, cell.private_address});
     }
   }
 
   std::vector<Example> Take() { return std::move(found_); }
 
  private:
+  void FindWiderTunnels(const Cell& cell) {
+    if (cell.own.protocol() <= cell.other.protocol()) return;
+    for (const Rule* rule : cell.own.allows) {
+      if (rule->protocol > cell.other.protocol() && Wants(rule)) Add({rule, cell.target, cell.private_address});
+    }
+  }
+
   bool Wants(const Rule* rule) const { return all_ || !exceeding_.contains(rule); }
 
   void Add(Example example) {
@@ -97,7 +101,7 @@ std::string Example::Request() const {
 }
 
 std::string Example::Circumstances() const {
-  return Cat(methods == 0 ? " as an opaque tunnel" : "",
+  return Cat(methods == 0 ? Cat(" as a ", NameOf(rule->protocol), " tunnel") : "",
              credential.empty() ? "" : " with credential " + Quote(credential),
              private_address ? " at the private address " + private_address->ToString() : "");
 }

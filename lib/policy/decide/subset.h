@@ -10,7 +10,7 @@ struct Example {
   const Rule* rule = nullptr;
   Target target;
   std::optional<IpAddress> private_address;
-  Methods methods = 0;  // none for an opaque tunnel
+  Methods methods = 0;  // none for a tunnel, which has the rule's protocol
   Path path;
   std::string credential;  // if it is sending this that makes the difference
 

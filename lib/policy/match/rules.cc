@@ -18,6 +18,8 @@ RuleList Keep(RuleList rules, const auto& wanted) {
   return rules;
 }
 
+const Rule* Widest(const RuleList& rules) { return *std::ranges::max_element(rules, {}, &Rule::protocol); }
+
 // Every pattern that matches the host, as it is written.
 std::vector<std::string> PatternsFor(const Host& host) {
   std::vector<std::string> patterns = {"", host.text};
@@ -44,7 +46,8 @@ Scope Scope::OnPort(std::uint16_t port) const {
   };
   const auto has_http = [](const Rule* rule) { return !rule->http.empty(); };
   Scope narrowed{Keep(allows, lists_port), Keep(denies, lists_port)};
-  narrowed.inspected = std::ranges::any_of(narrowed.allows, has_http) || std::ranges::any_of(narrowed.denies, has_http);
+  narrowed.has_request_rules =
+      std::ranges::any_of(narrowed.allows, has_http) || std::ranges::any_of(narrowed.denies, has_http);
   return narrowed;
 }
 
@@ -55,13 +58,17 @@ Scope Scope::At(const IpAddress& address) const {
   const auto permits = [&](const Rule& rule) {
     return reach == Reach::kPrivate && std::ranges::any_of(rule.allowed_cidrs, holds);
   };
-  return {Keep(allows, permits), denies, inspected};
+  return {Keep(allows, permits), denies, has_request_rules};
+}
+
+Protocol Scope::protocol() const {
+  return has_request_rules || allows.empty() ? Protocol::kHttp : Widest(allows)->protocol;
 }
 
 Ruling Scope::Connection() const {
   const auto whole = std::ranges::find_if(denies, [](const Rule* rule) { return rule->http.empty(); });
   if (whole != denies.end()) return {.denied_by = *whole};
-  return {.allowed_by = allows.empty() ? nullptr : allows.front()};
+  return {.allowed_by = allows.empty() ? nullptr : Widest(allows)};
 }
 
 Ruling Scope::Request(Methods method, const Path& path) const {

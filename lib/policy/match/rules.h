@@ -7,6 +7,7 @@
 #include "lib/policy/match/host.h"
 #include "lib/policy/match/methods.h"
 #include "lib/policy/match/path.h"
+#include "lib/policy/match/protocol.h"
 
 // The one matcher, for policies and boundaries alike.
 namespace proofbox::policy {
@@ -28,6 +29,7 @@ struct Rule {
   std::vector<HttpMatch> http;
   std::vector<IpRange> allowed_cidrs;  // besides public addresses
   std::string credential;
+  Protocol protocol = Protocol::kHttp;
 
   const std::vector<HttpMatch>& Requests() const;
   bool Carries(const std::string& wanted) const { return credential == wanted || credential == kAnyCredential; }
@@ -45,12 +47,14 @@ struct Ruling {
 // The rules that cover a host, narrowed step by step. It points into its RuleSet.
 struct Scope {
   RuleList allows, denies;
-  bool inspected = false;  // known once the port is
+  bool has_request_rules = false;  // an allow or a deny with `http`; known once the port is
 
   Scope OnPort(std::uint16_t port) const;
   Scope At(const IpAddress& address) const;
 
-  // Whether a connection may be opened. It is an opaque tunnel unless `inspected`.
+  // HTTP if there are request rules, which a tunnel would get round. Otherwise the widest of the allows.
+  Protocol protocol() const;
+  // Whether a connection may be opened, with that protocol.
   Ruling Connection() const;
   Ruling Request(Methods method, const Path& path) const;
 };

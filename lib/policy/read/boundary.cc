@@ -14,6 +14,12 @@ Result<std::string> ReadWaiver(const Field& field) {
   return field.Text();
 }
 
+Result<Protocol> ReadProtocolName(const Field& field) {
+  const auto protocol = FromName<Protocol>(field.Text());
+  if (!protocol) return Fail("must be HTTP, TLS or TCP.");
+  return *protocol;
+}
+
 template <class T>
 std::optional<std::set<T>> ReadLimit(const Field& list, Result<T> (*read)(const Field&)) {
   if (!list.present()) return std::nullopt;
@@ -23,7 +29,8 @@ std::optional<std::set<T>> ReadLimit(const Field& list, Result<T> (*read)(const 
 
 RuleSet ReadEgress(const Field& spec) {
   std::vector<Rule> allows = ReadRules(spec["egress"], RuleKind::kBoundaryAllow);
-  if (!spec["egress"].present()) allows.push_back({.allowed_cidrs = {IpRange()}, .credential = kAnyCredential});
+  if (!spec["egress"].present())
+    allows.push_back({.allowed_cidrs = {IpRange()}, .credential = kAnyCredential, .protocol = Protocol::kTcp});
   return {std::move(allows), ReadRules(spec["deny"], RuleKind::kDeny)};
 }
 
@@ -40,6 +47,7 @@ Boundary ReadBoundary(const Json& object) {
   if (!spec["namespaceSelector"].IsMalformed()) boundary.namespaces = namespaces;
   boundary.isolation = ReadLimit(spec["isolation"], ReadIsolation);
   boundary.allow_root = !spec["allowRoot"].IsFalse();
+  boundary.protocols = ReadLimit(spec["protocols"], ReadProtocolName);
   boundary.egress = ReadEgress(spec);
   boundary.limits_egress = spec["egress"].present() || spec["deny"].present();
   boundary.ingress_ports = ReadLimit(spec["ingress"]["ports"], ReadPort);

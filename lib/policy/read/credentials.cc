@@ -23,11 +23,30 @@ bool IsVariableName(const std::string& name) {
   return IsName(Cat("x", name, "x"), "_", 255) && !name.empty() && std::isdigit(name[0]) == 0;
 }
 
+void CheckPlacesInRequest(const Field& inject, const Credential& read) {
+  for (const Field& name : {inject["query"], inject["form"]}) {
+    if (name.present() && (name.Text().empty() || !IsPrintable(name.Text())))
+      name.Reject(rule::kInvalidValue, "must be a name of up to 256 printable characters.");
+  }
+  const Field segment = inject["pathSegment"];
+  if (!segment.present()) return;
+  if (read.path_segment < 1) segment.Reject(rule::kInvalidValue, "must be 1, for the first segment, or more.");
+  if (read.env.empty())
+    segment.Reject(rule::kInvalidValue, "the client has to put the placeholder there. Give the credential an env.");
+  if (!IsName(Cat("x", read.prefix, "x"), "-_.~:", 258))
+    inject["prefix"].Reject(rule::kInvalidValue, "in a path, it can have only letters, digits and -_.~:");
+}
+
 void CheckInjection(const Field& inject, const Credential& read) {
   if (!inject.present()) return;
-  if (read.header.empty() == read.basic_auth_user.empty() || (read.header.empty() && inject["prefix"].present())) {
-    return inject.Reject(rule::kInvalidValue, "needs either header, with or without prefix, or basicAuthUser.");
+  const bool takes_prefix = !read.header.empty() || inject["pathSegment"].present();
+  if (!takes_prefix && read.basic_auth_user.empty() && read.query.empty() && read.form.empty())
+    return inject.Reject(rule::kInvalidValue, "needs header, basicAuthUser, query, form or pathSegment.");
+  if ((!read.header.empty() && !read.basic_auth_user.empty()) || (!takes_prefix && inject["prefix"].present())) {
+    return inject.Reject(rule::kInvalidValue,
+                         "takes header or basicAuthUser and not both, and prefix only with header or pathSegment.");
   }
+  CheckPlacesInRequest(inject, read);
   const std::string header = Lowercase(read.header);
   if (!header.empty() && (!IsName(header, "-_", 128) || header.starts_with("proxy-") ||
                           std::ranges::count(kStructuralHeaders, header) > 0)) {
@@ -107,7 +126,10 @@ std::vector<Credential> ReadCredentials(const Field& list) {
                                             .key = field["secretKeyRef"]["key"].Text(),
                                             .header = field["inject"]["header"].Text(),
                                             .prefix = field["inject"]["prefix"].Text(),
-                                            .basic_auth_user = field["inject"]["basicAuthUser"].Text()});
+                                            .basic_auth_user = field["inject"]["basicAuthUser"].Text(),
+                                            .query = field["inject"]["query"].Text(),
+                                            .form = field["inject"]["form"].Text(),
+                                            .path_segment = field["inject"]["pathSegment"].Integer().value_or(0)});
     if (!IsName(read.name, "-_.", 63)) {
       field["name"].Reject(rule::kInvalidValue, "must be up to 63 letters and digits, with -_. between them.");
     } else if (!names.insert(read.name).second) {

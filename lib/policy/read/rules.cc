@@ -33,6 +33,18 @@ void ReadHttp(const Field& entry, RuleKind kind, std::vector<HttpMatch>& into) {
   }
 }
 
+// A boundary is a ceiling, so one that says nothing of the protocol allows the widest that its rule can have.
+Protocol ReadProtocol(const Field& field, RuleKind kind) {
+  const bool has_http = field["http"].present();
+  const Protocol unsaid = kind == RuleKind::kBoundaryAllow && !has_http ? Protocol::kTcp : Protocol::kHttp;
+  const Protocol protocol = FromName<Protocol>(field["protocol"].Text()).value_or(unsaid);
+  if (protocol != Protocol::kHttp && has_http) {
+    field["protocol"].Reject(rule::kInvalidValue, "with ", NameOf(protocol),
+                             " no request is read, so http rules cannot apply. Remove one of the two.");
+  }
+  return protocol;
+}
+
 Rule ReadRule(const Field& field, RuleKind kind) {
   const auto inspect = [kind](const Field& item, const auto& value) {
     if (kind == RuleKind::kPolicyAllow) CheckLeastPrivilege(item, value);
@@ -43,7 +55,8 @@ Rule ReadRule(const Field& field, RuleKind kind) {
             .hosts = ReadEach(field["hosts"], ReadHost, inspect),
             .ports = ReadEach(field["ports"], ReadPort, inspect),
             .allowed_cidrs = ReadEach(field["allowedCIDRs"], ReadRange, inspect),
-            .credential = field["allowCredentials"].IsTrue() ? kAnyCredential : field["credential"].Text()};
+            .credential = field["allowCredentials"].IsTrue() ? kAnyCredential : field["credential"].Text(),
+            .protocol = ReadProtocol(field, kind)};
   if (!field["ports"].present() && kind != RuleKind::kDeny) read.ports = {kDefaultPort};
   for (const Field& entry : field["http"].Items()) ReadHttp(entry, kind, read.http);
   return read;

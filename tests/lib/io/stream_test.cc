@@ -13,7 +13,7 @@ class StreamTest : public LoopbackTest {
                   [this, port](const StreamPtr& client) {
                     Dial(loop_, Local(port), 30s, [this, client](const Result<StreamPtr>& upstream) {
                       relayed_ = upstream.value();
-                      Splice(client, relayed_, [this] { ++splices_ended_; });
+                      Splice(client, relayed_, [this](auto&&...) { ++splices_ended_; });
                     });
                   })
         .value();

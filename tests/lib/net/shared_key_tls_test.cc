@@ -1,6 +1,5 @@
 #include "lib/net/shared_key_tls.h"
 
-#include "lib/io/splice.h"
 #include "tests/support/loopback.h"
 
 namespace proofbox::net {
@@ -61,7 +60,7 @@ TEST_F(SharedKeyTlsTest, WhatIsSentDoesNotShowOnTheWire) {
   const auto middle = io::Listen(loop_, Local(), [&](const io::StreamPtr& client) {
                         io::Dial(loop_, Local(server_->port()), 1min, [&, client](const Result<io::StreamPtr>& server) {
                           tap(client, server.value());
-                          io::Copy(*server, client, [] {});
+                          tap(server.value(), client);
                         });
                       }).value();
   ASSERT_TRUE(Connects(middle->port(), "public-name", "the key of public-name"));

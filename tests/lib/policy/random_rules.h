@@ -33,7 +33,10 @@ class RandomRules {
     if (!deny || OneIn(2)) rule["ports"] = Some(alphabet.ports);
     if (!deny && !alphabet.cidrs.empty() && OneIn(2)) rule["allowedCIDRs"] = Some(alphabet.cidrs);
     if (!deny && OneIn(4)) rule["credential"] = "token";
-    if (OneIn(alphabet.hosts.size() == 1 ? 10 : 2)) return rule;
+    if (OneIn(alphabet.hosts.size() == 1 ? 10 : 2)) {
+      if (!deny) rule["protocol"] = Pick(Words{"HTTP", "TLS", "TCP"});
+      return rule;
+    }
     do {
       rule["http"].push_back(
           {{"methods", Some(Words{"GET", "HEAD", "POST"})}, {"paths", Json::array({Pattern(alphabet.segments)})}});
@@ -55,7 +58,8 @@ class RandomRules {
       Json& rules = spec[deny ? "deny" : "egress"];
       const Json fresh = Rule(alphabet, deny);
       const std::size_t at = random_() % (rules.size() + 1);
-      const std::string field = Pick(Words{"hosts", "ports", "http", "http", "allowedCIDRs", "credential", ""});
+      const std::string field =
+          Pick(Words{"hosts", "ports", "http", "http", "allowedCIDRs", "credential", "protocol", ""});
       if (at == rules.size()) {
         rules.push_back(fresh);
       } else if (field.empty()) {

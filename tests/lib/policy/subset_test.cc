@@ -70,7 +70,9 @@ struct Place {
     carrying = other_side.carrying.For(target).At(address);
   }
 
-  bool TunnelExceeds() const { return own.Connection() && !own.inspected && (other.inspected || !other.Connection()); }
+  bool TunnelExceeds() const {
+    return own.Connection() && own.protocol() > (other.Connection() ? other.protocol() : Protocol::kHttp);
+  }
 
   bool RequestExceeds(Methods method, const Path& path) const {
     const Ruling ruling = own.Request(method, path);

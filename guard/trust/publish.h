@@ -6,7 +6,8 @@
 
 namespace proofbox::guard {
 
-// Writes the bundle that the workload's clients trust: these authorities, and the public roots of the guard's image.
+// Writes what the workload's clients trust, in their formats: these authorities, and the public roots of the guard's
+// image.
 Result<> PublishTrust(const std::string& authorities);
 
 }  // namespace proofbox::guard

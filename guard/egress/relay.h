@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "lib/io/quota.h"
 #include "lib/io/stream.h"
@@ -20,7 +21,14 @@ class Relay {
   Relay(io::Loop& loop, const Endpoint& proxy, std::string preamble)
       : loop_(loop), proxy_(proxy), preamble_(std::move(preamble)) {}
 
-  void Serve(const io::StreamPtr& client);
+  // The client speaks to the supervisor as to a proxy. With a `target`, which is HOST:PORT, the relay asks for that
+  // connection on its behalf, and resets the client if it is refused.
+  void Serve(const io::StreamPtr& client, const std::string& target = "");
+
+  // Asks on which ports the policy allows this name: none, if it does not.
+  using Ports = std::vector<std::uint16_t>;
+  void LookUp(const std::string& name, const std::function<void(const Result<Ports>&)>& done);
+
   void SetLimit(std::size_t connections) { limit_ = connections; }
   void Open() { refusal_.reset(); }
 
@@ -28,7 +36,11 @@ class Relay {
   void CutOff(const std::string& why);
 
  private:
-  void Forward(const io::StreamPtr& client, int tries);
+  using Opened = std::function<void(const tl::expected<io::StreamPtr, wire::Refusal>&)>;
+
+  void DialSupervisor(const Opened& done, int tries = 4);
+  void Forward(const io::StreamPtr& client, const std::string& target);
+  void Join(const io::StreamPtr& client, const io::StreamPtr& supervisor);
 
   io::Loop& loop_;
   const Endpoint proxy_;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace proofbox {
+
+// Every byte as %XX, but for ASCII letters, digits and those in `kept`.
+std::string PercentEncoded(std::string_view text, std::string_view kept = "-._~");
+
+}  // namespace proofbox
