@@ -40,7 +40,8 @@ lint: build/build.ninja
 	scripts/lint
 
 soak: unit images
-	e2e/run-tests -k test_fault_run --long-run -s
+	scripts/install-packages chromium fonts-dejavu-core maven openjdk-17-jre-headless
+	e2e/run-tests e2e/tests/heavy_clients.py -k 'heavy_clients or test_fault_run' --long-run -s
 	$(MAKE) bench ONLY=churn
 
 bench: images

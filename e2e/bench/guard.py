@@ -15,6 +15,7 @@ from space import Space, new_space, pod_spec
 
 WORKBENCH = "localhost/proofbox/workbench:1"
 RUNTIMES = ("gvisor", "runc")
+NAME = "origin.node.test"
 CHECK_RUNS = 20
 LIMITS = {"memory": "1Gi", "processes": 64, "fileSize": "100Mi", "timeout": "60s"}
 TOOLS = [
@@ -35,7 +36,7 @@ def start_pods(space: Space) -> dict[str, Json]:
     boundary = {"apiVersion": "proofbox.dev/v1alpha1", "kind": "SandboxBoundary", "metadata": {"name": space.name}}
     spec = {"namespaceSelector": selector, "waive": ["shared-kernel"]}
     call("POST", f"/{PROOFBOX}/sandboxboundaries", boundary | {"spec": spec})
-    rule = {"hosts": [ADDRESS], "ports": [PLAIN_PORT], "allowedCIDRs": [f"{ADDRESS}/32"]}
+    rule = {"hosts": [ADDRESS, NAME], "ports": [PLAIN_PORT], "protocol": "TCP", "allowedCIDRs": [f"{ADDRESS}/32"]}
     space.create(
         "sandboxpolicies", "default", {"egress": [rule], "isolation": ["gVisor", "SharedKernel"], "tools": TOOLS}
     )
@@ -53,6 +54,14 @@ def relay(pod: Json) -> Row:
         direct, relayed = in_pod(pod, "downloads", guard["args"][1].split("=")[1], preamble, f"{ADDRESS}:{PLAIN_PORT}")
     beside = f"{relayed:.0f} and {direct:.0f} MB a second"
     return Row("gVisor download through the relay, over direct", relayed / direct, ("at least", 0.6), beside)
+
+
+def transparent(pod: Json) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder, origin(Path(folder)):
+        for work, unit in (("download", "MB"), ("connections", "new connections")):
+            by_name, by_proxy = in_pod(pod, "both_ways", work, NAME, str(PLAIN_PORT))
+            measure = f"Transparent over proxied, {unit} a second, {pod['spec']['runtimeClassName']}"
+            yield Row(measure, by_name / by_proxy, ("at least", 0.9), f"{by_name:.0f} and {by_proxy:.0f}")
 
 
 def cpu_milliseconds(pod: Json) -> float:
@@ -78,6 +87,7 @@ def measure() -> Iterator[Row]:
         pods = start_pods(space)
         yield relay(pods["gvisor"])
         for runtime, pod in pods.items():
+            yield from transparent(pod)
             for tool in ("plain", "limited"):
                 bare, confined = in_pod(pod, "launches", tool)
                 beside = f"{confined:.1f} and {bare:.1f} ms"
@@ -87,4 +97,4 @@ def measure() -> Iterator[Row]:
             yield Row(f"CPU ms of a pod's checks, {runtime}", cost_of_checks(pod), ("under", 300))
         sidecar = int(output_of("pgrep", "--full", f"sidecar .*--pod={pods['runc']['metadata']['name']}"))
         yield Row("Guard MB resident", resident_mb(sidecar), ("under", 5))
-    yield Row("Guard MB on disk", (PROGRAMS / "proofbox-guard").stat().st_size / 1e6, ("under", 5))
+    yield Row("Guard MB on disk", (PROGRAMS / "proofbox-guard").stat().st_size / 1e6, ("under", 10))

@@ -5,10 +5,12 @@ import os
 import socket
 import sys
 import time
+from collections.abc import Callable
 from statistics import median
 
 GUARD = "/.proofbox/guard"
 RELAY = ("127.0.0.1", 17070)
+BUFFER = bytearray(1 << 20)
 
 
 def seconds_to_run(*command: str) -> float:
@@ -24,22 +26,43 @@ def launches(tool: str) -> list[float]:
     return [median(each) * 1000 for each in zip(*pairs, strict=True)]
 
 
-def rate(proxy: tuple[str, int], preamble: str, target: str) -> float:
-    buffer, count = bytearray(1 << 20), 0
-    with socket.create_connection(proxy) as tunnel:
-        tunnel.sendall(f"{preamble}CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n".encode())
-        if b" 200 " not in tunnel.recv(4096):
-            raise RuntimeError("the tunnel was refused")
-        began = time.perf_counter()
-        tunnel.sendall(f"GET /large HTTP/1.1\r\nHost: {target}\r\nConnection: close\r\n\r\n".encode())
-        while received := tunnel.recv_into(buffer):
+def tunnel(proxy: tuple[str, int], preamble: str, target: str) -> socket.socket:
+    connection = socket.create_connection(proxy)
+    connection.sendall(f"{preamble}CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n".encode())
+    if b" 200 " not in connection.recv(4096):
+        raise RuntimeError("the tunnel was refused")
+    return connection
+
+
+def fetch(connection: socket.socket, path: str) -> int:
+    """Gives how many bytes came."""
+    count = 0
+    with connection:
+        connection.sendall(f"GET {path} HTTP/1.1\r\nHost: origin\r\nConnection: close\r\n\r\n".encode())
+        while received := connection.recv_into(BUFFER):
             count += received
-    return count / 1e6 / (time.perf_counter() - began)
+    return count
+
+
+def rate(connect: Callable[[], socket.socket], work: str = "download") -> float:
+    """MB a second of one download, or new connections a second with one small request each."""
+    began = time.perf_counter()
+    if work == "download":
+        return fetch(connect(), "/large") / 1e6 / (time.perf_counter() - began)
+    return len([fetch(connect(), "/small") for _ in range(200)]) / (time.perf_counter() - began)
+
+
+def both_ways(work: str, name: str, port: str) -> list[float]:
+    """Transparently, with a lookup for each connection, and by the proxy."""
+    ways = (lambda: socket.create_connection((name, int(port))), lambda: tunnel(RELAY, "", f"{name}:{port}"))
+    pairs = [[rate(way, work) for way in ways] for _ in range(9)]
+    return [median(each) for each in zip(*pairs, strict=True)]
 
 
 def downloads(supervisor: str, preamble: str, target: str) -> list[float]:
     """MB a second, directly and through the relay."""
-    pairs = [(rate((supervisor, 7070), preamble + "\n", target), rate(RELAY, "", target)) for _ in range(5)]
+    ways = (lambda: tunnel((supervisor, 7070), preamble + "\n", target), lambda: tunnel(RELAY, "", target))
+    pairs = [[rate(way) for way in ways] for _ in range(5)]
     return [median(each) for each in zip(*pairs, strict=True)]
 
 

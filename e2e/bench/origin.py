@@ -10,7 +10,7 @@ from processes import STATE
 from space import wait_for
 
 ADDRESS, PLAIN_PORT, TLS_PORT = "10.201.0.1", 80, 443
-LARGE_BYTES = 1 << 28
+LARGE_BYTES, HUGE_BYTES = 1 << 28, 10**9
 END_OF_BODY = b"the end"
 CERTIFICATE = f"ssl_certificate {STATE}/upstream.crt; ssl_certificate_key {STATE}/upstream.key;"
 
@@ -39,8 +39,8 @@ def nginx(folder: Path, core: str, port: int, http: str) -> contextlib.AbstractC
 
 
 def origin(folder: Path) -> contextlib.AbstractContextManager[int]:
-    """Serves /small and /large on core 0."""
-    for name, size in {"small": 1024, "large": LARGE_BYTES}.items():
+    """Serves /small, /large and /huge on core 0."""
+    for name, size in {"small": 1024, "large": LARGE_BYTES, "huge": HUGE_BYTES}.items():
         with (folder / name).open("wb") as file:
             file.seek(size - len(END_OF_BODY))
             file.write(END_OF_BODY)

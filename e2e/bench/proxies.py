@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from origin import ADDRESS, LARGE_BYTES, PLAIN_PORT, TLS_PORT, nginx, origin, serving
+from origin import ADDRESS, HUGE_BYTES, LARGE_BYTES, PLAIN_PORT, TLS_PORT, nginx, origin, serving
 from processes import PROGRAMS, STATE, cpu_seconds, output_of, resident_mb
 from report import Row
 
 ROUNDS = 5
 PORTS = {"Proofbox": 13128, "squid": 13129, "tinyproxy": 13130}
-NGINX_PORT = 13131
+NGINX_PORT, NGINX_HTTP2_PORT = 13131, 13132
 TUNNEL_TARGET = f"{ADDRESS}:{PLAIN_PORT}"
 ORIGIN_CA = STATE / "upstream-ca.crt"
 Running = contextlib.AbstractContextManager[int]
@@ -24,7 +24,10 @@ Running = contextlib.AbstractContextManager[int]
 
 def supervisor(folder: Path) -> Running:
     host = {"hosts": [ADDRESS], "allowedCIDRs": [f"{ADDRESS}/32"]}
-    rules = [host | {"ports": [PLAIN_PORT]}, host | {"http": [{"methods": ["GET"], "paths": ["/small"]}]}]
+    rules = [
+        host | {"ports": [PLAIN_PORT], "protocol": "TCP"},
+        host | {"http": [{"methods": ["GET"], "paths": ["/small", "/huge"]}]},
+    ]
     policy = {"apiVersion": "proofbox.dev/v1alpha1", "kind": "SandboxPolicy", "metadata": {"name": "bench"}}
     (folder / "policy").write_text(json.dumps(policy | {"spec": {"egress": rules}}))
     values = {"extraCABundle": ORIGIN_CA.read_text(), "supervisor": {"connectionsPerPod": 10000}}
@@ -66,10 +69,10 @@ def reverse_proxy(folder: Path) -> Running:
     http = f"""
         upstream origin {{ server {ADDRESS}:{TLS_PORT}; keepalive 64; keepalive_requests 1000000; }}
         server {{
-          listen {ADDRESS}:{NGINX_PORT} ssl;
+          listen {ADDRESS}:{NGINX_PORT} ssl; listen {ADDRESS}:{NGINX_HTTP2_PORT} ssl http2;
           location / {{
             proxy_pass https://origin; proxy_http_version 1.1; proxy_set_header Connection "";
-            proxy_ssl_protocols TLSv1.3;
+            proxy_ssl_protocols TLSv1.3; proxy_max_temp_file_size 0; proxy_buffers 8 64k; proxy_buffer_size 64k;
           }}
         }}"""
     return nginx(folder, "1", NGINX_PORT, http)
@@ -126,14 +129,22 @@ def measure() -> Iterator[Row]:
         rates = race(tunnellers, lambda each: load("fetch", PORTS[each], TUNNEL_TARGET, "/small", 32, 4000), 4000)
         yield compare("New tunnels a second, over the better peer", rates, ("over", 1))
 
-        requests = {
-            "Proofbox": load(
-                "requests", PORTS["Proofbox"], f"{ADDRESS}:{TLS_PORT}", "/small", 32, 40000, folder / "write-ca"
-            ),
-            "nginx": load("requests", 0, f"{ADDRESS}:{NGINX_PORT}", "/small", 32, 40000, ORIGIN_CA),
-        }
-        rates = race(ours | {"nginx": servers.enter_context(reverse_proxy(folder))}, requests.__getitem__, 40000)
-        yield compare("Inspected requests a second, over nginx", rates, ("at least", 0.7))
+        inspectors = ours | {"nginx": servers.enter_context(reverse_proxy(folder))}
+
+        def inspected(mode: str, path: str, connections: int, count: int) -> Callable[[str], list[str]]:
+            port = NGINX_HTTP2_PORT if mode == "http2" else NGINX_PORT
+            work = (path, connections, count)
+            return {
+                "Proofbox": load(mode, PORTS["Proofbox"], f"{ADDRESS}:{TLS_PORT}", *work, folder / "write-ca"),
+                "nginx": load(mode, 0, f"{ADDRESS}:{port}", *work, ORIGIN_CA),
+            }.__getitem__
+
+        rates = race(inspectors, inspected("requests", "/small", 32, 40000), 40000)
+        yield compare("Inspected HTTP/1.1 requests a second, over nginx", rates, ("at least", 1))
+        rates = race(inspectors, inspected("http2", "/small", 4, 40000), 40000)
+        yield compare("Inspected HTTP/2 requests a second, over nginx", rates, ("at least", 0.8))
+        rates = race(inspectors, inspected("download", "/huge", 1, 1), HUGE_BYTES * 1e-6)
+        yield compare("Inspected MB a second of a 1 GB download, over nginx", rates, ("at least", 0.8))
 
         count = min(10000, (descriptors - 400) // 2)  # each takes two descriptors
         held = {each: megabytes_with_idle_tunnels(each, tunnellers[each], count) for each in ("Proofbox", "squid")}

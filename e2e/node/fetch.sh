@@ -75,7 +75,7 @@ link_programs() {
     "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff} \
     "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}} \
     "$tools"/debian/usr/{sbin/{nginx,fcgiwrap,squid,sshd},bin/{prometheus,promtool,docker-registry,tinyproxy}} \
-    "$tools"/debian/usr/lib/postgresql/15/bin/{initdb,postgres}
+    "$tools"/debian/usr/lib/postgresql/15/bin/postgres
 }
 
 fetch() (

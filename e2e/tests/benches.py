@@ -49,6 +49,9 @@ class Bench:
     def shell(self, script, tool=None):
         return self.run("sh", "-c", script, tool=tool)
 
+    def without_proxy(self, script, tool=None):
+        return self.shell(f"unset HTTPS_PROXY HTTP_PROXY https_proxy http_proxy; cd; {script}", tool)
+
     def python(self, program, tool=None):
         return self.run("python3", "-c", program, tool=tool)
 
@@ -58,16 +61,20 @@ class Bench:
 
 
 @functools.cache
-def load_workbench():
-    cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "workbench")], timeout=600).stdout.strip()))
+def load_workbench(*kind):
+    cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "workbench"), *kind], timeout=600).stdout.strip()))
+
+
+def start_on_each_runtime(namespace, rules, image=WORKBENCH, **spec):
+    boxes = [sandbox(template({"image": image}, runtimeClassName=name), name, "coding") for name in RUNTIMES]
+    allowed = policy(*rules, isolation=["gVisor", "SharedKernel"], **spec)
+    apply(boundary(namespace, waive=["shared-kernel"]), allowed, *boxes, namespace=namespace)
+    return {name: Bench(namespace, name, ready(namespace, name)) for name in RUNTIMES}
 
 
 def start_benches(namespace):
     load_workbench()
-    spec = {"isolation": ["gVisor", "SharedKernel"], "tools": TOOLS}
-    boxes = [sandbox(template({"image": WORKBENCH}, runtimeClassName=name), name, "coding") for name in RUNTIMES]
-    apply(boundary(namespace, waive=["shared-kernel"]), policy(rule(ALLOWED), **spec), *boxes, namespace=namespace)
-    benches = {name: Bench(namespace, name, ready(namespace, name)) for name in RUNTIMES}
+    benches = start_on_each_runtime(namespace, [rule(ALLOWED)], tools=TOOLS)
     for bench in benches.values():
         prepare = "cd /workspace && mkdir data a b && echo public >data/file && echo secret >secret"
         exec_in(bench.pod, "sh", "-c", prepare, namespace=namespace)

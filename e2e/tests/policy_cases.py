@@ -138,7 +138,21 @@ CASES = [
     ),
     beyond(REPOS, egress(GITHUB, http=http("GET", "/repos/*")), READ_REPOS, f"GET https://{GITHUB}/repos/a"),
     beyond(REPOS | BILLING, READ_REPOS, READ_REPOS | BILLING, f"GET https://{GITHUB}/repos/acme/billing"),
-    beyond(egress(GITHUB, http=[{}]), egress(GITHUB), READ_REPOS, f"CONNECT {GITHUB}:443"),
+    beyond(egress(GITHUB, http=[{}]), egress(GITHUB, protocol="TLS"), egress(GITHUB), f"CONNECT {GITHUB}:443"),
+    beyond(
+        egress("a.test", ports=[636], protocol="TLS"),
+        egress("a.test", ports=[636], protocol="TCP"),
+        egress("a.test", ports=[636], protocol="TLS"),
+        "CONNECT a.test:636",
+    ),
+    # One that says nothing of the protocol allows any.
+    beyond(
+        egress("a.test", ports=[22]),
+        egress("a.test", ports=[23]),
+        egress("a.test", ports=[22], protocol="TCP"),
+        "GET https://a.test:23/",
+    ),
+    beyond({"protocols": ["HTTP"]}, egress("a.test", protocol="TLS"), egress("a.test"), path="egress[0].protocol"),
     beyond(egress(GITHUB), carrying(GITHUB), READ_REPOS, f"GET https://{GITHUB}/"),
     beyond(
         egress("a.test", allowedCIDRs=["10.20.0.0/25", "10.20.0.128/25"]),
@@ -165,6 +179,10 @@ WARNINGS = {
     "shadowed-rule": egress("a.test") | {"deny": [{"hosts": ["*.test"]}]},
     "redundant-rule": {"egress": [{"hosts": ["*.a.test"]}, {"hosts": ["b.a.test"]}]},
     "unreachable-rule": egress("100.64.0.1"),
+    "non-http-port": egress("a.test", ports=[5432]),
+    "unchecked-web-port": egress("a.test", protocol="TLS"),
+    "inspected-tunnel": egress("a.test", ports=[9000], protocol="TCP")
+    | {"deny": [{"hosts": ["a.test"], "http": http("GET", "/a")}]},
     "unused-credential": {"credentials": [credential("a")]},
     "unlimited-tool": {"tools": [{"name": "t", "limits": {"timeout": "1s"}}]},
     "report-only": {"verification": {"onBreach": "Report"}},

@@ -190,13 +190,25 @@ def logs(namespace, pod, container):
     return kubectl("logs", pod, "--container", container, namespace=namespace).stdout
 
 
+def audit_lines(namespace):
+    text = kubectl("logs", "--selector=proofbox.dev/role=supervisor", "--tail=-1", namespace=namespace).stdout
+    return [line for line in map(json.loads, text.splitlines()) if "decision" in line]
+
+
+def dns_queries():
+    return kubectl("logs", "deployment/coredns", namespace="kube-system").stdout
+
+
 def guard_status(namespace, pod):
     return get("pod", pod, namespace=namespace)["status"]["initContainerStatuses"][0]
 
 
+def signal_container(status, signal="KILL"):
+    run(["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", signal, status["containerID"].split("//")[1]])
+
+
 def kill_guard(namespace, pod):
-    container = guard_status(namespace, pod)["containerID"].split("//")[1]
-    run(["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", "KILL", container])
+    signal_container(guard_status(namespace, pod))
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ import json
 import socket
 import socketserver
 import ssl
+import struct
 import subprocess
 import tarfile
 import threading
@@ -15,12 +16,13 @@ import time
 import zipfile
 
 from kubectl import STATE, run, wait_until
+from policy_cases import http
 from websockets.server import serve
 
 ADDRESS = "10.201.0.1"
 TOKEN = "t0ken-4f1c9d27e8b35a60"
 SILENCE = 40
-STREAM_PORT, SOCKET_PORT, UNTRUSTED_PORT, SILENT_PORT = 7001, 7002, 7003, 7004
+STREAM_PORT, SOCKET_PORT, UNTRUSTED_PORT, RESET_PORT = 7001, 7002, 7003, 7004
 
 NGINX = """
 daemon off; user root; worker_processes 1; pid {folder}/nginx.pid; error_log {folder}/error.log;
@@ -36,6 +38,7 @@ http {{
     listen {address}:80; listen {address}:443 ssl http2;
     ssl_certificate {state}/upstream.crt; ssl_certificate_key {state}/upstream.key;
     location /api/ {{ add_header X-Seen $http_authorization; return 200 "seen: $http_authorization"; }}
+    location /echo/ {{ proxy_pass http://{address}/api/; proxy_set_header Authorization $request_body; }}
     location ~ ^/git(/.*) {{
       set $repository $1;
       if ($http_authorization != "Basic {basic}") {{ add_header WWW-Authenticate Basic always; return 401; }}
@@ -50,6 +53,12 @@ http {{
   server {{ listen {address}:{untrusted} ssl; ssl_certificate {folder}/own.crt; ssl_certificate_key {folder}/own.key; }}
 }}
 """
+
+
+def local(label, *requests, **fields):
+    """A policy's rule for one of these servers."""
+    inspected = {"http": http(*requests)} if requests else {}
+    return {"hosts": [f"{label}.node.test"], "allowedCIDRs": [f"{ADDRESS}/32"], **inspected, **fields}
 
 
 def put(path, content):
@@ -86,6 +95,10 @@ def publish_npm_package(www):
 
 def publish_deb(folder):
     control = "Package: greeting\nVersion: 1.0\nArchitecture: all\nMaintainer: Proofbox\nDescription: a test\n"
+    # It adds a user as useradd does, by a rename.
+    add_user = "(cat /etc/passwd; echo greeter:x:99:99::/:/bin/sh) >/etc/passwd+; mv /etc/passwd+ /etc/passwd"
+    put(folder / "deb" / "DEBIAN" / "postinst", f"#!/bin/sh -e\n{add_user}\n")
+    (folder / "deb" / "DEBIAN" / "postinst").chmod(0o755)
     put(folder / "deb" / "DEBIAN" / "control", control)
     put(folder / "deb" / "usr" / "share" / "greeting", "from apt\n")
     package = folder / "www" / "debian" / "greeting.deb"
@@ -110,12 +123,23 @@ class Streams(socketserver.BaseRequestHandler):
         with contextlib.suppress(OSError), server_tls().wrap_socket(self.request, server_side=True) as client:
             path = client.recv(65536).split()[1].decode()
             client.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
-            if path == "/large":
-                client.sendall(b"x" * 30_000_000)
-                return
-            client.sendall(b"data: first\n\n")
-            time.sleep(SILENCE)
-            client.sendall(b"data: last\n\n")
+            if path == "/events":
+                client.sendall(b"data: first\n\n")
+                time.sleep(SILENCE)
+            client.sendall(b"x" * 30_000_000 if path == "/large" else b"data: last\n\n")
+            if path != "/cut":
+                client.unwrap()
+
+
+class Resets(socketserver.BaseRequestHandler):
+    """Plain HTTP. It sends part of a body that has no length, and resets the connection."""
+
+    def handle(self):
+        if self.request.recv(65536):
+            self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n" + b"x" * 100_000)
+            time.sleep(0.2)
+        self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.request.close()
 
 
 @contextlib.contextmanager
@@ -131,13 +155,17 @@ def stream_servers():
     socketserver.ThreadingTCPServer.allow_reuse_address = socketserver.ThreadingTCPServer.daemon_threads = True
     loop = asyncio.new_event_loop()
     sockets = loop.run_until_complete(start())
-    with socketserver.ThreadingTCPServer((ADDRESS, STREAM_PORT), Streams) as streams:
-        for work in (streams.serve_forever, loop.run_forever):
+    with (
+        socketserver.ThreadingTCPServer((ADDRESS, STREAM_PORT), Streams) as streams,
+        socketserver.ThreadingTCPServer((ADDRESS, RESET_PORT), Resets) as resets,
+    ):
+        for work in (streams.serve_forever, resets.serve_forever, loop.run_forever):
             threading.Thread(target=work, daemon=True).start()
         try:
             yield
         finally:
             streams.shutdown()
+            resets.shutdown()
             loop.call_soon_threadsafe(sockets.close)
 
 

@@ -11,15 +11,19 @@ import pytest
 from benches import WORKBENCH, Bench, load_workbench
 from kubectl import apply, condition, kubectl, run, wait_until
 from policy_cases import http
-from proofbox import ALLOWED, pods, policy, policy_in_force, ready, rule, sandbox, template, with_reason
-from servers import ADDRESS, SILENCE, SOCKET_PORT, STREAM_PORT, TOKEN, UNTRUSTED_PORT, stream_servers, web_servers
+from proofbox import ALLOWED, audit_lines, pods, policy, policy_in_force, ready, rule, sandbox, template, with_reason
+from servers import (
+    SILENCE,
+    SOCKET_PORT,
+    STREAM_PORT,
+    TOKEN,
+    UNTRUSTED_PORT,
+    local,
+    stream_servers,
+    web_servers,
+)
 
 API, PACKAGES = "https://api.node.test", "https://packages.node.test"
-
-
-def local(label, *requests, **fields):
-    inspected = {"http": http(*requests)} if requests else {}
-    return {"hosts": [f"{label}.node.test"], "allowedCIDRs": [f"{ADDRESS}/32"], **inspected, **fields}
 
 
 def credential(name, secret="vault", **fields):
@@ -43,7 +47,8 @@ POLICY = policy(
     local("late", "GET", "/api/**", credential="late"),
     local("packages", "GET", "/**", ports=[80, 443]),
     local("streams", "GET WEBSOCKET", "/**", ports=[STREAM_PORT, SOCKET_PORT]),
-    local("opaque"),
+    local("opaque", protocol="TLS"),
+    local("keyed", "GET POST", "/api/**", "/echo/**", credential="keyed"),
     {"hosts": ["private.node.test"], "http": http("GET", "/**")},
     rule(ALLOWED, "missing.invalid.test", http=http("GET", "/**")),
     name="clients",
@@ -51,6 +56,7 @@ POLICY = policy(
     credentials=[
         credential("api", env="API_TOKEN"),
         credential("git", inject={"basicAuthUser": "agent"}),
+        credential("keyed", env="KEY", inject={"query": "key", "form": "token", "pathSegment": 2}),
         credential("late", "late", inject={"header": "Authorization", "prefix": "Late "}),
     ],
 )
@@ -65,7 +71,7 @@ def seen(local_cluster, tmp_path_factory):
 @pytest.fixture(scope="module")
 def box(shared_namespace, seen):
     load_workbench()
-    vault = secret("vault", TOKEN + "\n", "api.node.test, git.node.test, manual.node.test")
+    vault = secret("vault", TOKEN + "\n", "api.node.test, git.node.test, manual.node.test, keyed.node.test")
     apply(vault, POLICY, sandbox(template({"image": WORKBENCH}), policy_name="clients"), namespace=shared_namespace)
     return Bench(shared_namespace, "gvisor", ready(shared_namespace))
 
@@ -96,17 +102,19 @@ def output(box, script):
     return result.stdout
 
 
-def audit(namespace):
-    text = kubectl("logs", "--selector=proofbox.dev/role=supervisor", "--tail=-1", namespace=namespace).stdout
-    return [line for line in map(json.loads, text.splitlines()) if "decision" in line]
-
-
 def test_git_clones_and_pushes_with_a_token_that_the_sandbox_never_has(box, seen):
     pushed = output(
         box,
         """git clone -q https://git.node.test/git/app.git; cd app; head -c 20000000 /dev/urandom >large; git add .
         git -c user.name=a -c user.email=a@example.test commit -qm large
         git push -q origin HEAD:main; git rev-parse HEAD""",
+    )
+    assert any("git-receive-pack HTTP/2.0" in each["request"] for each in seen())
+    output(
+        box,
+        """cd app; head -c 5000000 /dev/urandom >more; git add .
+        git -c user.name=a -c user.email=a@example.test commit -qm more
+        git -c http.version=HTTP/1.1 push -q origin HEAD:refs/heads/more""",
     )
     assert any("git-receive-pack" in each["request"] and each["coding"] == "chunked" for each in seen())
     by_placeholder = 'git ls-remote "https://agent:$API_TOKEN@manual.node.test/git/app.git" main'
@@ -141,15 +149,16 @@ def test_git_clones_and_pushes_with_a_token_that_the_sandbox_never_has(box, seen
         (
             f"echo 'deb [trusted=yes] {PACKAGES}/debian stable main' >/etc/apt/sources.list;"
             "export PATH=$PATH:/usr/sbin;"
-            "apt-get update; apt-get install greeting; cat /usr/share/greeting",
-            "from apt",
+            "apt-get update; apt-get install greeting; cat /usr/share/greeting; id -u greeter",
+            "from apt\n99",
         ),
         (f"python3 -c \"import requests; print(requests.get('{API}/api/').text)\"", "seen:"),
         (f"python3 -c \"import urllib.request as u; print(u.urlopen('{API}/api/').read())\"", "seen:"),
         (f"node -e \"fetch('{API}/api/').then(reply => reply.text()).then(console.log)\"", "seen:"),
         ("node -e \"fetch('http://packages.node.test/api/').then(reply => reply.text()).then(console.log)\"", "seen:"),
         ("curl -sS http://packages.node.test/api/", "seen:"),
-        (f"curl -sS -w ' %{{http_version}}' {API}/api/", "seen:  1.1"),
+        (f"curl -sS -w ' %{{http_version}}' {API}/api/", "seen:  2"),
+        (f"curl -sS --http1.1 -H Connection:Upgrade -H Upgrade:TLS/1.2 {API}/api/", "seen:"),
         ("curl -sS -w ' %{http_version}' https://opaque.node.test/api/", "seen:  2"),
         (f"curl -sS https://streams.node.test:{STREAM_PORT}/large | (sleep 1; wc -c)", "30000000"),
     ],
@@ -163,7 +172,8 @@ def test_git_clones_and_pushes_with_a_token_that_the_sandbox_never_has(box, seen
         "plain-fetch",
         "plain-curl",
         "curl",
-        "http2",
+        "offered-upgrade",
+        "tunnel",
         "until-close",
     ],
 )
@@ -173,7 +183,23 @@ def test_a_client_works_with_no_flags(box, script, expected):
 
 def test_a_scoped_package_s_slash_is_forwarded_as_it_came(box, seen):
     output(box, f"curl -sSf {PACKAGES}/@scope%2Fname")
-    assert seen()[-1]["request"] == "GET /@scope%2Fname HTTP/1.1"
+    assert seen()[-1]["request"] == "GET /@scope%2Fname HTTP/2.0"
+
+
+@pytest.mark.parametrize("version", ["--http1.1", "--http2"])
+def test_a_credential_goes_in_the_query_the_path_and_a_form_and_not_in_the_audit(box, seen, version):
+    output(box, f'curl -sS {version} "https://keyed.node.test/api/$KEY/a?key=$KEY"')
+    assert seen()[-1]["request"].startswith(f"GET /api/{TOKEN}/a?key={TOKEN} ")
+    echo = f'curl -sS {version} https://keyed.node.test/echo/ -d "token=$KEY"'
+    assert output(box, echo) == f"seen: token={'*' * len(TOKEN)}"
+    assert f"token={TOKEN}" in [each["auth"] for each in seen()[-2:]]
+    assert "token=proofbox-placeholder" in output(box, echo + " -H Content-Type:text/plain")
+    assert TOKEN not in json.dumps(audit_lines(box.namespace))
+
+
+def test_a_websocket_where_only_requests_are_allowed_is_told_to_fall_back(box):
+    upgrade = "curl -sS -o /dev/null -w '%{http_code} ' --http1.1 -H Connection:Upgrade -H Upgrade:websocket"
+    assert output(box, f"{upgrade} {API}/api/; {upgrade} {API}/other") == "426 403 "
 
 
 def test_the_certificates_are_strictly_valid(box):
@@ -195,9 +221,9 @@ def test_the_certificates_are_strictly_valid(box):
             for dots in ("..", "%2e%2E", "a%2F..", "..%3B", "%252e.")
         ),
         (f"-H Host:packages.node.test {API}/api/MARK", "http_request_denied"),
-        (f"-H Content-Length:1 -H Content-Length:2 {API}/api/MARK", "http_request_error"),
-        (f"-H Content-Length:1 -H Transfer-Encoding:chunked {API}/api/MARK", "http_request_error"),
-        (f"-H Connection:Upgrade -H Upgrade:websocket {API}/api/MARK", "http_request_denied"),
+        (f"--http1.1 -H Content-Length:1 -H Content-Length:2 {API}/api/MARK", "http_request_error"),
+        (f"--http1.1 -H Content-Length:1 -H Transfer-Encoding:chunked {API}/api/MARK", "http_request_error"),
+        (f"--http1.1 -H Connection:Upgrade -H Upgrade:websocket {API}/api/MARK", "http_request_denied"),
         ("https://private.node.test/api/MARK", "destination_ip_prohibited"),
         (f"-H X-Token:$API_TOKEN {PACKAGES}/api/MARK", "http_request_denied"),
         ("https://missing.invalid.test/MARK", "dns_error"),
@@ -208,7 +234,7 @@ def test_the_certificates_are_strictly_valid(box):
 def test_a_refusal_names_its_cause_and_its_twin_passes(box, seen, arguments, error):
     replies = output(box, f"curl -sS -H X-Token:$API_TOKEN {API}/api/twin; echo; curl -sSi {arguments}")
     assert replies.startswith("seen:")
-    assert f"Proxy-Status: proofbox; error={error}" in replies
+    assert f"proxy-status: proofbox; error={error}" in replies.lower()
     body = json.loads(replies.splitlines()[-1])
     assert (body["error"], body["policy"]) == (error, "clients")
     assert "twin" in seen()[-1]["request"]
@@ -244,7 +270,9 @@ def test_the_audit_has_each_decision_and_no_query(box):
     output(box, f"curl -sS '{API}/api/audited?key=private'; curl -sS -X PUT {API}/api/audited")
     lines = wait_until(
         "two lines",
-        lambda: [each for each in audit(box.namespace) if each.get("path") == "/api/audited"],
+        lambda: [
+            each for each in audit_lines(box.namespace) if each.get("path") == "/api/audited" and "bytesIn" in each
+        ],
         lambda found: len(found) == 2,
     )
     allowed, denied = sorted(lines, key=lambda each: each["decision"])
@@ -259,7 +287,7 @@ def test_the_audit_has_each_decision_and_no_query(box):
 def test_a_missing_secret_is_named_and_a_new_value_needs_no_restart(box, seen):
     stored = with_reason(box.namespace, "sandboxpolicy", "clients", "CredentialMissing")
     assert 'Secret "late" is missing' in condition(stored, "Ready")["message"]
-    assert "403 Forbidden" in output(box, "curl -sSi https://late.node.test/api/")
+    assert "CredentialMissing" in output(box, "curl -sSi https://late.node.test/api/")
     supervisors = [each["status"]["containerStatuses"] for each in pods(box.namespace, "supervisor")]
     for value in ("first-value", "second-value"):
         apply(secret("late", value, "late.node.test"), namespace=box.namespace)

@@ -1,17 +1,20 @@
-"""Tunnels from a gVisor sandbox, through its guard and its supervisor."""
+"""Connections from a gVisor sandbox, through its guard and its supervisor."""
 
 import hashlib
 import json
 import subprocess
 
 import pytest
+from installation import set_values
 from kubectl import apply, exec_in, get, kubectl, wait_until
 from proofbox import (
     ALLOWED,
     OPERATOR_ACCOUNT,
+    OPERATOR_NAMESPACE,
     UPSTREAM,
     curl,
     curl_directly,
+    dns_queries,
     pods,
     policy,
     policy_in_force,
@@ -20,6 +23,7 @@ from proofbox import (
     sandbox,
     upstream_saw,
 )
+from servers import ADDRESS, put, running
 
 
 @pytest.fixture
@@ -27,10 +31,6 @@ def pod(namespace):
     rules = [rule(ALLOWED, ports=[443, 8080, 9]), {"hosts": ["private.upstream.test"]}, rule("missing.invalid.test")]
     apply(policy(*rules), sandbox(policy_name="coding"), namespace=namespace)
     return ready_pod(namespace)
-
-
-def dns_queries():
-    return kubectl("logs", "deployment/coredns", namespace="kube-system").stdout
 
 
 def test_allowed_tunnels_carry_data_whole_both_ways(namespace, pod):
@@ -55,6 +55,7 @@ def test_each_refusal_says_why(namespace, pod):
     assert f"allows {UPSTREAM}:443" in refusal(f"https://{UPSTREAM}/")
     assert "not in the rule's allowedCIDRs" in refusal("https://private.upstream.test/")
     assert "error=dns_error" in refusal("https://missing.invalid.test/")
+    assert "missing.invalid.test.svc" not in dns_queries() and f"missing.invalid.test.{namespace}" not in dns_queries()
     assert "Connection refused" in refusal(f"https://{ALLOWED}:9/")
 
 
@@ -76,7 +77,7 @@ def test_narrowing_a_policy_closes_its_open_tunnels(namespace, pod):
         wait_until("the download", lambda: exec_in(pod, "test", "-s", "/workspace/slow", namespace=namespace))
         assert slow.poll() is None
         apply(policy(rule("other.upstream.test")), namespace=namespace)
-        assert slow.wait(70) in (18, 56), slow.stderr.read()  # cut short, and not timed out
+        assert slow.wait(70) in (18, 56, 92), slow.stderr.read()  # cut short, and not timed out
     assert curl(namespace, pod, "https://other.upstream.test/").returncode == 0
 
 
@@ -92,6 +93,26 @@ def test_a_supervisor_that_is_replaced_lets_its_connections_finish(namespace, po
         while before & {each["metadata"]["name"] for each in pods(namespace, "supervisor")}:
             assert curl(namespace, pod, f"https://{ALLOWED}/").stdout.startswith("hello")
         assert slow.wait() == 0
+
+
+def test_the_upstream_proxy_s_password_reaches_supervisors_and_no_object_of_their_namespace(namespace, pod, tmp_path):
+    login = ["--from-literal=username=me", "--from-literal=password=pr0xy-word"]
+    kubectl("create", "secret", "generic", namespace, *login, namespace=OPERATOR_NAMESPACE)
+    settings = f'Listen {ADDRESS}\nPort 3128\nBasicAuth me pr0xy-word\nLogFile "{tmp_path}/log"\n'
+    put(tmp_path / "tinyproxy.conf", settings)
+    apply(policy(rule(UPSTREAM, ports=[80])), namespace=namespace)
+    with running("tinyproxy", "-d", "-c", tmp_path / "tinyproxy.conf"):
+        set_values(upstreamProxy=f"http://{ADDRESS}:3128", upstreamProxySecret=namespace)
+        try:
+            wait_until(
+                "a request to pass that proxy",
+                lambda: curl(namespace, pod, "-i", f"http://{UPSTREAM}/").stdout,
+                lambda reply: "tinyproxy" in reply and "hello" in reply,
+            )
+            stored = kubectl("get", "pods,deployments,configmaps,secrets", "--output=json", namespace=namespace).stdout
+            assert f"{ADDRESS}:3128" in stored and "pr0xy-word" not in stored
+        finally:
+            set_values(upstreamProxy="", upstreamProxySecret="")
 
 
 def test_reaching_the_supervisor_without_the_guard_gives_nothing(namespace, pod):

@@ -93,7 +93,8 @@ def test_an_object_that_admission_would_refuse_is_not_rewritten():
         ("POST https://api.example.com/search", False),
         ("POST https://graph.example.com/", False),
         ("GET https://odd.example.com/v1", False),
-        ("CONNECT a.cdn.example.com:8443", True),
+        ("GET https://a.cdn.example.com:8443/", True),
+        ("CONNECT a.cdn.example.com:8443", False),
         ("GET https://unused.example.com/", False),
     ],
 )
@@ -106,7 +107,7 @@ def test_each_widening_is_reported():
     result = plugin("import", "-", "--name", "agent", stdin=OPENSHELL)
     widened = {line.split(": ")[2] for line in result.stderr.splitlines() if line.endswith("[widened]")}
     assert widened == {"filesystem_policy", "network_policies.api.binaries", "network_policies"}
-    assert result.stderr.count("[dropped]") == 5
+    assert result.stderr.count("[dropped]") == 6
     assert check("-", stdin=result.stdout)[0] == 0
 
 
@@ -123,7 +124,7 @@ def test_each_widening_is_reported():
             1,
             "pass by network_policies.a.endpoints[1]",
         ),
-        ([{"access": "read-only"}], 1, "no request is checked"),
+        ([{"access": "read-only"}], 1, "every request passes"),
         ([{"protocol": "rest", "access": "full", "deny_rules": {"method": "PUT"}}], 2, "must be of type array"),
     ],
 )

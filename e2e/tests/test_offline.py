@@ -139,7 +139,7 @@ def test_past_the_work_limit_a_policy_is_refused():
         ("GET http://api.github.com/repos/acme/app", 1, "no egress rule names api.github.com:80"),
         ("GET https://api.github.com/repos/acme/app --address 100.64.0.1", 1, "is private"),
         ("GET https://api.github.com/repos/acme/app --address 172.32.0.1", 0, "allowed"),
-        ("CONNECT api.github.com:443", 1, "no opaque tunnel"),
+        ("CONNECT api.github.com:443", 1, "it is no tunnel"),
         ("GET api.github.com", 2, "does not start with"),
     ],
 )

@@ -3,47 +3,17 @@
 import contextlib
 import json
 import socket
-import subprocess
 
 import pytest
-from kubectl import CHECKOUT, STATE, run, wait_until
+from kubectl import run, wait_until
 from policy_cases import http
 from proofbox import UPSTREAM, policy, rule
 from servers import ADDRESS, await_port, put, running, web_servers
+from standalone import HEALTH_PORT, PORT, SUPERVISOR, supervisor
 
-SUPERVISOR = str(CHECKOUT / "build" / "bin" / "proofbox-supervisor")
-PORT, HEALTH_PORT, CORPORATE_PORT = 13128, 13129, 13130
+CORPORATE_PORT = 13130
 
 pytestmark = pytest.mark.usefixtures("local_cluster")
-
-
-@contextlib.contextmanager
-def supervisor(folder, manifest, *launcher, **values):
-    put(folder / "policy.yaml", json.dumps(manifest))
-    put(folder / "values.yaml", json.dumps({"extraCABundle": (STATE / "upstream-ca.crt").read_text(), **values}))
-    flags = (
-        f"--policy policy.yaml --values values.yaml --write-ca ca.crt --listen 127.0.0.1:{PORT} --health :{HEALTH_PORT}"
-    )
-    with running(*launcher, SUPERVISOR, *flags.split(), cwd=folder, stdout=subprocess.DEVNULL):
-        await_port(HEALTH_PORT, "127.0.0.1")
-        yield (
-            lambda *arguments: (
-                run(
-                    [
-                        "curl",
-                        "-sSi",
-                        "--noproxy",
-                        "",
-                        "--cacert",
-                        str(folder / "ca.crt"),
-                        "--proxy",
-                        f"127.0.0.1:{PORT}",
-                        *arguments,
-                    ],
-                    check=False,
-                ).stdout
-            )
-        )
 
 
 def test_it_serves_loopback_only_and_refuses_a_bad_policy(tmp_path):
@@ -80,7 +50,11 @@ def test_out_of_descriptors_it_is_unready_and_then_recovers(tmp_path):
 
 def test_it_goes_through_a_corporate_proxy(tmp_path):
     log = tmp_path / "corporate.log"
-    put(tmp_path / "tinyproxy.conf", f'Listen 127.0.0.1\nPort {CORPORATE_PORT}\nConnectPort 443\nLogFile "{log}"\n')
+    put(
+        tmp_path / "tinyproxy.conf",
+        f'Listen 127.0.0.1\nPort {CORPORATE_PORT}\nConnectPort 443\nLogFile "{log}"\nBasicAuth me word\n',
+    )
+    login = ["env", "PROOFBOX_PROXY_USERNAME=me", "PROOFBOX_PROXY_PASSWORD=word"]
     rules = [
         {
             "hosts": [ADDRESS, UPSTREAM],
@@ -90,15 +64,15 @@ def test_it_goes_through_a_corporate_proxy(tmp_path):
         }
     ]
     values = {"upstreamProxy": f"http://127.0.0.1:{CORPORATE_PORT}", "noProxy": [f"{UPSTREAM}/32"]}
-    with (
-        web_servers(tmp_path),
-        running("tinyproxy", "-d", "-c", tmp_path / "tinyproxy.conf"),
-        supervisor(tmp_path, policy(*rules), **values) as curl,
-    ):
+    with web_servers(tmp_path), running("tinyproxy", "-d", "-c", tmp_path / "tinyproxy.conf"):
         await_port(CORPORATE_PORT, "127.0.0.1")
-        assert "seen:" in curl(f"https://{ADDRESS}/api/")
-        assert "seen:" in curl(f"http://{ADDRESS}/api/")
-        assert "403 Forbidden" in curl("-X", "PUT", f"https://{ADDRESS}/api/")
-        assert "hello" in curl(f"http://{UPSTREAM}/")
+        with supervisor(tmp_path, policy(*rules), **values) as curl:
+            for scheme in ("http", "https"):
+                assert "error=destination_unavailable" in curl(f"{scheme}://{ADDRESS}/api/")
+        with supervisor(tmp_path, policy(*rules), *login, **values) as curl:
+            assert "seen:" in curl(f"https://{ADDRESS}/api/")
+            assert "seen:" in curl(f"http://{ADDRESS}/api/")
+            assert "error=http_request_denied" in curl("-X", "PUT", f"https://{ADDRESS}/api/")
+            assert "hello" in curl(f"http://{UPSTREAM}/")
     assert f"CONNECT {ADDRESS}:443" in log.read_text() and f"GET http://{ADDRESS}/api/" in log.read_text()
     assert UPSTREAM not in log.read_text()

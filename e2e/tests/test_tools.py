@@ -52,7 +52,7 @@ def test_a_tool_with_the_supervisor_s_network_gets_the_policy_s_egress(bench):
     fetch = ("curl", "-sS", "--insecure", f"https://{ALLOWED}/")
     assert bench.run(*fetch, tool="wide").stdout.startswith("hello")
     assert bench.run(*fetch, tool="plain").returncode == 7
-    blocked(bench.python("from socket import *; socket(AF_INET, SOCK_DGRAM)", "wide"), "not permitted")
+    blocked(bench.python("from socket import *; socket(AF_UNIX)", "wide"), "not permitted")
 
 
 SIDE_DOORS = r"""

@@ -45,6 +45,11 @@ data:
         rcode NOERROR
       }
     }
+    silent.test {
+      erratic {
+        drop 1
+      }
+    }
     . {
       log
       template ANY ANY {
