@@ -6,6 +6,10 @@
 #include "lib/io/quota.h"
 #include "supervisor/run.h"
 
+// For jemalloc, so that an idle supervisor stays small.
+extern "C" const char* const malloc_conf;  // NOLINT(readability-identifier-naming)
+const char* const malloc_conf = "narenas:1,dirty_decay_ms:1000,thp:never";
+
 int main(int argc, char** argv) try {
   using namespace proofbox;
   CLI::App app("The only way out of one policy's sandboxes. It also runs alone, to try a policy.",

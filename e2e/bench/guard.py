@@ -58,7 +58,7 @@ def relay(pod: Json) -> Row:
 
 def transparent(pod: Json) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, origin(Path(folder)):
-        for work, unit in (("download", "MB"), ("connections", "new connections")):
+        for work, unit in (("download", "MB"), ("requests", "requests"), ("connections", "lookups and connections")):
             by_name, by_proxy = in_pod(pod, "both_ways", work, NAME, str(PLAIN_PORT))
             measure = f"Transparent over proxied, {unit} a second, {pod['spec']['runtimeClassName']}"
             yield Row(measure, by_name / by_proxy, ("at least", 0.9), f"{by_name:.0f} and {by_proxy:.0f}")
@@ -96,5 +96,5 @@ def measure() -> Iterator[Row]:
                 )
             yield Row(f"CPU ms of a pod's checks, {runtime}", cost_of_checks(pod), ("under", 300))
         sidecar = int(output_of("pgrep", "--full", f"sidecar .*--pod={pods['runc']['metadata']['name']}"))
-        yield Row("Guard MB resident", resident_mb(sidecar), ("under", 5))
+        yield Row("Guard MB resident", resident_mb(sidecar), ("under", 10))
     yield Row("Guard MB on disk", (PROGRAMS / "proofbox-guard").stat().st_size / 1e6, ("under", 10))

@@ -44,11 +44,24 @@ def fetch(connection: socket.socket, path: str) -> int:
     return count
 
 
+def ask(connection: socket.socket) -> bytes:
+    connection.sendall(b"GET /small HTTP/1.1\r\nHost: origin\r\n\r\n")
+    reply = b""
+    while not reply.endswith(b"the end"):
+        if not (piece := connection.recv(4096)):
+            raise RuntimeError("a reply was cut short")
+        reply += piece
+    return reply
+
+
 def rate(connect: Callable[[], socket.socket], work: str = "download") -> float:
-    """MB a second of one download, or new connections a second with one small request each."""
+    """MB a second of one download; or small requests a second, on one connection or each on its own."""
     began = time.perf_counter()
     if work == "download":
         return fetch(connect(), "/large") / 1e6 / (time.perf_counter() - began)
+    if work == "requests":
+        with connect() as connection:
+            return len([ask(connection) for _ in range(500)]) / (time.perf_counter() - began)
     return len([fetch(connect(), "/small") for _ in range(200)]) / (time.perf_counter() - began)
 
 

@@ -65,7 +65,7 @@ void Relay::DialSupervisor(const Opened& done, int tries) {
     if (!supervisor)
       return done(
           tl::unexpected(wire::Refusal{wire::kUnavailable, "cannot reach the supervisor: " + supervisor.error()}));
-    (*supervisor)->Write(preamble_ + "\n");
+    (*supervisor)->WriteSoon(preamble_ + "\n");
     done(*supervisor);
   });
 }

@@ -13,10 +13,13 @@ constexpr const char* kSecondsFormat = "%Y-%m-%dT%H:%M:%S";
 
 std::string FormatSeconds(TimePoint time) {
   const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  thread_local std::pair<std::time_t, std::string> last;  // a log asks for the same second many times
+  if (seconds == last.first && !last.second.empty()) return last.second;
   std::tm parts{};
   gmtime_r(&seconds, &parts);
   std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), kSecondsFormat, &parts)};
+  last = {seconds, {text.data(), std::strftime(text.data(), text.size(), kSecondsFormat, &parts)}};
+  return last.second;
 }
 
 }  // namespace

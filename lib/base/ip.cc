@@ -47,8 +47,9 @@ IpAddress IpAddress::Loopback() {
 bool IpAddress::is_v4() const { return std::equal(bytes.begin(), bytes.begin() + kV4Offset, kMappedPrefix.begin()); }
 
 std::string IpAddress::ToString() const {
+  if (is_v4()) return Cat(bytes[12], ".", bytes[13], ".", bytes[14], ".", bytes[15]);
   std::array<char, INET6_ADDRSTRLEN> text{};
-  return inet_ntop(is_v4() ? AF_INET : AF_INET6, &bytes[is_v4() ? kV4Offset : 0], text.data(), text.size());
+  return inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
 }
 
 std::optional<IpRange> IpRange::Parse(std::string_view text) {
@@ -62,7 +63,11 @@ std::optional<IpRange> IpRange::Parse(std::string_view text) {
   return IpRange{Masked(*address, bits), bits};
 }
 
-bool IpRange::Contains(const IpAddress& address) const { return Masked(address, bits) == first; }
+bool IpRange::Contains(const IpAddress& address) const {
+  const int whole_bytes = bits / 8, mask = 0xff00 >> (bits % 8);
+  return std::equal(first.bytes.begin(), first.bytes.begin() + whole_bytes, address.bytes.begin()) &&
+         (bits % 8 == 0 || (address.bytes.at(whole_bytes) & mask) == first.bytes.at(whole_bytes));
+}
 
 std::string IpRange::ToString() const {
   return Cat(first.ToString(), "/", first.is_v4() ? bits - kV4PrefixBits : bits);

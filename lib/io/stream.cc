@@ -18,6 +18,8 @@ constexpr std::size_t kLargeRead = 1 << 20, kSmallRead = 1 << 16;
 constexpr int kMostLargeBacklogs = 8;
 thread_local int backlogged_streams = 0;
 
+constexpr std::size_t kLargestDeferredWrite = 8 << 10;
+constexpr const char* kCodecFailed = "the connection's protocol has failed";
 constexpr int kSmallKernelBuffer = 128 << 10;
 constexpr Duration kLongestWaitToReset = 10s;
 
@@ -156,7 +158,7 @@ void Stream::Write(std::string_view data) {
   if (!codec_) return Send(data);
   thread_local std::string wire;
   wire.clear();
-  codec_->Encode(data, wire) ? Send(wire) : Close("the connection's protocol has failed");
+  codec_->Encode(data, wire) ? Send(wire) : Close(kCodecFailed);
 }
 
 void Stream::Send(std::string_view data) {
@@ -169,21 +171,35 @@ void Stream::Send(std::string_view data) {
   data.remove_prefix(SendNow(data));
   if (data.empty() || !writable()) return;
   unsent_ = data;
+  AwaitRoom();
+}
+
+void Stream::WriteSoon(std::string_view data) {
+  if (data.empty() || data.size() > kLargestDeferredWrite || !unsent_.empty() || finished_ || !writable())
+    return Write(data);
+  if (!codec_) {
+    unsent_ = data;
+  } else if (!codec_->Encode(data, unsent_)) {
+    Close(kCodecFailed);
+  }
+  loop_.Post([self = shared_from_this()] { self->SendRest(); });
+}
+
+void Stream::AwaitRoom() {
   ++backlogged_streams;
-  SendRest();
+  socket_->async_wait(Tcp::socket::wait_write, [self = shared_from_this()](ErrorCode) {
+    --backlogged_streams;
+    self->SendRest();
+  });
 }
 
 void Stream::SendRest() {
-  socket_->async_wait(Tcp::socket::wait_write, [self = shared_from_this()](ErrorCode) {
-    if (self->writable())
-      self->unsent_from_ += self->SendNow(std::string_view(self->unsent_).substr(self->unsent_from_));
-    if (self->writable() && self->unsent() > 0) return self->SendRest();
-    std::string().swap(self->unsent_);
-    self->unsent_from_ = 0;
-    --backlogged_streams;
-    if (self->finished_) self->ShutdownSend();
-    if (self->when_sent_) std::exchange(self->when_sent_, {})();
-  });
+  if (writable()) unsent_from_ += SendNow(std::string_view(unsent_).substr(unsent_from_));
+  if (writable() && unsent() > 0) return AwaitRoom();
+  std::string().swap(unsent_);
+  unsent_from_ = 0;
+  if (finished_) CutShort();  // any ending of the codec's was among what has been sent
+  if (when_sent_) std::exchange(when_sent_, {})();
 }
 
 void Stream::WhenSent(Callback callback) {

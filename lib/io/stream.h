@@ -47,6 +47,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // Sends in order, buffering what the socket does not take. After a failure, what the peer had sent can still be read.
   void Write(std::string_view data);
+  // The same, but small data waits until the loop has served its other ready streams. A busy program then makes its
+  // system calls together, and wakes its peers less often.
+  void WriteSoon(std::string_view data);
   bool writable() const { return !closed() && send_error_.empty(); }
   std::size_t unsent() const { return unsent_.size() - unsent_from_; }
 
@@ -98,6 +101,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void Send(std::string_view data);
   std::size_t SendNow(std::string_view data);
   void SendRest();
+  void AwaitRoom();
   void DiscardToEnd();
   void CloseWhenDelivered(Instant at_latest);
   void CountRead(std::size_t bytes);

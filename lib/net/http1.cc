@@ -41,7 +41,7 @@ class Http1Stream : public HttpStream, public std::enable_shared_from_this<Http1
     if (part.head) AppendHead(*part.head, part.last && part.body.empty() && part.trailers.empty(), out);
     if (!chunking_ && out.empty()) return connection_->Write(part.body);
     chunking_ ? AppendChunk(out, part) : void(out += part.body);
-    connection_->Write(out);
+    connection_->WriteSoon(out);
   }
 
   bool writable() const override { return connection_->writable(); }

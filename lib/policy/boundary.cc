@@ -12,6 +12,7 @@ namespace {
 template <NamedEnum Enum>
 std::string NamesIn(const std::set<Enum>& values) {
   std::vector<std::string_view> names;
+  names.reserve(values.size());
   for (const Enum each : values) names.push_back(NameOf(each));
   return Join(names, ", ");
 }
