@@ -162,6 +162,20 @@ def test_diff_shows_both_directions():
     assert (same.returncode, same.stdout) == (0, "Both allow the same.\n")
 
 
+def test_diff_and_allows_know_the_protocols(tmp_path):
+    def with_protocol(protocol):
+        file = tmp_path / protocol
+        file.write_text(json.dumps(resource("SandboxPolicy", "a", egress("a.test", protocol=protocol))))
+        return file
+
+    inspected, tls, tcp = map(with_protocol, ["HTTP", "TLS", "TCP"])
+    assert "CONNECT a.test:443 as a TLS tunnel" in plugin("diff", inspected, tls).stdout
+    assert "CONNECT a.test:443 as a TCP tunnel" in plugin("diff", tls, tcp).stdout
+    for request, passing in [("CONNECT a.test:443", [tls, tcp]), ("GET http://a.test:443/", [inspected, tcp])]:
+        answers = {file: plugin("allows", "-f", file, *request.split()).returncode for file in (inspected, tls, tcp)}
+        assert [file for file, status in answers.items() if status == 0] == passing
+
+
 def test_diff_does_not_call_a_wider_boundary_the_same(tmp_path):
     narrow = CLEAN.split("---")[0]
     (tmp_path / "wide.yaml").write_text(narrow + "  waive: [any-host]\n")

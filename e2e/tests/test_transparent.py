@@ -1,5 +1,6 @@
 """Real programs with no proxy variables and no flags, on gVisor and runc, against real servers."""
 
+import json
 import shlex
 
 import pytest
@@ -8,6 +9,8 @@ from kubectl import apply, get, wait_until
 from other_servers import GRPC_PORT, PLAIN_GRPC_PORT, POSTGRES_PORT, SSH_PORT, grpc_server, postgres_server, ssh_server
 from proofbox import ALLOWED, audit_lines, dns_queries, kill_guard, policy_in_force, rule, verdicts
 from servers import RESET_PORT, STREAM_PORT, local, stream_servers, web_servers
+
+from cli import plugin
 
 RULES = [
     rule(ALLOWED, ports=[80, 443, 8080]),
@@ -129,10 +132,13 @@ def test_a_host_header_for_another_site_is_refused(box, way):
 
 
 def test_another_protocol_under_an_http_rule_is_told_the_field(box):
-    assert box.without_proxy("ssh git@web.node.test true").returncode != 0
+    assert box.without_proxy(f"curl secret-{box.runtime}.upstream.test; ssh git@web.node.test true").returncode != 0
     (line,) = lines_about(box, host="web.node.test", port=SSH_PORT)
     assert (line["decision"], line["protocol"]) == ("denied", "TCP")
     assert "Set spec.egress[2].protocol to TCP" in line["reason"]
+    suggested = json.loads(plugin("suggest", box.runtime, "--namespace", box.namespace, "-o", "json").stdout)["egress"]
+    assert local("web", ports=[SSH_PORT], protocol="TCP") in suggested
+    assert {"hosts": [f"secret-{box.runtime}.upstream.test"], "ports": [443]} in suggested
 
 
 @pytest.mark.parametrize("label", ["raw", "web"])
