@@ -83,7 +83,7 @@ def test_audit_shows_denials_and_suggest_gives_rules_that_allow_them(sandbox_com
     common = {"ports": [443], "allowedCIDRs": [f"{UPSTREAM}/32"]}
     assert rules == [
         {"hosts": [ALLOWED], "http": http("GET", "/bytes/1", "/bytes/2"), **common},
-        {"hosts": ["private.upstream.test"], **common},
+        {"hosts": ["private.upstream.test"], "http": http("GET", "/"), **common},
     ]
     assert all(why in result.stderr for why in ("spec.deny[0]", "[control-plane]", "wildcard", "[exceeds-boundary]"))
     apply(POLICY | {"spec": POLICY["spec"] | {"egress": POLICY["spec"]["egress"] + rules}}, namespace=shared_namespace)
