@@ -180,7 +180,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
   io::RaiseDescriptorLimit();
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });
-  io::SocketReserve sockets(loop, kReservedTcpSockets);
+  io::SocketReserve sockets(loop, kReservedTcpSockets, {wire::kFirstProbePort, wire::kProbePorts});
   Sidecar sidecar(sockets, options, *supervisor, report, *saved);
   loop.Run();
   return {};

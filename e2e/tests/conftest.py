@@ -5,8 +5,9 @@ import os
 import re
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 from benches import RUNTIMES, Bench, start_benches
@@ -114,6 +115,28 @@ class SkipCheck:
     def pytest_unconfigure(self) -> None:
         for name in self.unlisted:
             print(f"FAILED {name}: skipped, but not listed in ALLOWED_SKIPS of conftest.py")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
+    """Adds the state of a failed test's pods to its report, since they go with its namespace."""
+    report = (yield).get_result()
+    namespace = item.funcargs.get("namespace") or item.funcargs.get("shared_namespace")
+    if not report.failed or not namespace:
+        return
+    for title, arguments in {
+        "pods": ["get", "pods", "--output=wide"],
+        "warnings": ["get", "events", "--field-selector=type=Warning"],
+        "guards": [
+            "logs",
+            "--selector=proofbox.dev/role=sandbox",
+            "--container=proofbox-guard",
+            "--prefix",
+            "--tail=4",
+        ],
+    }.items():
+        shown = kubectl(*arguments, namespace=str(namespace), check=False).stdout
+        report.sections.append((title, "\n".join(shown.splitlines()[-20:])))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

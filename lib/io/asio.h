@@ -38,19 +38,26 @@ inline IpAddress FromAsio(const asio::ip::address& address) {
   return {address.to_v6().to_bytes()};
 }
 
-// The unspecified address means both families, or IPv4 alone on a kernel without IPv6.
+// For both families, or IPv4 alone on a kernel without IPv6. Gives the address to bind it to.
+template <class Socket>
+asio::ip::address OpenForAnyAddress(Socket& socket, ErrorCode& error) {
+  if (socket.open(Socket::protocol_type::v6(), error)) {
+    socket.open(Socket::protocol_type::v4(), error);
+    return asio::ip::address_v4::any();
+  }
+  socket.set_option(asio::ip::v6_only(false), error);
+  return asio::ip::address_v6::any();
+}
+
+// The unspecified address means any.
 template <class Socket>
 Result<> Bind(Socket& socket, const Endpoint& local, bool reuse_address) {
   typename Socket::endpoint_type endpoint(ToAsio(local.address), local.port);
   ErrorCode error;
-  socket.open(endpoint.protocol(), error);
   if (local.address == IpAddress()) {
-    if (error) {
-      endpoint.address(asio::ip::address_v4::any());
-      socket.open(endpoint.protocol(), error);
-    } else {
-      socket.set_option(asio::ip::v6_only(false), error);
-    }
+    endpoint.address(OpenForAnyAddress(socket, error));
+  } else {
+    socket.open(endpoint.protocol(), error);
   }
   if (!error) socket.set_option(asio::socket_base::reuse_address(reuse_address), error);
   if (!error) socket.bind(endpoint, error);

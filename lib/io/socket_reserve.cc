@@ -6,7 +6,8 @@
 
 namespace proofbox::io {
 
-SocketReserve::SocketReserve(Loop& loop, std::size_t tcp_sockets) : loop_(loop), size_(tcp_sockets) {
+SocketReserve::SocketReserve(Loop& loop, std::size_t tcp_sockets, Ports ports)
+    : loop_(loop), size_(tcp_sockets), ports_(ports) {
   Refill();
   if (size_ > 0) std::ignore = TakeUdp([](auto&&...) {});
 }
@@ -15,7 +16,15 @@ SocketReserve::~SocketReserve() = default;
 
 Result<std::unique_ptr<Stream::Socket>> SocketReserve::OpenTcp() {
   auto socket = std::make_unique<Stream::Socket>(loop_.context());
-  if (const auto bound = Bind(*socket, {}, false); !bound) return Fail(bound.error());
+  ErrorCode error;
+  const asio::ip::address any = OpenForAnyAddress(*socket, error);
+  if (error) return Fail("cannot open a socket: ", error.message());
+  // The last try leaves the choice to the kernel.
+  for (int left = ports_.count; left >= 0; --left) {
+    const auto port = static_cast<std::uint16_t>(left == 0 ? 0 : ports_.first + ports_tried_++ % ports_.count);
+    if (!socket->bind({any, port}, error)) break;
+  }
+  if (error) return Fail("cannot bind a socket: ", error.message());
   socket->non_blocking(true);
   socket->set_option(asio::socket_base::linger(true, 0));
   return socket;

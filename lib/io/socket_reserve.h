@@ -10,7 +10,13 @@ namespace proofbox::io {
 // not these. With a size of zero it only opens sockets as they are asked for.
 class SocketReserve {
  public:
-  explicit SocketReserve(Loop& loop, std::size_t tcp_sockets = 0);
+  struct Ports {
+    std::uint16_t first, count;
+  };
+
+  // The TCP sockets take their ports from `ports` while any of those is free. A port that the kernel picked could be
+  // the very one that this program, or its neighbour, is about to listen on.
+  explicit SocketReserve(Loop& loop, std::size_t tcp_sockets = 0, Ports ports = {});
   ~SocketReserve();
 
   // Bound, of both families, and not connected. Closing it resets the connection, which frees its port at once.
@@ -32,6 +38,8 @@ class SocketReserve {
 
   Loop& loop_;
   const std::size_t size_;
+  const Ports ports_;
+  unsigned ports_tried_ = 0;
   std::vector<std::unique_ptr<Stream::Socket>> tcp_;
   DatagramSocketPtr udp_;
   std::shared_ptr<DatagramHandler> udp_handler_;

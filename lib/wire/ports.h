@@ -19,6 +19,7 @@ inline constexpr SupervisorPorts kSupervisorPorts;
 // A guard's ports, which it shares with the workload, so they are ones that little else uses.
 inline constexpr std::uint16_t kRelayPort = 17070;
 inline constexpr std::uint16_t kGatePort = 17071;
+inline constexpr std::uint16_t kFirstProbePort = 17100, kProbePorts = 300;  // which its tests connect from
 
 // Where the guard answers DNS. It leaves 127.0.0.1 to the workload.
 inline constexpr const char* kNameServer = "127.128.0.53";
