@@ -49,6 +49,10 @@ spec:
                     has(self.poolRef) == has(oldSelf.poolRef) && has(self.policyRef) == has(oldSelf.policyRef) &&
                     has(self.volumeClaimTemplates) == has(oldSelf.volumeClaimTemplates)
                   message: poolRef, podTemplate, policyRef and volumeClaimTemplates are immutable. Create a new Sandbox.
+                - rule: >-
+                    has(self.env) == has(oldSelf.env) && has(self.command) == has(oldSelf.command) &&
+                    has(self.runner) == has(oldSelf.runner)
+                  message: env, command and runner are immutable. Create a new Sandbox.
               properties:
                 poolRef:
                   description: >-
@@ -97,6 +101,102 @@ spec:
                   items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                   x-kubernetes-validations:
                     - {rule: self == oldSelf, message: volumeClaimTemplates is immutable. Create a new Sandbox.}
+                egress:
+                  description: >-
+                    Narrows the policy for this Sandbox: a request must match one of these and the policy. Without it, the
+                    whole policy applies, and [] allows nothing. An edit closes the Sandbox's open connections.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string, description: Names the rule in messages and logs.}
+                      hosts:
+                        description: >-
+                          Required. Names or IP addresses. A leading "*." stands for one label and "**." for one or more.
+                          Neither matches the name that follows it.
+                        type: array
+                        items: {type: string}
+                      ports: {type: array, items: {type: integer}, description: TCP ports. The default is 443.}
+                      protocol:
+                        description: >-
+                          HTTP has every request checked, TLS only the server name, and TCP nothing.
+                          The default is HTTP.
+                        type: string
+                        enum: [HTTP, TLS, TCP]
+                      http:
+                        description: The requests that it covers. Without it, all. With it, only HTTP passes to these hosts.
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            methods: {type: array, items: {type: string}, description: GET includes HEAD. WEBSOCKET names the upgrade.}
+                            paths:
+                              description: '"*" matches within a segment, and a segment "**" any number of them. The default is all.'
+                              type: array
+                              items: {type: string}
+                      allowedCIDRs:
+                        description: Private ranges that the hosts may resolve to. Without it, the policy decides.
+                        type: array
+                        items: {type: string}
+                      credential: {type: string, description: The credential that these requests may carry.}
+                credentials:
+                  description: The values of the policy's perSandbox credentials. They never enter the sandbox.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string, description: The credential's name in the policy.}
+                      secretKeyRef:
+                        description: A Secret of this namespace with the label proofbox.dev/sandbox-secret=credential.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name: {type: string, description: The Secret.}
+                          key: {type: string, description: The key that holds the value.}
+                env:
+                  description: Variables for every command that starts after the claim, and for a cold pod's entrypoint.
+                  type: array
+                  maxItems: 1000
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string, description: The variable.}
+                      value: {type: string, description: "Its value, as it is written."}
+                      valueFrom:
+                        description: In place of value.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          secretKeyRef:
+                            description: A Secret of this namespace with the label proofbox.dev/sandbox-secret=env.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              name: {type: string, description: The Secret.}
+                              key: {type: string, description: The key that holds the value.}
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: env is immutable. Create a new Sandbox.}
+                command:
+                  description: A program and its arguments, run once when the Sandbox is first Ready. Its end finishes the Sandbox.
+                  type: array
+                  maxItems: 1000
+                  items: {type: string}
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: command is immutable. Create a new Sandbox.}
+                runner:
+                  description: The program in the workload's container that runs commands. With podTemplate, a command implies it.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    enabled: {type: boolean, description: False leaves it out.}
+                    container: {type: string, description: Where it runs. The default is the first container.}
+                    tool: {type: string, description: A tool of the policy. Every command and file call then has only its rights.}
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: runner is immutable. Create a new Sandbox.}
                 service: {type: boolean, description: Whether it gets a headless Service. Its policy's ingress still decides who may connect.}
                 operatingMode:
                   description: Suspended deletes the pod and keeps the volume claims. The default is Running.
@@ -123,7 +223,8 @@ spec:
                 conditions:
                   description: >-
                     Ready: the pod is verified and its containers are ready. Contained: every required check is Enforced.
-                    Suspended: its pod is gone, as asked. Finished: its pod has ended, and no other will come.
+                    Suspended: its pod is gone, as asked. Finished: its command or its pod has ended, and no other will come.
+                    InForce: its own egress, credentials and env apply as the spec has them.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -140,7 +241,8 @@ spec:
                 podName: {type: string, description: "The pod, for kubectl exec and kubectl logs."}
                 podUID: {type: string, description: Tells the pod from another of its name.}
                 podReplacements: {type: integer, description: How many of its pods were lost and replaced.}
-                exitCode: {type: integer, description: "Once its pod has ended: the first that is not zero, or zero."}
+                exitCode: {type: integer, description: "Its command's. Or, once its pod has ended, the first that is not zero, or zero."}
+                commandPodUID: {type: string, description: The one pod that was given its command.}
                 serviceFQDN: {type: string, description: Its Service's name in the cluster's DNS.}
                 volumeClaims:
                   description: Its PersistentVolumeClaims, by the names of their templates.

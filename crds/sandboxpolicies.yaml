@@ -60,6 +60,7 @@ spec:
                         properties:
                           name: {type: string, description: A Secret in the policy's namespace.}
                           key: {type: string, description: The key that holds the value.}
+                      perSandbox: {type: boolean, description: "In place of secretKeyRef: each Sandbox brings its own value."}
                       inject:
                         description: Where else the supervisor puts the value.
                         type: object

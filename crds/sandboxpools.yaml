@@ -62,6 +62,14 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                runner:
+                  description: The program in the workload's container that runs commands. It is there by default.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    enabled: {type: boolean, description: False leaves it out.}
+                    container: {type: string, description: Where it runs. The default is the first container.}
+                    tool: {type: string, description: A tool of the policy. Every command and file call then has only its rights.}
                 volumeClaimTemplates:
                   description: >-
                     PersistentVolumeClaims to make for each pod, each with metadata.name and spec. A container mounts

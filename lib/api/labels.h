@@ -16,8 +16,15 @@ namespace label {
 inline constexpr const char* kPolicy = "proofbox.dev/policy";
 inline constexpr const char* kPool = "proofbox.dev/pool";
 inline constexpr const char* kRole = "proofbox.dev/role";
-inline constexpr const char* kPart = "proofbox.dev/part-of-sandbox";  // on claims, Services and EndpointSlices
+inline constexpr const char* kPart = "proofbox.dev/part-of-sandbox";          // on claims, Services and EndpointSlices
+inline constexpr const char* kSandboxSecret = "proofbox.dev/sandbox-secret";  // which users put on Secrets
 }  // namespace label
+
+// The values of label::kSandboxSecret. They differ so that no Sandbox can read a credential as a variable.
+namespace secret_use {
+inline constexpr const char* kCredential = "credential";
+inline constexpr const char* kEnv = "env";
+}  // namespace secret_use
 
 namespace role {
 inline constexpr const char* kOperator = "operator";
@@ -32,6 +39,7 @@ inline constexpr const char* kHowToExcludeSandboxes =
 namespace annotation {
 inline constexpr const char* kClaims = "proofbox.dev/volume-claims";
 inline constexpr const char* kEdition = "proofbox.dev/edition";
+inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";  // absent for `proofbox/1`
 inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";

@@ -4,6 +4,7 @@
 namespace proofbox::reason {
 
 // All is well.
+inline constexpr const char* kApplied = "Applied";
 inline constexpr const char* kLeastPrivilege = "LeastPrivilege";
 inline constexpr const char* kNotFinished = "NotFinished";
 inline constexpr const char* kNotSuspended = "NotSuspended";
@@ -14,6 +15,7 @@ inline constexpr const char* kSuspended = "Suspended";
 inline constexpr const char* kVerified = "Verified";
 
 // On its way.
+inline constexpr const char* kApplying = "Applying";
 inline constexpr const char* kFilling = "Filling";
 inline constexpr const char* kNoPod = "NoPod";
 inline constexpr const char* kReplacing = "Replacing";
@@ -25,13 +27,18 @@ inline constexpr const char* kVerifying = "Verifying";
 // The object, or one that it names.
 inline constexpr const char* kCredentialMissing = "CredentialMissing";
 inline constexpr const char* kExceedsBoundary = "ExceedsBoundary";
+inline constexpr const char* kExceedsPolicy = "ExceedsPolicy";
 inline constexpr const char* kExpired = "Expired";
 inline constexpr const char* kInvalidSpec = "InvalidSpec";
+inline constexpr const char* kPodTooOld = "PodTooOld";
 inline constexpr const char* kPolicyNotAccepted = "PolicyNotAccepted";
 inline constexpr const char* kPolicyNotFound = "PolicyNotFound";
 inline constexpr const char* kPoolNotFound = "PoolNotFound";
 inline constexpr const char* kVolumeNotInPool = "VolumeNotInPool";
 inline constexpr const char* kRuntimeClassNotFound = "RuntimeClassNotFound";
+inline constexpr const char* kSecretInvalid = "SecretInvalid";
+inline constexpr const char* kSecretNotFound = "SecretNotFound";
+inline constexpr const char* kSecretNotReadable = "SecretNotReadable";
 inline constexpr const char* kServiceNameTaken = "ServiceNameTaken";
 
 // Containment.
@@ -59,6 +66,9 @@ inline constexpr const char* kQuotaExceeded = "QuotaExceeded";
 inline constexpr const char* kUnschedulable = "Unschedulable";
 
 // The workload.
+inline constexpr const char* kCommandFailed = "CommandFailed";
+inline constexpr const char* kCommandInterrupted = "CommandInterrupted";
+inline constexpr const char* kCommandSucceeded = "CommandSucceeded";
 inline constexpr const char* kContainerFailing = "ContainerFailing";
 inline constexpr const char* kOutOfMemory = "OutOfMemory";
 inline constexpr const char* kPodFailed = "PodFailed";

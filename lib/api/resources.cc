@@ -7,13 +7,15 @@
 namespace proofbox {
 namespace {
 
-Workload ReadWorkload(const Json& object) {
+Workload ReadWorkload(const Json& object, bool wants_runner) {
   const Json& pod_template = At(object, "spec.podTemplate");
   const Json& claims = ListAt(object, "spec.volumeClaimTemplates");
   return {.pod_template = pod_template.is_null() ? "" : Dump(WithoutNullMembers(pod_template)),
           .claim_templates = claims.empty() ? "" : Dump(WithoutNullMembers(claims)),
           .runtime_class = TextAt(pod_template, "spec.runtimeClassName"),
-          .policy_ref = TextAt(object, "spec.policyRef.name")};
+          .policy_ref = TextAt(object, "spec.policyRef.name"),
+          .runner = ReadRunnerSettings(At(object, "spec"), wants_runner),
+          .runner_is_chosen = !At(object, "spec.runner").is_null()};
 }
 
 int CountAt(const Json& object, std::string_view path) { return static_cast<int>(IntegerAt(object, path)); }
@@ -30,7 +32,8 @@ Sandbox ReadSandbox(const Json& object) {
   const std::string replacement = TextAt(object, "spec.podReplacementPolicy");
   return {.meta = ReadMeta(object),
           .pool_ref = TextAt(object, "spec.poolRef.name"),
-          .workload = ReadWorkload(object),
+          .workload = ReadWorkload(object, !At(object, "spec.command").is_null()),
+          .own = ReadOwnSettings(At(object, "spec")),
           .service = IsTrueAt(object, "spec.service"),
           .suspended = TextAt(object, "spec.operatingMode") == "Suspended",
           .recreate = replacement.empty() ? std::nullopt : std::optional(replacement == "Recreate"),
@@ -50,6 +53,7 @@ Sandbox ReadSandbox(const Json& object) {
               .expires_at = ParseTime(TextAt(status, "expiresAt")),
               .evidence = evidence.is_null() ? std::nullopt : std::optional(KeptEvidence(ReadEvidence(evidence))),
               .exit_code = At(status, "exitCode").is_null() ? std::nullopt : std::optional(CountAt(status, "exitCode")),
+              .command_pod_uid = TextAt(status, "commandPodUID"),
               .volume_claims = StringMapAt(status, "volumeClaims"),
               .service_fqdn = TextAt(status, "serviceFQDN"),
               .pod_replacements = CountAt(status, "podReplacements")}};
@@ -58,7 +62,7 @@ Sandbox ReadSandbox(const Json& object) {
 SandboxPool ReadSandboxPool(const Json& object) {
   return {.meta = ReadMeta(object),
           .replicas = CountAt(object, "spec.replicas"),
-          .workload = ReadWorkload(object),
+          .workload = ReadWorkload(object, true),
           .status = {.conditions = ReadConditions(object),
                      .replicas = CountAt(object, "status.replicas"),
                      .ready_replicas = CountAt(object, "status.readyReplicas"),
@@ -82,6 +86,7 @@ Json ToJson(const SandboxStatus& status) {
                   {"podName", OrNull(status.pod_name)},
                   {"podUID", OrNull(status.pod_uid)},
                   {"exitCode", status.exit_code ? Json(*status.exit_code) : Json()},
+                  {"commandPodUID", OrNull(status.command_pod_uid)},
                   {"volumeClaims", OrNull(status.volume_claims)},
                   {"serviceFQDN", OrNull(status.service_fqdn)},
                   {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},

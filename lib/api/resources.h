@@ -7,6 +7,8 @@
 
 #include "lib/api/conditions.h"
 #include "lib/api/kept_evidence.h"
+#include "lib/api/own_settings.h"
+#include "lib/api/runner.h"
 #include "lib/base/object_meta.h"
 #include "lib/base/shared_text.h"
 
@@ -29,6 +31,8 @@ struct Workload {
   SharedText claim_templates;        // likewise; empty if there are none
   SharedText runtime_class;          // empty for the chart's default
   SharedText policy_ref;             // empty for the namespace's default, which need not exist
+  Shared<RunnerSettings> runner;
+  bool runner_is_chosen = false;     // by the spec, and not by default
   std::vector<std::string> secrets;  // that its containers get; left for the caller, like `refusal`
 
   std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : *policy_ref; }
@@ -45,7 +49,8 @@ struct SandboxStatus {
   std::optional<TimePoint> expires_at;
   std::optional<KeptEvidence> evidence;
   std::optional<int> exit_code;
-  StringMap volume_claims;  // by volume
+  std::string command_pod_uid;  // the one pod that may run `command`
+  StringMap volume_claims;      // by volume
   std::string service_fqdn;
   int pod_replacements = 0;
 
@@ -56,7 +61,8 @@ struct SandboxStatus {
 struct Sandbox {
   ObjectMeta meta;
   SharedText pool_ref;
-  Workload workload;  // when there is no pool_ref
+  Workload workload;   // when there is no pool_ref
+  OwnSettingsPtr own;  // null for a plain one
   bool service = false;
   bool suspended = false;
   std::optional<bool> recreate;
@@ -65,6 +71,8 @@ struct Sandbox {
   bool delete_on_expiry = false;
   SharedText refusal;
   SandboxStatus status;
+
+  bool has_command() const { return own && !own->command.empty(); }
 };
 
 struct PoolStatus {

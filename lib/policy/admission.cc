@@ -4,6 +4,7 @@
 
 #include "lib/base/units.h"
 #include "lib/policy/hardening.h"
+#include "lib/policy/own_settings.h"
 #include "lib/policy/read/tools.h"
 #include "lib/policy/shape.h"
 
@@ -14,7 +15,7 @@ void CheckSandboxSource(const Field& spec) {
   if (spec["poolRef"].present() == spec["podTemplate"].present()) {
     spec.Reject(rule::kInvalidValue, "needs either poolRef or podTemplate, and not both.");
   }
-  for (const char* key : {"policyRef", "volumeClaimTemplates"}) {
+  for (const char* key : {"policyRef", "volumeClaimTemplates", "runner"}) {
     if (!spec["poolRef"].present() || !spec[key].present()) continue;
     spec[key].Reject(rule::kInvalidValue, "a Sandbox from a pool has the pool's. Remove it.");
   }
@@ -37,6 +38,25 @@ void CheckPoolTemplate(const Field& pod_spec) {
   if (const Field deadline = pod_spec["activeDeadlineSeconds"]; deadline.present()) {
     deadline.Reject(rule::kInvalidValue, "this would count while the pod waits in the pool. Remove it.");
   }
+}
+
+void CheckRunner(const Field& spec) {
+  const Field runner = spec["runner"];
+  if (!runner.present() || !spec["podTemplate"].present()) return;
+  const RunnerSettings read = ReadRunnerSettings(spec.value(), true);
+  const auto is_chosen = [&read](const Field& container) {
+    return NameOfContainer(container.value()) == read.container;
+  };
+  if (std::ranges::none_of(spec["podTemplate"]["spec"]["containers"].Items(), is_chosen)) {
+    runner["container"].Reject(rule::kInvalidValue, "the template has no container called ", Quote(read.container),
+                               ".");
+  } else if (runner["enabled"].IsFalse() && runner["tool"].present()) {
+    runner["tool"].Reject(rule::kInvalidValue, "with enabled: false there is no runner to confine. Remove one.");
+  } else if (!runner["enabled"].IsFalse() && !read.enabled) {
+    runner.Reject(rule::kInvalidValue, "a postStart hook starts the runner, and container ", Quote(read.container),
+                  " has one that is an httpGet. Make that hook an exec.");
+  }
+  if (runner["tool"].present() && read.tool.empty()) runner["tool"].Reject(rule::kInvalidValue, "must name a tool.");
 }
 
 }  // namespace
@@ -71,6 +91,8 @@ Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
   kind == Kind::kSandbox ? CheckLifetime(spec, bounds) : CheckReplicas(spec["replicas"], bounds);
   const Field pod_template = spec["podTemplate"];
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
+  if (kind == Kind::kSandbox) CheckOwnSettings(spec, bounds);
+  CheckRunner(spec);
   CheckHardening(pod_template["spec"]);
   CheckTemplate(pod_template, spec["volumeClaimTemplates"]);
   for (const Field& name : SecretsUsedBy(pod_template["spec"])) {
@@ -82,8 +104,19 @@ Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
   return findings;
 }
 
+std::string PolicyNameOf(const Json& provider) {
+  return Workload{.policy_ref = TextAt(provider, "spec.policyRef.name")}.PolicyName();
+}
+
+Findings ReviewAgainstPolicy(const Json& sandbox_spec, const Json& provider, const Json& policy) {
+  const bool has_runner = ReadRunnerSettings(At(provider, "spec"), true).enabled;
+  return ReviewOwnSettings(sandbox_spec, {PolicyNameOf(provider), JudgePolicy(At(policy, "spec"), {}).policy,
+                                          has_runner, SecretsOfTemplate(provider)});
+}
+
 void NoteCredentialSecrets(const Json& policy, StringMap& secrets) {
   for (const Json& credential : ListAt(policy, "spec.credentials")) {
+    if (IsTrueAt(credential, "perSandbox")) continue;
     secrets.emplace(TextAt(credential, "secretKeyRef.name"), TextAt(policy, "metadata.name"));
   }
 }

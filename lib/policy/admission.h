@@ -16,6 +16,11 @@ struct JudgedPolicy {
 };
 JudgedPolicy JudgePolicy(const Json& spec, const Bounds& bounds);
 
+// The part of a Sandbox's review that needs other objects. `provider` is its pool, or the Sandbox itself if it has a
+// template.
+std::string PolicyNameOf(const Json& provider);
+Findings ReviewAgainstPolicy(const Json& sandbox_spec, const Json& provider, const Json& policy);
+
 // Adds a SandboxPolicy's to Bounds::credential_secrets.
 void NoteCredentialSecrets(const Json& policy, StringMap& secrets);
 // The Secrets that a Sandbox's or a pool's template would give its containers.

@@ -24,8 +24,10 @@ void AddRights(const Policy& policy, const Policy& other, Gains& gains) {
   if (policy.allow_root && !other.allow_root) gains.push_back({"spec.allowRoot", "running as root"});
   for (const Credential& credential : policy.credentials) {
     if (std::ranges::count(other.credentials, credential) > 0) continue;
-    gains.push_back({"spec.credentials", Cat("credential ", Quote(credential.name), " from key ", Quote(credential.key),
-                                             " of Secret ", Quote(credential.secret))});
+    const std::string source = credential.per_sandbox
+                                   ? "each Sandbox's own Secret"
+                                   : Cat("key ", Quote(credential.key), " of Secret ", Quote(credential.secret));
+    gains.push_back({"spec.credentials", Cat("credential ", Quote(credential.name), " from ", source)});
   }
 }
 

@@ -16,6 +16,7 @@ struct Credential {
   std::string name;
   std::string env;  // which holds its placeholder; may be empty if it is injected
   std::string secret, key;
+  bool per_sandbox = false;  // in place of those two
   // The rest are of `inject`.
   std::string header, prefix, basic_auth_user;
   std::string query, form;        // a parameter's and a field's name

@@ -59,30 +59,10 @@ void CheckInjection(const Field& inject, const Credential& read) {
   }
 }
 
-void CheckVariable(const Field& field, const Credential& read) {
-  const Field env = field["env"];
-  if (!env.present()) {
-    if (!field["inject"].present()) field.Reject(rule::kInvalidValue, "needs env, inject, or both.");
-  } else if (!IsVariableName(read.env)) {
-    env.Reject(rule::kInvalidValue, R"(must be a variable's name, such as "GITHUB_TOKEN".)");
-  } else if (IsSetByProofbox(read.env)) {
-    env.Reject(rule::kReservedName, Quote(read.env), " is set by Proofbox. Use another.");
-  }
-}
-
-void CheckSource(const Field& reference, const Credential& read) {
-  if (read.secret.starts_with(kReservedPrefix)) {
-    reference["name"].Reject(rule::kReservedName, "Secrets that start with ", Quote(kReservedPrefix),
-                             " are Proofbox's own. Use another.");
-  } else if (!IsName(read.secret, "-.", 253) || Lowercase(read.secret) != read.secret) {
-    reference["name"].Reject(rule::kInvalidValue, Quote(read.secret), " is not a Secret's name.");
-  }
-  if (read.key == kHostsKey) {
-    reference["key"].Reject(rule::kInvalidValue,
-                            "this key lists where the value may go. Keep the value under another.");
-  } else if (!IsName(Cat("x", read.key, "x"), "-_.", 255) || read.key == "." || read.key.starts_with("..")) {
-    reference["key"].Reject(rule::kInvalidValue, Quote(read.key), " is not a Secret's key.");
-  }
+void CheckSource(const Field& field, const Credential& read) {
+  if (read.per_sandbox == field["secretKeyRef"].present())
+    return field["secretKeyRef"].Reject(rule::kInvalidValue, "give either this or perSandbox: true, and not both.");
+  if (!read.per_sandbox) CheckCredentialSource(field["secretKeyRef"]);
 }
 
 void CheckUse(const Field& spec, const Policy& policy, const Rule& user, Budget& budget) {
@@ -114,6 +94,33 @@ void CheckUse(const Field& spec, const Policy& policy, const Rule& user, Budget&
 
 }  // namespace
 
+void CheckVariableName(const Field& name) {
+  if (!IsVariableName(name.Text())) {
+    name.Reject(rule::kInvalidValue, R"(must be a variable's name, such as "GITHUB_TOKEN".)");
+  } else if (IsSetByProofbox(name.Text())) {
+    name.Reject(rule::kReservedName, Quote(name.Text()), " is set by Proofbox. Use another.");
+  }
+}
+
+void CheckSecretReference(const Field& reference) {
+  const std::string secret = reference["name"].Text(), key = reference["key"].Text();
+  if (secret.starts_with(kReservedPrefix)) {
+    reference["name"].Reject(rule::kReservedName, "Secrets that start with ", Quote(kReservedPrefix),
+                             " are Proofbox's own. Use another.");
+  } else if (!IsName(secret, "-.", 253) || Lowercase(secret) != secret) {
+    reference["name"].Reject(rule::kInvalidValue, Quote(secret), " is not a Secret's name.");
+  }
+  if (!IsName(Cat("x", key, "x"), "-_.", 255) || key == "." || key.starts_with(".."))
+    reference["key"].Reject(rule::kInvalidValue, Quote(key), " is not a Secret's key.");
+}
+
+void CheckCredentialSource(const Field& reference) {
+  CheckSecretReference(reference);
+  if (reference["key"].Text() == kHostsKey)
+    reference["key"].Reject(rule::kInvalidValue,
+                            "this key lists where the value may go. Keep the value under another.");
+}
+
 std::vector<Credential> ReadCredentials(const Field& list) {
   std::vector<Credential> credentials;
   std::set<std::string> names;
@@ -124,6 +131,7 @@ std::vector<Credential> ReadCredentials(const Field& list) {
                                             .env = field["env"].Text(),
                                             .secret = field["secretKeyRef"]["name"].Text(),
                                             .key = field["secretKeyRef"]["key"].Text(),
+                                            .per_sandbox = field["perSandbox"].IsTrue(),
                                             .header = field["inject"]["header"].Text(),
                                             .prefix = field["inject"]["prefix"].Text(),
                                             .basic_auth_user = field["inject"]["basicAuthUser"].Text(),
@@ -138,8 +146,12 @@ std::vector<Credential> ReadCredentials(const Field& list) {
     if (!read.env.empty() && !variables.insert(read.env).second) {
       field["env"].Reject(rule::kInvalidValue, Quote(read.env), " is used twice. Rename one.");
     }
-    CheckVariable(field, read);
-    CheckSource(field["secretKeyRef"], read);
+    if (field["env"].present()) {
+      CheckVariableName(field["env"]);
+    } else if (!field["inject"].present()) {
+      field.Reject(rule::kInvalidValue, "needs env, inject, or both.");
+    }
+    CheckSource(field, read);
     CheckInjection(field["inject"], read);
   }
   return credentials;

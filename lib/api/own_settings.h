@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/base/json.h"
+
+namespace proofbox {
+
+// What one Sandbox asks for on top of its pool or template: `egress`, `credentials`, `env` and `command`.
+struct OwnSettings {
+  // A credential or a variable. A variable has either a value or a Secret.
+  struct Entry {
+    std::string name, value;
+    std::string secret, key;
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  std::string spec;                   // JSON with those four fields alone; lib/policy gives it meaning
+  std::optional<std::string> egress;  // JSON. Without it the Sandbox has all that its policy allows.
+  std::vector<Entry> credentials, env;
+  std::vector<std::string> command;
+
+  bool UsesSecrets() const;
+};
+using OwnSettingsPtr = std::shared_ptr<const OwnSettings>;
+
+// Null if the Sandbox's spec has none of them. It accepts any JSON.
+OwnSettingsPtr ReadOwnSettings(const Json& spec);
+
+}  // namespace proofbox

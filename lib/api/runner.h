@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/json.h"
+
+namespace proofbox {
+
+// Where a pod's runner is, which starts commands beside the workload.
+struct RunnerSettings {
+  bool enabled = false;
+  std::string container;  // which gets a cold Sandbox's `env` too
+  std::string tool;       // empty for the container's own rights
+
+  bool operator==(const RunnerSettings&) const = default;
+  auto operator<=>(const RunnerSettings&) const = default;
+};
+
+// From the spec of a pool or of a Sandbox with a template, with the defaults filled in. It accepts any JSON.
+RunnerSettings ReadRunnerSettings(const Json& spec, bool wanted_by_default);
+
+// The name that a template's container has in the pod.
+std::string NameOfContainer(const Json& container);
+
+}  // namespace proofbox

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "lib/policy/boundary.h"
+
+// The review of a Sandbox's `egress`, `credentials`, `env` and `command`.
+namespace proofbox::policy {
+
+// Of those four fields as JSON, and of the values that they take from Secrets.
+inline constexpr std::size_t kLargestOwnSettings = 120 << 10;
+
+// What needs no knowledge of the policy. The spec's shape has been checked.
+void CheckOwnSettings(const Field& spec, const Bounds& bounds);
+
+// What the pool or the template, and its policy, say of them.
+struct Provider {
+  std::string policy_name;
+  const Policy& policy;
+  bool has_runner = false;
+  std::vector<std::string> template_secrets;
+};
+// For a spec that has passed CheckOwnSettings.
+Findings ReviewOwnSettings(const Json& spec, const Provider& provider);
+
+// A Sandbox's `egress` as a supervisor enforces it. A rule without `allowedCIDRs` leaves addresses to the policy.
+// One that cannot be read allows nothing.
+RuleSet ParseOwnEgress(std::string_view egress);
+
+}  // namespace proofbox::policy
