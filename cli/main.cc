@@ -96,6 +96,16 @@ class Commands {
     command.add_option("--pool", wanted_.pool, "The SandboxPool")->required();
     command.add_option("--name", wanted_.name, "The Sandbox's name; by default one is made up");
     command.add_option("--ttl", wanted_.ttl, "Delete it this long after it is Ready, such as 1h");
+    command.add_option("--env", wanted_.own.env, "NAME=VALUE, for every command in it")->allow_extra_args(false);
+    command
+        .add_option("--allow", wanted_.own.allow,
+                    "Allow only this, of all that the policy does: '[METHOD,... ]HOST[:PORT][/PATH][ with "
+                    "CREDENTIAL]', or none")
+        ->allow_extra_args(false);
+    command
+        .add_option("--credential", wanted_.own.credentials,
+                    "NAME=SECRET:KEY, for a perSandbox credential of the policy")
+        ->allow_extra_args(false);
     command.add_flag("--rm", wanted_.remove, "Delete it when the command ends");
   }
 

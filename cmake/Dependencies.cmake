@@ -19,5 +19,5 @@ find_library(SECCOMP_LIBRARY libseccomp.a REQUIRED)
 find_library(SQLITE_LIBRARY libsqlite3.a REQUIRED)
 find_file(PUBLIC_SUFFIX_LIST public_suffix_list.dat PATHS /usr/share/publicsuffix REQUIRED)
 
-# The guard is static and must stay small, which rules out OpenSSL for the signatures that it shares.
+# The plugin is static and speaks no TLS, so digests and signatures do not bring in OpenSSL.
 find_library(SODIUM_LIBRARY libsodium.a REQUIRED)

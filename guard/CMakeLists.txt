@@ -2,3 +2,5 @@ proofbox_library(guard proofbox_wire proofbox_policy proofbox_baseline proofbox_
 proofbox_program(guard)
 # It runs in images that have no C library.
 target_link_options(proofbox-guard PRIVATE -static-pie)
+# OpenSSL has so many relocations that packing them saves a twelfth of the program.
+target_link_options(proofbox-guard PRIVATE LINKER:-z,pack-relative-relocs)

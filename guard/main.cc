@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "guard/assignment/environment.h"
 #include "guard/connect.h"
 #include "guard/inspect.h"
 #include "guard/prepare.h"
+#include "guard/runner/serve.h"
 #include "guard/sidecar.h"
 #include "guard/tools/launch.h"
 #include "guard/verify.h"
@@ -12,6 +14,7 @@
 #include "lib/base/version.h"
 #include "lib/baseline/commands.h"
 #include "lib/evidence/report.h"
+#include "lib/wire/keys.h"
 
 namespace proofbox::guard {
 namespace {
@@ -30,6 +33,21 @@ void AddOutput(CLI::App& command, std::string& output) {
 std::string ProblemWithBootId(const std::string& id) {
   const bool good = id.size() == 36 && id.find_first_not_of("0123456789abcdefABCDEF-") == std::string::npos;
   return good ? "" : "must be a UUID, as in /proc/sys/kernel/random/boot_id";
+}
+
+int ExecWithEnvironment(const std::vector<std::string>& command) {
+  const auto env = ReadPublishedEnvironment();
+  if (env) return Become({command, *env});
+  Complain(env.error());
+  return kExitNotLaunched;
+}
+
+int RunSidecarWithKey(SidecarOptions options) {
+  const std::string pod_part = Environment("PROOFBOX_KEY"), shared_part = Environment("PROOFBOX_SHARED_KEY");
+  if (pod_part.empty() || shared_part.empty())
+    return log::ExitStatus(Fail("PROOFBOX_KEY or PROOFBOX_SHARED_KEY is not set"));
+  options.key = wire::JoinKeyParts(pod_part, shared_part);
+  return log::ExitStatus(RunSidecar(options));
 }
 
 int Main(int argc, char** argv) {
@@ -57,6 +75,15 @@ int Main(int argc, char** argv) {
   run.add_option("TOOL", run_options.tool, "The tool's name in the policy")->required();
   run.footer("Exits with the command's status, 124 after a timeout, or 125 if it was not launched.");
 
+  const CLI::App& exec = *app.add_subcommand("exec", "Run a command with its Sandbox's env: exec -- COMMAND...");
+
+  ServeOptions serve_options;
+  CLI::App& serve = *app.add_subcommand(
+      "serve",
+      "Start the runner, and then a template's own postStart hook: serve [-- HOOK...]. The operator runs this.");
+  serve.add_option("--tool", serve_options.tool, "The tool whose rights every command and file call has");
+  serve.add_option("--sleep", serve_options.hook_sleep_seconds, "The seconds of a hook that only sleeps");
+
   int pid = 0;
   std::vector<std::string> requested;
   CLI::App& inspect = *app.add_subcommand("inspect", "Show the kernel's view of a process beside its parent's");
@@ -71,7 +98,7 @@ int Main(int argc, char** argv) {
       *app.add_subcommand("baseline", "Catch drift in what this kernel enforces")->require_subcommand(1);
   CLI::App& compare = *baselines.add_subcommand("check", "Compare with the baseline of this state");
   CLI::App& update = *baselines.add_subcommand("update", "Record this state, at a terminal");
-  for (CLI::App* command : {&compare, &update}) command->add_option("DIR", folder, "The baselines' folder")->required();
+  for (CLI::App* each : {&compare, &update}) each->add_option("DIR", folder, "The baselines' folder")->required();
 
   std::uint16_t port = 0;
   CLI::App& connect = *app.add_subcommand("connect", "Join standard input and output to a port on loopback");
@@ -83,23 +110,26 @@ int Main(int argc, char** argv) {
   CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
   prepare.add_option("--users", users_file, "Where to write what is to be the workload's /etc/passwd");
 
-  SidecarOptions options{.key = Environment("PROOFBOX_KEY")};
-  CLI::App& sidecar = *app.add_subcommand(
-      "sidecar", "Hold a pod's workload until it is verified. The operator runs this, with a key in PROOFBOX_KEY.");
+  SidecarOptions options;
+  CLI::App& sidecar =
+      *app.add_subcommand("sidecar", "Hold a pod's workload until it is verified. The operator runs this.");
   sidecar.add_option("--supervisor", options.supervisor, "The address of the supervisor's Service")->required();
   sidecar.add_option("--pod", options.pod, "This pod's name")->required();
   sidecar.add_option("--pod-uid", options.pod_uid, "This pod's UID")->required();
   sidecar.add_option("--node-ip", options.node_address, "Where node-access looks for the kubelet");
 
+  sidecar.add_option("--sequence", options.first_sequence, "The assignment that a supervisor needs to serve the pod");
   sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
 
-  // A tool's command goes through untouched.
-  const bool running = argc > 1 && std::string_view(argv[1]) == "run";
-  char** end = running ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
-  if (end != argv + argc) run_options.command.assign(end + 1, argv + argc);
+  // A command goes through untouched.
+  const std::string_view verb = argc > 1 ? argv[1] : "";
+  const bool running = verb == "run" || verb == "exec";
+  char** end = running || verb == "serve" ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+  const std::vector<std::string> command(std::min(end + 1, argv + argc), argv + argc);
+  run_options.program.command = serve_options.hook_command = command;
   try {
     app.parse(static_cast<int>(end - argv), argv);
-    if (running && run_options.command.empty()) throw CLI::RequiredError("-- COMMAND");
+    if (running && command.empty()) throw CLI::RequiredError("-- COMMAND");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : running ? kExitNotLaunched : kExitNotChecked;
   }
@@ -109,6 +139,8 @@ int Main(int argc, char** argv) {
   verify_options.required = {required.begin(), required.end()};
   if (verify) return PrintVerification(verify_options, output == "json");
   if (run) return RunTool(run_options);
+  if (exec) return ExecWithEnvironment(command);
+  if (serve) return StartRunner(serve_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
   if (prepare) return log::ExitStatus(Prepare(users_file));
@@ -124,7 +156,7 @@ int Main(int argc, char** argv) {
     const auto status = PrintInspection(pid, Join(requested, ","), output == "json");
     return status ? *status : Complain(status.error());
   }
-  return log::ExitStatus(options.key.empty() ? Fail("PROOFBOX_KEY is not set") : RunSidecar(options));
+  return RunSidecarWithKey(options);
 }
 
 }  // namespace

@@ -4,11 +4,13 @@
 
 #include <filesystem>
 
+#include "guard/assignment/pod_assignment.h"
 #include "guard/checks/check.h"
 #include "guard/egress/name_server.h"
 #include "guard/gate.h"
 #include "guard/kernel_view.h"
 #include "guard/network_test.h"
+#include "guard/persistent_listener.h"
 #include "guard/tools/catalogue.h"
 #include "guard/trust/publish.h"
 #include "guard/verification_runner.h"
@@ -53,40 +55,19 @@ std::vector<CheckResult> RunChecksOfPod(const SidecarOptions& options, const Che
   return checks;
 }
 
-// After a restart the workload may have taken one of the guard's ports. That costs it the relay, DNS or its readiness,
-// and must not end its testing.
-class PersistentListener {
- public:
-  using Open = std::function<Result<io::ListenerPtr>()>;
-
-  PersistentListener(io::Loop& loop, Open open) : open_(std::move(open)), retry_(loop) {
-    if (const auto listening = Listen(); !listening) log::Warning("waiting for a port", {{"error", listening.error()}});
-  }
-
- private:
-  Result<io::ListenerPtr> Listen() {
-    listener_ = open_();
-    if (!listener_) retry_.Start(1s, [this] { Listen(); });
-    return listener_;
-  }
-
-  const Open open_;
-  io::Timer retry_;
-  Result<io::ListenerPtr> listener_;
-};
-
 // Does to the pod what its Verification asks.
 class Sidecar : public VerificationRunner {
  public:
   Sidecar(io::SocketReserve& sockets, const SidecarOptions& options, const IpAddress& supervisor,
-          const GuardReport& report, SavedState saved)
+          const GuardReport& report, SavedState saved, AssignedState assigned)
       : VerificationRunner(sockets, {{supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key}, report,
                            std::move(saved)),
         sockets_(sockets),
         options_(options),
         gate_(sockets.loop(), options.pod, wire::kGateWait),
-        relay_(sockets.loop(), {supervisor, wire::kSupervisorPorts.proxy},
-               wire::RelayPreamble(options.key, options.pod)),
+        relay_(sockets.loop(), {supervisor, wire::kSupervisorPorts.proxy}, options.pod, options.key),
+        assignment_(sockets.loop(), relay_, options.pod_uid, std::move(assigned),
+                    [this](const wire::AssignmentFollowed& followed) { Answer(followed); }),
         stand_ins_(sockets.loop(),
                    report.kernel.sign == Isolation::kGvisor ? std::nullopt : std::optional(kStandInLease),
                    std::bind_front(&Relay::Serve, &relay_)),
@@ -131,6 +112,8 @@ class Sidecar : public VerificationRunner {
 
   std::vector<CheckResult> RunChecks(const CheckNames& required) override { return RunChecksOfPod(options_, required); }
 
+  void OnAssignment(const wire::GuardAssignment& assignment) override { assignment_.Follow(assignment); }
+
   void Release() override {
     relay_.Open();
     gate_.Open();
@@ -156,6 +139,7 @@ class Sidecar : public VerificationRunner {
   std::vector<IpAddress> own_addresses_;
   Gate gate_;
   Relay relay_;
+  PodAssignment assignment_;
   StandIns stand_ins_;
   NameServer name_server_;
   PersistentListener gate_port_, relay_port_, dns_port_;
@@ -168,6 +152,8 @@ Result<> RunSidecar(const SidecarOptions& options) {
   if (!supervisor) return Fail("--supervisor must be an IP address, not ", Quote(options.supervisor));
   const auto saved = ReadSavedState(StateFile());
   if (!saved) return Fail(saved.error());
+  const auto assigned = PodAssignment::ReadState(options.first_sequence);
+  if (!assigned) return Fail(assigned.error());
   // After a restart it is there already, and the workload may have filled the disk.
   if (auto installed = saved->released_start.empty() ? InstallSelf() : Result<>(); !installed) return installed;
   GuardReport report{.pod_uid = options.pod_uid,
@@ -181,7 +167,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
   io::Loop loop;
   loop.OnTermination([&loop] { loop.Stop(); });
   io::SocketReserve sockets(loop, kReservedTcpSockets, {wire::kFirstProbePort, wire::kProbePorts});
-  Sidecar sidecar(sockets, options, *supervisor, report, *saved);
+  Sidecar sidecar(sockets, options, *supervisor, report, *saved, *assigned);
   loop.Run();
   return {};
 }

@@ -13,6 +13,7 @@ struct SidecarOptions {
   std::string key;
   std::string node_address;
   bool allow_root = false;
+  std::int64_t first_sequence = 0;  // of the assignment without which no supervisor may serve the pod
 };
 
 // The guard's job in a sandbox pod: test, hold the workload until released, then relay and keep testing. Returns on

@@ -25,8 +25,13 @@ void VerificationRunner::FinishProbes(const NetworkFindings& findings) {
   SetTimer();
 }
 
+void VerificationRunner::Answer(const wire::AssignmentFollowed& followed) {
+  if (channel_) channel_->Send(followed);
+}
+
 void VerificationRunner::Connect(Duration timeout) {
   const auto on_message = [this](const wire::Message& message) {
+    if (const auto* assignment = std::get_if<wire::GuardAssignment>(&message)) return OnAssignment(*assignment);
     verification_.OnMessage(message, SteadyTime());
     SetTimer();
   };

@@ -20,6 +20,9 @@ class VerificationRunner : protected Verification::Actions {
 
  protected:
   void FinishProbes(const NetworkFindings& findings);
+  // The same channel carries the pod's assignment. An answer that finds no channel is lost, and asked for again.
+  virtual void OnAssignment(const wire::GuardAssignment& /*assignment*/) {}
+  void Answer(const wire::AssignmentFollowed& followed);
 
  private:
   void Connect(Duration timeout) final;

@@ -14,7 +14,10 @@ constexpr std::uint64_t kMessagesBetweenCatchUps = 16;
 NetworkTestThread::NetworkTestThread(const wire::Keyring& keyring, Handlers handlers)
     : keyring_(keyring),
       handlers_(std::move(handlers)),
-      link_(keyring, {[this] { server_->OnOperatorConnected(); },
+      link_(keyring, {[this] {
+                        server_->OnOperatorConnected();
+                        assignments_.OnOperatorConnected();
+                      },
                       [this](const wire::Message& message) { OnOperatorMessage(message); }}) {}
 
 NetworkTestThread::~NetworkTestThread() { loop_.Stop(); }
@@ -48,7 +51,7 @@ Result<> NetworkTestThread::Start(const IpAddress& address, wire::SupervisorPort
     plan.other_dns_servers.assign(dns.servers.begin() + 1, dns.servers.end());
     plan.dns_name = dns.zone;
   }
-  server_.emplace(static_cast<Actions&>(*this), std::move(plan));
+  server_.emplace(static_cast<NetworkTestServer::Actions&>(*this), std::move(plan));
   Tick();
   thread_ = std::jthread([this] { loop_.Run(); });
   return {};
@@ -85,27 +88,45 @@ bool NetworkTestThread::TellOperator(wire::Message message) {
 void NetworkTestThread::ServeGuard(io::StreamPtr stream) {
   const GuardId guard = ++last_guard_;
   guards_[guard].channel = std::make_unique<wire::Channel>(
-      std::move(stream),
-      [this](const std::string& pod, const std::string& key_id) { return wire::GuardKey(keyring_.Find(key_id), pod); },
+      std::move(stream), keyring_,
       wire::Channel::Handlers{[this, guard](const wire::Message& message) { OnGuardMessage(guard, message); },
                               [this, guard](const std::string&) { EndGuard(guard); }});
 }
 
 void NetworkTestThread::OnGuardMessage(GuardId guard, const wire::Message& message) {
-  if (GuardConnection& connection = guards_.at(guard); !std::exchange(connection.proven, true))
-    server_->OnGuardConnected(guard, connection.channel->identity(), connection.channel->key_id(), SteadyTime());
+  GuardConnection& connection = guards_.at(guard);
+  const std::string& pod = connection.channel->identity();
+  if (!std::exchange(connection.proven, true)) {
+    server_->OnGuardConnected(guard, pod, connection.channel->key_id(), SteadyTime());
+    if (connection.channel->encrypted()) encrypted_guards_[pod] = guard;
+    assignments_.OnGuardConnected(pod);
+  }
+  if (const auto* followed = std::get_if<wire::AssignmentFollowed>(&message))
+    return assignments_.OnFollowed(pod, *followed);
   // Short of CPU, the loop would begin every waiting test before it came round to the probes, and all would fail.
   if (++guard_messages_ % kMessagesBetweenCatchUps == 0) allowed_.CatchUp();
   if (!std::holds_alternative<wire::BeginTest>(message)) witness_.CatchUp();  // a leak that waits to be read must count
   server_->OnGuardMessage(guard, message, SteadyTime());
 }
 
+void NetworkTestThread::CloseGuard(GuardId guard) {
+  const auto closed = guards_.extract(guard);
+  const auto latest = closed ? encrypted_guards_.find(closed.mapped().channel->identity()) : encrypted_guards_.end();
+  if (latest != encrypted_guards_.end() && latest->second == guard) encrypted_guards_.erase(latest);
+}
+
+void NetworkTestThread::SendToGuardOf(const std::string& pod, const wire::GuardAssignment& assignment) {
+  if (const auto found = encrypted_guards_.find(pod); found != encrypted_guards_.end())
+    SendToGuard(found->second, assignment);
+}
+
 void NetworkTestThread::EndGuard(GuardId guard) {
-  guards_.erase(guard);
+  CloseGuard(guard);
   server_->OnGuardGone(guard);
 }
 
 void NetworkTestThread::OnOperatorMessage(const wire::Message& message) {
+  if (const auto* assignment = std::get_if<wire::Assignment>(&message)) return assignments_.OnAssignment(*assignment);
   const bool for_tests =
       std::holds_alternative<wire::RowAnswer>(message) || std::holds_alternative<wire::BreachedPods>(message);
   for_tests ? server_->OnOperatorMessage(message, SteadyTime()) : handlers_.on_message_for_proxy(message);

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "lib/wire/ports.h"
+#include "supervisor/assignment_relay.h"
 #include "supervisor/cluster_dns.h"
 #include "supervisor/network_test_server.h"
 #include "supervisor/operator_link.h"
@@ -11,8 +12,8 @@
 namespace proofbox::supervisor {
 
 // Gives a NetworkTestServer its sockets and its clock, on a thread of its own, so that tests and proxied traffic never
-// wait for each other. One other thread may call it.
-class NetworkTestThread : NetworkTestServer::Actions {
+// wait for each other. The same channels carry assignments, so it has their relay too. One other thread may call it.
+class NetworkTestThread : NetworkTestServer::Actions, AssignmentRelay::Actions {
  public:
   // These are called on that thread of its own.
   struct Handlers {
@@ -50,7 +51,9 @@ class NetworkTestThread : NetworkTestServer::Actions {
   void SetCutOff(const std::string& pod, bool cut_off) override { handlers_.set_cut_off(pod, cut_off); }
   std::string NewNonce() override;
   std::uint64_t WitnessOverruns() override { return witness_.Overruns(); }
-  void CloseGuard(GuardId guard) override { guards_.erase(guard); }
+  void CloseGuard(GuardId guard) override;
+  void Enforce(const wire::Assignment& assignment) override { handlers_.on_message_for_proxy(assignment); }
+  void SendToGuardOf(const std::string& pod, const wire::GuardAssignment& assignment) override;
 
   struct GuardConnection {
     std::unique_ptr<wire::Channel> channel;
@@ -65,6 +68,8 @@ class NetworkTestThread : NetworkTestServer::Actions {
   OperatorLink link_;
   std::optional<NetworkTestServer> server_;
   std::unordered_map<GuardId, GuardConnection> guards_;
+  std::unordered_map<std::string, GuardId> encrypted_guards_;  // the latest of each pod
+  AssignmentRelay assignments_{*this};
   GuardId last_guard_ = 0;
   std::uint64_t guard_messages_ = 0;
   io::ListenerPtr guard_listener_, link_listener_;

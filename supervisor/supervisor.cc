@@ -69,6 +69,10 @@ void Supervisor::Instruct(const Json& configuration) {
 void Supervisor::Follow(const wire::Message& message) {
   if (const auto* owners = std::get_if<wire::PodOwners>(&message)) proxy_.audit().Note(*owners);
   if (const auto* replicas = std::get_if<wire::Replicas>(&message)) proxy_.audit().Note(*replicas);
+  if (const auto* assignment = std::get_if<wire::Assignment>(&message)) {
+    proxy_.Assign(*assignment);
+    tests_.TellOperator(wire::AssignmentEnforced{assignment->pod, assignment->revision});
+  }
   const auto* configure = std::get_if<wire::Configure>(&message);
   if (configure == nullptr) return;
   proxy_.SetProxyLogin(configure->proxy_login);

@@ -49,6 +49,18 @@ Result<StringMap> Surroundings::CredentialSecretsOf(const std::string& ns) const
   return ForEach(client_, kPolicies, note, ns).map([&secrets] { return secrets; });
 }
 
+Result<policy::Findings> Surroundings::ReviewAgainstPolicy(const std::string& ns, const Json& sandbox,
+                                                           const Json& parts) const {
+  const std::string pool = TextAt(sandbox, "spec.poolRef.name");
+  const auto provider = pool.empty() ? kube::ApiResult<Json>(sandbox) : client_.Get(kPools, {ns, pool});
+  const auto policy = provider.and_then([&](const Json& found) {
+    return client_.Get(kPolicies, {ns, policy::PolicyNameOf(found)});
+  });
+  if (policy) return policy::ReviewAgainstPolicy(parts, *provider, *policy);
+  if (policy.error().not_found()) return policy::Findings();
+  return Fail("cannot get its pool or policy: ", policy.error().ToString());
+}
+
 Result<std::string> Surroundings::FindSandboxPod(const std::string& ns, const Selector& selector) const {
   std::string query = Cat(label::kRole, "=", role::kSandbox);
   if (const std::string more = selector.ToString(); !more.empty()) query += "," + more;

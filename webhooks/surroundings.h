@@ -15,6 +15,10 @@ class Surroundings {
 
   Result<StringMap> CredentialSecretsOf(const std::string& ns) const;
 
+  // The review of these parts of the Sandbox's spec against its pool and policy. If one of those does not exist yet,
+  // there is no finding, and the operator decides once it does.
+  Result<policy::Findings> ReviewAgainstPolicy(const std::string& ns, const Json& sandbox, const Json& parts) const;
+
   // The name of a sandbox pod that the selector matches, or nothing.
   Result<std::string> FindSandboxPod(const std::string& ns, const Selector& selector) const;
 

@@ -43,6 +43,16 @@ Answer ReviewBoundary(const Json& request, const Surroundings& surroundings) {
   return {{}, broken ? *broken : std::vector{"Stored policies were not checked: " + broken.error()}};
 }
 
+// What was accepted before stays so, or a narrower policy would keep a Sandbox from being suspended or given more time.
+Json NewOwnSettings(const Json& request) {
+  Json parts = Json::object();
+  for (const char* field : {"egress", "credentials", "env", "command"}) {
+    const Json& value = At(At(request, "object.spec"), field);
+    if (!value.is_null() && value != At(At(request, "oldObject.spec"), field)) parts[field] = value;
+  }
+  return parts;
+}
+
 Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings& surroundings) {
   const Json& object = At(request, "object");
   // A pool that is over a limit can still shrink, and a claim without a ttl need not wait for a lookup.
@@ -51,8 +61,11 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings
                            : IntegerAt(object, "spec.replicas") > IntegerAt(request, "oldObject.spec.replicas");
   auto bounds = bounded ? surroundings.BoundsOf(TextAt(request, "namespace")) : policy::Bounds();
   if (!bounds) return Fail(bounds.error());
-  if (At(object, "spec.podTemplate") != At(request, "oldObject.spec.podTemplate") &&
-      !policy::SecretsOfTemplate(object).empty()) {
+  const Json new_settings = NewOwnSettings(request);
+  const Json& env = ListAt(new_settings, "env");
+  if (std::any_of(env.begin(), env.end(), [](const Json& each) { return each.contains("valueFrom"); }) ||
+      (At(object, "spec.podTemplate") != At(request, "oldObject.spec.podTemplate") &&
+       !policy::SecretsOfTemplate(object).empty())) {
     const auto secrets = surroundings.CredentialSecretsOf(TextAt(request, "namespace"));
     if (!secrets) return Fail(secrets.error());
     bounds->credential_secrets = *secrets;
@@ -62,6 +75,11 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const Surroundings
     answer.findings = policy::Review(kind, object, *bounds);
   } else if (bounded) {
     policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);
+  }
+  if (answer.findings.empty() && !new_settings.empty()) {
+    const auto findings = surroundings.ReviewAgainstPolicy(TextAt(request, "namespace"), object, new_settings);
+    if (!findings) return Fail(findings.error());
+    answer.findings = *findings;
   }
   for (const policy::Finding& warning : policy::AdviseOnSandbox(object, At(request, "oldObject"))) {
     answer.warnings.push_back(warning.ToString());

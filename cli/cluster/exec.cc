@@ -28,6 +28,8 @@ int Exec(const Kubectl& kubectl, const std::string& name, const Execution& execu
   if (execution.tty) arguments.emplace_back("--tty");
   if (!execution.container.empty()) arguments.push_back("--container=" + execution.container);
   arguments.emplace_back("--");
+  if (sandbox->own && !sandbox->own->env.empty())
+    arguments.insert(arguments.end(), {Cat(kGuardFolder, "/guard"), "exec", "--"});
   if (!execution.tool.empty())
     arguments.insert(arguments.end(), {Cat(kGuardFolder, "/guard"), "run", execution.tool, "--"});
   arguments.insert(arguments.end(), execution.command.begin(), execution.command.end());
@@ -48,6 +50,7 @@ int Run(const Kubectl& kubectl, const NewSandbox& wanted, const Execution& execu
   const std::string prefix = wanted.pool.substr(0, std::min(wanted.pool.find('.'), kLongestPrefix)) + "-";
   object["metadata"] = wanted.name.empty() ? Json{{"generateName", prefix}} : Json{{"name", wanted.name}};
   if (!wanted.ttl.empty()) object["spec"].update({{"ttl", wanted.ttl}, {"shutdownPolicy", "Delete"}});
+  if (const auto added = AddOwnSettings(wanted.own, object["spec"]); !added) return NotRun(console, added.error());
   const auto created = kubectl.Create(object);
   if (!created) return NotRun(console, created.error());
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/cluster/own_setting_flags.h"
 #include "cli/cluster/waiting.h"
 
 namespace proofbox::cli {
@@ -20,6 +21,7 @@ int Exec(const Kubectl& kubectl, const std::string& name, const Execution& execu
 struct NewSandbox {
   std::string pool, name, ttl;
   bool remove = false;
+  OwnSettingFlags own;
 };
 
 int Run(const Kubectl& kubectl, const NewSandbox& wanted, const Execution& execution, const Console& console);

@@ -16,7 +16,7 @@ volatile std::sig_atomic_t interruption = 0;
 bool IsStuck(const Sandbox& sandbox) {
   const Conditions& conditions = sandbox.status.conditions;
   return IsTrue(conditions, kFinished) || sandbox.suspended || HasReason(conditions, kReady, reason::kInvalidSpec) ||
-         HasReason(conditions, kReady, reason::kPoolNotFound);
+         HasReason(conditions, kReady, reason::kPoolNotFound) || HasReason(conditions, kReady, reason::kExceedsPolicy);
 }
 
 }  // namespace

@@ -93,13 +93,32 @@ class Ceilings {
   std::map<std::string, StringMap> labels_, secrets_;  // by namespace
 };
 
-void CheckOne(const Manifest& manifest, const policy::Bounds& bounds, Printer& printer) {
+// Nothing unless its pool and its policy are among the files.
+policy::Findings ReviewAgainstPolicy(const Json& sandbox, const Manifests& manifests) {
+  const auto find = [&](Kind kind, const std::string& name) -> const Json* {
+    for (const Manifest& each : manifests.read) {
+      const Json& metadata = At(each.object(), "metadata");
+      if (each.kind() == kind && TextAt(metadata, "name") == name &&
+          TextAt(metadata, "namespace") == TextAt(sandbox, "metadata.namespace"))
+        return &each.object();
+    }
+    return nullptr;
+  };
+  const std::string pool = TextAt(sandbox, "spec.poolRef.name");
+  const Json* provider = pool.empty() ? &sandbox : find(Kind::kSandboxPool, pool);
+  const Json* policy = provider != nullptr ? find(Kind::kSandboxPolicy, policy::PolicyNameOf(*provider)) : nullptr;
+  return policy != nullptr ? policy::ReviewAgainstPolicy(At(sandbox, "spec"), *provider, *policy) : policy::Findings();
+}
+
+void CheckOne(const Manifest& manifest, const Manifests& all, const policy::Bounds& bounds, Printer& printer) {
   policy::Findings errors = CheckEnvelope(manifest.object());
   policy::JudgedPolicy judged;
   if (manifest.kind() == Kind::kSandboxPolicy) {
     judged = policy::JudgePolicy(At(manifest.object(), "spec"), bounds);
   } else if (const auto kind = manifest.kind()) {
     judged.findings = policy::Review(*kind, manifest.object(), bounds);
+    if (kind == Kind::kSandbox && judged.findings.empty())
+      judged.findings = ReviewAgainstPolicy(manifest.object(), all);
   }
   errors.insert(errors.end(), judged.findings.begin(), judged.findings.end());
   printer.Add(manifest, errors, true);
@@ -137,7 +156,7 @@ int Check(const Manifests& manifests, const policy::Bounds& of_chart, const Cons
   for (const Manifest& manifest : manifests.read) {
     if (!manifest.IsOurs()) continue;
     ++objects;
-    CheckOne(manifest, ceilings.For(TextAt(manifest.object(), "metadata.namespace")), printer);
+    CheckOne(manifest, manifests, ceilings.For(TextAt(manifest.object(), "metadata.namespace")), printer);
   }
   if (objects == 0 && manifests.unreadable.empty())
     console.Note(Cat("no object in these files is of ", kApiVersion, "."));

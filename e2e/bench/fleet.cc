@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "e2e/bench/simulated_guard.h"
+#include "lib/base/crypto.h"
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/io/quota.h"
@@ -27,7 +28,7 @@ struct SimulatedPod {
   bool ours = false;
   std::string node;
   bool ready = false;
-  std::string address, node_address, supervisor, key;
+  std::string address, node_address, supervisor, key, key_secret;
 };
 
 SimulatedPod Read(const Json& object) {
@@ -40,6 +41,7 @@ SimulatedPod Read(const Json& object) {
     pod.ready |= each["type"] == "Ready" && each["status"] == "True";
   const Json& guard = ListAt(object, "spec.initContainers").at(0);
   pod.supervisor = Split(StringsAt(guard, "args").at(1), '=').back();
+  for (const Json& variable : guard.at("env")) pod.key_secret += TextAt(variable, "valueFrom.secretKeyRef.name");
   pod.key = TextAt(guard.at("env").back(), "value");
   return pod;
 }
@@ -106,8 +108,10 @@ class Fleet {
       return client_.PatchStatus(kube::kPods, pod->meta, status).map(record);
     }
     if (!IsReleased(pod->meta.uid)) {
-      loop_.Post([this, pod] { StartGuard(*pod); });
-      return std::nullopt;
+      return SharedKeyPartOf(*pod).map([&](const std::string& shared_part) {
+        loop_.Post([this, pod, shared_part] { StartGuard(*pod, wire::JoinKeyParts(pod->key, shared_part)); });
+        return kube::Recheck();
+      });
     }
     static const Json kRunning =
         Json::parse(R"({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],
@@ -139,7 +143,17 @@ class Fleet {
     return released_.contains(uid);
   }
 
-  void StartGuard(const SimulatedPod& pod) {
+  // As a kubelet would, it reads each Secret once.
+  kube::ApiResult<std::string> SharedKeyPartOf(const SimulatedPod& pod) {
+    const std::scoped_lock lock(mutex_);
+    std::string& part = shared_key_parts_[{pod.meta.key.ns, pod.key_secret}];
+    if (!part.empty()) return part;
+    return client_.Get(kube::kSecrets, {pod.meta.key.ns, pod.key_secret}).map([&part](const Json& secret) {
+      return part = DecodeBase64(TextAt(secret, "data.key")).value();
+    });
+  }
+
+  void StartGuard(const SimulatedPod& pod, const std::string& key) {
     if (guards_.contains(pod.meta.uid) || !pods_.Find(pod.meta.key)) return;
     GuardReport report = report_;
     report.pod_uid = report.kernel.boot_id = pod.meta.uid;
@@ -152,9 +166,8 @@ class Fleet {
       queue_.Add(meta.key);
     };
     const Endpoint supervisor{IpAddress::Parse(pod.supervisor).value(), wire::kSupervisorPorts.guard};
-    guards_[pod.meta.uid] =
-        std::make_shared<SimulatedGuard>(sockets_, SimulatedGuard::Identity{supervisor, pod.meta.key.name, pod.key},
-                                         report, pod.node_address, on_release);
+    guards_[pod.meta.uid] = std::make_shared<SimulatedGuard>(
+        sockets_, SimulatedGuard::Identity{supervisor, pod.meta.key.name, key}, report, pod.node_address, on_release);
   }
 
   io::Loop& loop_;
@@ -171,6 +184,7 @@ class Fleet {
   std::mutex mutex_;
   std::set<std::string> starting_, released_;
   std::set<ObjectKey> waiting_;
+  std::map<ObjectKey, std::string> shared_key_parts_;
 };
 
 Result<> Run(const std::string& evidence_file, std::vector<std::string> node_addresses) {

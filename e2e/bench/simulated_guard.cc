@@ -8,6 +8,7 @@ namespace proofbox::fleet {
 SimulatedGuard::SimulatedGuard(io::SocketReserve& sockets, Identity identity, const GuardReport& report,
                                const std::string& node_address, io::Callback on_release)
     : VerificationRunner(sockets, std::move(identity), report, {}),
+      follower_(*this, report.pod_uid, {}),
       sockets_(sockets),
       findings_{.addresses = report.addresses, .routes = {Route::kTcp4, Route::kUdp4}, .dns = DnsOutcome::kSilent},
       on_release_(std::move(on_release)) {

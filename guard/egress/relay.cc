@@ -74,9 +74,10 @@ void Relay::Forward(const io::StreamPtr& client, const std::string& target) {
   DialSupervisor([this, client, target](const auto& supervisor) {
     if (!supervisor) return Refuse(*client, target, supervisor.error());
     if (target.empty()) return Join(client, *supervisor);
-    Ask(*supervisor, "CONNECT", target, kTimeToConnect, [this, client, supervisor](const Result<std::string>& head) {
-      HasStatus(head, 200) && !refusal_ ? Join(client, *supervisor) : client->ResetWhenDelivered();
-    });
+    Ask(*supervisor, "CONNECT", target, kTimeToConnect,
+        [this, client, supervisor, closings = closings_](const Result<std::string>& head) {
+          HasStatus(head, 200) && closings == closings_ ? Join(client, *supervisor) : client->ResetWhenDelivered();
+        });
   });
 }
 
@@ -104,6 +105,13 @@ void Relay::LookUp(const std::string& name, const std::function<void(const Resul
 void Relay::CutOff(const std::string& why) {
   if (!refusal_) log::Warning("the workload is cut off", {{"why", why}});
   refusal_ = wire::Refusal{wire::kDenied, "the sandbox is cut off: " + why};
+  CloseConnections();
+}
+
+void Relay::RequireSequence(std::int64_t sequence) { preamble_ = wire::RelayPreamble(key_, pod_, sequence); }
+
+void Relay::CloseConnections() {
+  ++closings_;
   for (const auto& entry : std::list(clients_)) {
     if (const io::StreamPtr client = entry.lock()) client->Close();
   }

@@ -18,8 +18,10 @@ namespace proofbox::guard {
 // It starts closed, and must last as long as the loop runs.
 class Relay {
  public:
-  Relay(io::Loop& loop, const Endpoint& proxy, std::string preamble)
-      : loop_(loop), proxy_(proxy), preamble_(std::move(preamble)) {}
+  Relay(io::Loop& loop, const Endpoint& proxy, std::string pod, std::string key)
+      : loop_(loop), proxy_(proxy), pod_(std::move(pod)), key_(std::move(key)) {
+    RequireSequence(0);
+  }
 
   // The client speaks to the supervisor as to a proxy. With a `target`, which is HOST:PORT, the relay asks for that
   // connection on its behalf, and resets the client if it is refused.
@@ -30,6 +32,9 @@ class Relay {
   void LookUp(const std::string& name, const std::function<void(const Result<Ports>&)>& done);
 
   void SetLimit(std::size_t connections) { limit_ = connections; }
+  // From now on, only a supervisor that has this assignment of the pod's, or a later one, serves a new connection.
+  void RequireSequence(std::int64_t sequence);
+  void CloseConnections();
   void Open() { refusal_.reset(); }
 
   // Ends every connection, and refuses new ones until it is opened again.
@@ -44,7 +49,9 @@ class Relay {
 
   io::Loop& loop_;
   const Endpoint proxy_;
-  const std::string preamble_;
+  const std::string pod_, key_;
+  std::string preamble_;
+  int closings_ = 0;
   std::optional<wire::Refusal> refusal_ = wire::Refusal{wire::kUnavailable, "the sandbox is being verified again"};
   std::list<std::weak_ptr<io::Stream>> clients_;
   io::Quota quota_;

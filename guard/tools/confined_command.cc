@@ -14,7 +14,6 @@
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
 #include "guard/tools/launch.h"
-#include "lib/base/subprocess.h"
 #include "lib/base/units.h"
 
 namespace proofbox::guard {
@@ -35,8 +34,7 @@ void ConfirmConfinement(pid_t keeper) {
 int BecomeCommand(const ConfinedCommand& confined) {
   const pid_t keeper = getppid();
   const bool landlock = confined.files == FileConfinement::kLandlock;
-  std::vector<std::string> words = confined.command;
-  const std::vector<char*> arguments = ExecPointers(words);
+
   Checked(setsid(), "setsid");
   if (landlock) ConfineWithLandlock(confined.grants);
   DropCapabilities();
@@ -48,10 +46,7 @@ int BecomeCommand(const ConfinedCommand& confined) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  execvp(arguments[0], arguments.data());
-  const CallError failure("cannot run " + Quote(words[0]));
-  Say(Cat(failure.what(), ". It must be on a path that tool ", Quote(confined.tool.name), " may read."));
-  return failure.error == ENOENT ? kExitNotFound : kExitCannotExecute;
+  return Become(confined.program, Cat(" It must be on a path that tool ", Quote(confined.tool.name), " may read."));
 }
 
 }  // namespace

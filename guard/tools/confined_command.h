@@ -6,13 +6,14 @@
 
 #include "guard/confine/grant.h"
 #include "guard/confine/mount_namespace.h"
+#include "guard/tools/program.h"
 #include "guard/tools/proofs.h"
 
 namespace proofbox::guard {
 
 struct ConfinedCommand {
   Tool tool;
-  std::vector<std::string> command;
+  Program program;
   FileConfinement files{};
   Grants grants;
   Identity identity;

@@ -97,7 +97,7 @@ int Launch(const RunOptions& options) {
   KeepOnlyStandardStreams();
   const FileConfinement files = ValueOrThrow(ProveRestrictions(catalogue.chosen));
   const Scratch scratch;
-  const ConfinedCommand confined{catalogue.chosen, options.command, files, GrantsOf(catalogue, scratch.path())};
+  const ConfinedCommand confined{catalogue.chosen, options.program, files, GrantsOf(catalogue, scratch.path())};
   SetEnvironment(confined, scratch.path());
   const auto filler = files == FileConfinement::kMounts ? PipeFileInput() : std::nullopt;
   const int status = RunKeeper(confined);

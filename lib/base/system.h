@@ -21,6 +21,8 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return fd_; }
+  // For a new owner.
+  int Release() { return std::exchange(fd_, -1); }
 
  private:
   int fd_ = -1;

@@ -135,10 +135,11 @@ ApiResult<Json> Client::ListForWatch(const Resource& resource, const std::string
 }
 
 ApiResult<> Client::ForEach(const Resource& resource, const std::string& selector, const std::string& ns,
-                            const std::function<bool(const Json&)>& visit) const {
+                            const std::function<bool(const Json&)>& visit, const std::string& name) const {
+  const std::string only_named = name.empty() ? "" : "&fieldSelector=" + Escape("metadata.name=" + name);
   std::string next;
   do {
-    const auto page = Call(resource, "GET", PagePath(resource, ns, selector, next), nullptr);
+    const auto page = Call(resource, "GET", PagePath(resource, ns, selector, next) + only_named, nullptr);
     if (!page) return tl::unexpected(page.error());
     if (!std::ranges::all_of(ListAt(*page, "items"), visit)) break;
     next = TextAt(*page, "metadata.continue");

@@ -1,1 +1,2 @@
-proofbox_library(net proofbox_io OpenSSL::SSL ${NGHTTP2_LIBRARY})
+# By name, so that static programs get the archives.
+proofbox_library(net proofbox_io ssl crypto nghttp2)

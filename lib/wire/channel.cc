@@ -1,13 +1,14 @@
 #include "lib/wire/channel.h"
 
 #include "lib/base/crypto.h"
-#include "lib/wire/keys.h"
+#include "lib/net/shared_key_tls.h"
 #include "lib/wire/seal.h"
 
 namespace proofbox::wire {
 namespace {
 
-constexpr std::string_view kProtocol = "proofbox/1";
+constexpr std::string_view kVersion1 = "proofbox/1";
+constexpr char kTlsHandshake = 0x16;
 constexpr std::size_t kLongestGreeting = 512;
 constexpr std::size_t kLongestMessage = 2 << 20;
 constexpr std::size_t kMostUnsent = 16 << 20;
@@ -16,25 +17,50 @@ constexpr Duration kTimeToProveKey = 10s;
 }  // namespace
 
 struct Channel::State : std::enable_shared_from_this<State> {
-  void Greet(io::StreamPtr connected, const std::string& key) {
+  void Connect(io::StreamPtr connected, const std::string& key) {
     Attach(std::move(connected));
-    const std::string greeting = Cat(kProtocol, " ", identity, " ", KeyIdOf(key), " ", RandomHex(16));
-    stream->Write(greeting + "\n");
-    ReadLine(kLongestGreeting, [this, key, greeting](const std::string& reply) {
-      Open({key, greeting + "\n" + reply, Side::kClient});
+    net::ConnectWithKey(stream, Cat(identity, " ", KeyIdOf(key)), key, OpenIfProven());
+  }
+
+  void Accept(io::StreamPtr accepted, Keyring keyring) {
+    Attach(std::move(accepted));
+    stream->ReadSome([self = shared_from_this(), keyring = std::move(keyring)](const Result<std::string_view>& data) {
+      if (self->ended) return;
+      if (!data || data->empty()) return self->End(data ? "the peer closed the connection" : data.error());
+      self->stream->Unread(*data);
+      data->front() == kTlsHandshake ? self->AcceptTls(keyring) : self->AcceptVersion1(keyring);
     });
   }
 
-  void AwaitGreeting(io::StreamPtr accepted, KeyLookup key_for) {
-    Attach(std::move(accepted));
-    ReadLine(kLongestGreeting, [this, key_for = std::move(key_for)](const std::string& greeting) {
+  void AcceptTls(const Keyring& keyring) {
+    const auto key_for = [this, keyring](const std::string& key_name) {
+      const auto words = Split(key_name, ' ');
+      identity = words.front();
+      key_id = words.back();
+      return GuardKey(keyring.Find(key_id), identity);
+    };
+    net::AcceptWithKey(stream, key_for, OpenIfProven());
+  }
+
+  net::HandshakeDone OpenIfProven() {
+    return [self = shared_from_this()](const auto& proven) {
+      if (!self->ended) proven ? self->Open() : self->End("no TLS with the pod's key: " + proven.error().why);
+    };
+  }
+
+  void AcceptVersion1(const Keyring& keyring) {
+    ReadLine(kLongestGreeting, [this, keyring](const std::string& greeting) {
       const auto words = Split(greeting, ' ');
-      if (words.size() != 4 || words[0] != kProtocol) return End(Cat("the peer does not speak ", kProtocol));
+      if (words.size() != 4 || words[0] != kVersion1) return End("the peer is no guard");
       identity = words[1];
       key_id = words[2];
       const std::string reply = RandomHex(16);
-      stream->Write(reply + "\n");
-      Open({key_for(identity, key_id), greeting + "\n" + reply, Side::kServer});
+      seal.emplace(Version1GuardKey(keyring.Find(key_id), identity), greeting + "\n" + reply, Side::kServer);
+      // Each side proves its key with an empty line first, so that a stranger can make it buffer next to nothing.
+      stream->Write(Cat(reply, "\n", seal->Wrap(""), "\n"));
+      ReadLine(kLongestGreeting, [this](const std::string& proof) {
+        seal->Unwrap(proof) ? Open() : End("the peer does not hold the same key");
+      });
     });
   }
 
@@ -43,18 +69,12 @@ struct Channel::State : std::enable_shared_from_this<State> {
     stream->CloseAfter(kTimeToProveKey);
   }
 
-  void Open(Seal agreed) {
-    seal = std::move(agreed);
+  void Open() {
     open = true;
-    // Each side proves its key with an empty line first, so that a stranger can make it buffer next to nothing.
-    Send("");
+    stream->CancelDeadline();
+    stream->Hold(nullptr);
     for (const std::string& payload : std::exchange(waiting, {})) Send(payload);
-    ReadLine(kLongestGreeting, [this](const std::string& proof) {
-      if (!seal->Unwrap(proof)) return End("the peer does not hold the same key");
-      stream->CancelDeadline();
-      stream->Hold(nullptr);
-      ReadMessages();
-    });
+    ReadMessages();
   }
 
   // All that has come is handled in one turn. A turn for each message would fall ever further behind a busy peer.
@@ -124,13 +144,13 @@ Channel::Channel(io::SocketReserve& sockets, const Endpoint& server, std::string
   sockets.Dial(server, dial_timeout, [state = state_, server, key = std::move(key)](Result<io::StreamPtr> stream) {
     if (state->ended) return;
     if (!stream) return state->End(Cat("cannot connect to ", server.ToString(), ": ", stream.error()));
-    state->Greet(*stream, key);
+    state->Connect(*stream, key);
   });
 }
 
-Channel::Channel(io::StreamPtr client, KeyLookup key_for, Handlers handlers) : state_(std::make_shared<State>()) {
+Channel::Channel(io::StreamPtr guard, Keyring keyring, Handlers handlers) : state_(std::make_shared<State>()) {
   state_->handlers = std::move(handlers);
-  state_->AwaitGreeting(std::move(client), std::move(key_for));
+  state_->Accept(std::move(guard), std::move(keyring));
 }
 
 Channel::Channel(io::StreamPtr encrypted, Handlers handlers) : state_(std::make_shared<State>()) {
@@ -148,5 +168,6 @@ std::size_t Channel::unsent() const { return state_->stream ? state_->stream->un
 
 const std::string& Channel::identity() const { return state_->identity; }
 const std::string& Channel::key_id() const { return state_->key_id; }
+bool Channel::encrypted() const { return state_->open && !state_->seal; }
 
 }  // namespace proofbox::wire

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/io/socket_reserve.h"
+#include "lib/wire/keys.h"
 #include "lib/wire/messages.h"
 
 namespace proofbox::wire {
@@ -17,12 +18,12 @@ class Channel {
     std::function<void(const Message&)> on_message;
     std::function<void(const std::string& why)> on_closed;
   };
-  using KeyLookup = std::function<std::string(const std::string& identity, const std::string& key_id)>;
 
-  // The two ends of `proofbox/1`, which signs each line.
+  // A guard's end, over TLS with its key.
   Channel(io::SocketReserve& sockets, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
           Duration dial_timeout = 1s);
-  Channel(io::StreamPtr client, KeyLookup key_for, Handlers handlers);
+  // A supervisor's end. It also takes `proofbox/1`, in which running pods sign each line and hide nothing.
+  Channel(io::StreamPtr guard, Keyring keyring, Handlers handlers);
   // Either end of a stream whose peer TLS has authenticated.
   Channel(io::StreamPtr encrypted, Handlers handlers);
   Channel(const Channel&) = delete;
@@ -37,6 +38,7 @@ class Channel {
   // The client's name. It is proven once a message has come.
   const std::string& identity() const;
   const std::string& key_id() const;
+  bool encrypted() const;
 
  private:
   struct State;

@@ -6,8 +6,8 @@
 
 #include "lib/evidence/leaks.h"
 
-// `proofbox/1`, between a guard and a supervisor. Running pods keep their guard across upgrades, so members are only
-// ever added, and a reader passes over members and types that it does not know.
+// Between a guard and a supervisor, over TLS or `proofbox/1`. Running pods keep their guard across upgrades, so members
+// are only ever added, and a reader passes over members and types that it does not know.
 namespace proofbox::wire {
 
 // To the guard: ahead of its first plan, and whenever the policy changes.

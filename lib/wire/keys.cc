@@ -11,7 +11,21 @@ std::string KeyIdOf(std::string_view key) {
 
 std::string LinkKey(std::string_view policy_key) { return Cat(KeyIdOf(policy_key), ".", Sign(policy_key, {"link"})); }
 
+std::string PodKeyPart(std::string_view policy_key, std::string_view pod) {
+  return Cat(KeyIdOf(policy_key), ".", Sign(policy_key, {"pod-part", pod}));
+}
+
+std::string SharedKeyPart(std::string_view policy_key) { return Sign(policy_key, {"shared-part"}); }
+
+std::string JoinKeyParts(std::string_view pod_part, std::string_view shared_part) {
+  return Cat(KeyIdOf(pod_part), ".", Sign(shared_part, {pod_part}));
+}
+
 std::string GuardKey(std::string_view policy_key, std::string_view pod) {
+  return JoinKeyParts(PodKeyPart(policy_key, pod), SharedKeyPart(policy_key));
+}
+
+std::string Version1GuardKey(std::string_view policy_key, std::string_view pod) {
   return Cat(KeyIdOf(policy_key), ".", Sign(policy_key, {"guard", pod}));
 }
 
@@ -22,17 +36,25 @@ std::string Keyring::Find(std::string_view id) const {
   return RandomHex(32);
 }
 
-std::string RelayPreamble(std::string_view guard_key, std::string_view pod) {
-  return Cat("proofbox-relay/1 ", pod, " ", KeyIdOf(guard_key), " ", Sign(guard_key, {"relay"}));
+std::string RelayPreamble(std::string_view guard_key, std::string_view pod, std::int64_t sequence) {
+  return Cat("proofbox-relay/2 ", pod, " ", KeyIdOf(guard_key), " ", sequence, " ",
+             Sign(guard_key, {"relay", Cat(sequence)}));
 }
 
 std::optional<RelayIdentity> AuthenticateRelay(const Keyring& keyring, std::string_view preamble) {
   const auto words = Split(preamble, ' ');
-  if (words.size() != 4) return std::nullopt;
-  const RelayIdentity claimed{std::string(words[1]), std::string(words[2])};
-  const std::string key = GuardKey(keyring.Find(claimed.key_id), claimed.pod);
-  if (!EqualInConstantTime(preamble, RelayPreamble(key, claimed.pod))) return std::nullopt;
-  return claimed;
+  if (words.size() < 4) return std::nullopt;
+  RelayIdentity claimed{std::string(words[1]), std::string(words[2])};
+  const std::string policy_key = keyring.Find(claimed.key_id);
+  std::string genuine;
+  if (words[0] == "proofbox-relay/1") {
+    genuine = Cat(words[0], " ", claimed.pod, " ", KeyIdOf(policy_key), " ",
+                  Sign(Version1GuardKey(policy_key, claimed.pod), {"relay"}));
+  } else {
+    claimed.sequence = static_cast<std::int64_t>(ParseUnsigned(words[3]).value_or(0));
+    genuine = RelayPreamble(GuardKey(policy_key, claimed.pod), claimed.pod, claimed.sequence);
+  }
+  return EqualInConstantTime(preamble, genuine) ? std::optional(claimed) : std::nullopt;
 }
 
 }  // namespace proofbox::wire

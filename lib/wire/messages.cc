@@ -3,14 +3,6 @@
 #include "lib/wire/json_forms.h"
 
 template <class T>
-struct nlohmann::adl_serializer<std::optional<T>> {
-  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
-  static void from_json(const json& in, std::optional<T>& value) {
-    value = in.is_null() ? std::nullopt : std::optional(in.get<T>());
-  }
-};
-
-template <class T>
 struct nlohmann::adl_serializer<std::shared_ptr<const T>> {
   static void to_json(json& out, const std::shared_ptr<const T>& value) { out = value ? json(*value) : json(); }
   static void from_json(const json& in, std::shared_ptr<const T>& value) {
@@ -55,53 +47,31 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BreachedPods, pods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PodOwner, pod, sandbox, uid, since)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PodOwners, owners, forget_others)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardAssignment, pod_uid, revision, sequence, has_own_rules,
+                                                egress_digest, env, command)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssignedCredential, name, secret, value, hosts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, pod, revision, egress, credentials, for_guard)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssignmentEnforced, pod, revision)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssignmentKept, pod)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AssignmentFollowed, pod, pod_uid, revision, error, command_result)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replicas, pods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Configure, configuration, proxy_login)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Configured, digest, missing_credentials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Traffic, allowed, denied, failed, bytes_out, bytes_in)
 
-namespace {
-
-template <std::size_t Index = 0>
-Message DecodeAs(const std::string& type, const Json& value) {
-  if constexpr (Index == std::variant_size_v<Message>) {
-    return Unknown{};
-  } else {
-    using Body = std::variant_alternative_t<Index, Message>;
-    if (type != Body::kType) return DecodeAs<Index + 1>(type, value);
-    if constexpr (std::is_empty_v<Body>) {
-      return Body{};
-    } else {
-      return value.get<Body>();
-    }
-  }
-}
-
-}  // namespace
-
 std::string Encode(const Message& message) {
   return std::visit(
       []<class Body>(const Body& body) {
-        Json value;
-        if constexpr (!std::is_empty_v<Body>) value = body;
+        Json value = WithType(body);
         // `proofbox/1` demands these members of a decision, though no guard acts on them.
         if constexpr (std::is_same_v<Body, Decision>)
           value.update({{"test_id", ""}, {"breach", false}, {"send_whole", false}});
-        value["type"] = Body::kType;
         return Dump(value);
       },
       message);
 }
 
-Result<Message> Decode(std::string_view text) {
-  const auto value = ParseJson(text);
-  if (!value) return Fail("cannot read a message: ", value.error());
-  try {
-    return DecodeAs(TextAt(*value, "type"), *value);
-  } catch (const std::exception& error) {
-    return Fail("cannot read a message: ", error.what());
-  }
-}
+Result<Message> Decode(std::string_view text) { return DecodeByType<Message>(text); }
 
 }  // namespace wire
 }  // namespace proofbox

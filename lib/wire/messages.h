@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "lib/base/result.h"
+#include "lib/wire/assignment.h"
 #include "lib/wire/guard_messages.h"
 #include "lib/wire/link_messages.h"
 
@@ -15,7 +16,8 @@ struct Unknown {
 
 using Message = std::variant<Unknown, Instructions, BeginTest, ProbePlan, Report, SameReport, Decision, CutOff, Retest,
                              LeakNotice, PodRow, Heartbeat, RowClosed, RowAnswer, BreachedPods, PodOwners, Replicas,
-                             ControlRequest, Configure, Configured, Traffic>;
+                             ControlRequest, Configure, Configured, Traffic, Assignment, AssignmentEnforced,
+                             AssignmentKept, GuardAssignment, AssignmentFollowed>;
 
 // One line of JSON.
 std::string Encode(const Message& message);

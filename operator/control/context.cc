@@ -10,9 +10,9 @@ namespace {
 
 // These come and go in ordinary work, and an event for each would cost more writes than the work itself.
 bool IsRoutine(const std::string& why) {
-  constexpr std::array kRoutine = {reason::kFilling,   reason::kPoolFull,           reason::kNoPod,
-                                   reason::kStarting,  reason::kSupervisorNotReady, reason::kVerifying,
-                                   reason::kSuspending};
+  constexpr std::array kRoutine = {
+      reason::kFilling,   reason::kPoolFull,   reason::kNoPod,   reason::kStarting, reason::kSupervisorNotReady,
+      reason::kVerifying, reason::kSuspending, reason::kApplying};
   return std::ranges::count(kRoutine, why) > 0;
 }
 
@@ -49,7 +49,8 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
   const Condition* is = FindCondition(after, kReady);
   if (is != nullptr && !IsRoutine(is->cause->reason) && (was == nullptr || was->cause->reason != is->cause->reason)) {
     const bool warning = is->status != Truth::kTrue && is->cause->reason != reason::kPodSucceeded &&
-                         is->cause->reason != reason::kExpired && is->cause->reason != reason::kSuspended;
+                         is->cause->reason != reason::kCommandSucceeded && is->cause->reason != reason::kExpired &&
+                         is->cause->reason != reason::kSuspended;
     events.Record({resource, seen, warning, is->cause->reason, is->cause->message});
   }
   return {};

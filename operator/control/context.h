@@ -22,6 +22,7 @@ struct Context {
   std::function<std::optional<Cause>(const ObjectKey& policy)> supervisor_trouble;
   std::function<void(LinkId link, const wire::RowAnswer& answer)> answer_row;
   std::function<std::optional<Connections>(const Pod& pod)> node_control;
+  std::function<void(LinkId link, const wire::Assignment& assignment)> assign;
   std::function<TimePoint()> now = WallTime;
   std::function<Instant()> steady_now = SteadyTime;
   std::function<std::string()> unique = [] { return RandomHex(16); };

@@ -48,8 +48,10 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
                metrics,
                [this](const ObjectKey& policy) { return links_.Trouble(policy); },
                [this](LinkId link, const wire::RowAnswer& answer) { links_.Send(link, answer); },
-               [this](const Pod& pod) { return node_controls_.Get(pod.node, pod.host_ip); }},
-      sandboxes_(context_),
+               [this](const Pod& pod) { return node_controls_.Get(pod.node, pod.host_ip); },
+               [this](LinkId link, const wire::Assignment& assignment) { links_.Send(link, assignment); }},
+      assigner_(context_, sandbox_queue_, secret_queue_),
+      sandboxes_(context_, assigner_),
       verifier_(context_),
       node_controls_(std::bind_front(&SupervisorLinks::TryToConnect, &links_),
                      [this](const std::string& node) { VerifyAgain(cluster_.pods.Tagged(tag::OnNode(node))); }),
@@ -58,12 +60,17 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
                      WakeWaiting(tag::In(policy.ns));
                    },
                    std::bind_front(&Controllers::OnSupervisorMessage, this),
-                   [this](LinkId link) { cluster_.rows.CloseAllOf(link); }}) {
+                   std::bind_front(&Assignments::OnLinkOpened, &assignments()),
+                   [this](LinkId link) {
+                     cluster_.rows.CloseAllOf(link);
+                     assignments().OnLinkClosed(link);
+                   }}) {
   Subscribe();
   SubscribeVerdicts();
 }
 
 void Controllers::OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message) {
+  if (assigner_.OnMessage(link, policy, message)) return;
   if (const auto* row = std::get_if<wire::PodRow>(&message)) return OnRow(link, policy, *row);
   if (const auto* traffic = std::get_if<wire::Traffic>(&message))
     return context_.metrics.CountTraffic(policy, *traffic);
@@ -140,8 +147,13 @@ void Controllers::Subscribe() {
   OnSpecChange<SandboxPolicy>(cluster_.policies,
                               [this](const SandboxPolicy& policy) { WakeWaiting(tag::In(policy.meta.key.ns)); });
   cluster_.pods.Subscribe([this](const Pod* before, const Pod* after) {
+    if (before != nullptr && before->is_supervisor && before->ready &&
+        (after == nullptr || !after->ready || after->meta.deleting))
+      assigner_.OnSupervisorsChanged(before->policy());
     if (after != nullptr) return TellOwner(*after);
-    if (before != nullptr) links_.SetOwner(before->policy(), {before->meta.key.name});
+    if (before == nullptr) return;
+    links_.SetOwner(before->policy(), {before->meta.key.name});
+    assigner_.OnPodGone(before->meta.key);
   });
   OnAnyChange<Pod>(cluster_.pods, [this](const Pod& pod) { OnPod(pod); });
   OnAnyChange<RuntimeClass>(cluster_.runtime_classes, [this](const RuntimeClass&) { WakeWaiting(tag::kAnywhere); });
@@ -171,6 +183,8 @@ void Controllers::OnSandbox(const Sandbox* before, const Sandbox* after) {
   const ObjectKey& key = (after != nullptr ? after : before)->meta.key;
   const bool edited = before == nullptr || after == nullptr || before->meta.uid != after->meta.uid ||
                       before->meta.generation != after->meta.generation;
+  if (before != nullptr && (after == nullptr || after->meta.uid != before->meta.uid || after->meta.deleting))
+    assigner_.OnSandboxGone(before->meta);
   if (edited && after != nullptr) sandboxes_.NoteArrival(*after);
   // After a change of leader, a pod may be seen before its Sandbox.
   if (const PodPtr pod = before == nullptr ? cluster_.pods.Find({key.ns, after->status.pod_name}) : nullptr)
@@ -225,19 +239,21 @@ void Controllers::WakeWaiting(const std::string& tag) {
   for (const auto& sandbox : cluster_.sandboxes.Tagged(tag)) sandbox_queue_.Add(sandbox->meta.key);
 }
 
-std::array<Controllers::Job, 4> Controllers::Jobs() {
+std::array<Controllers::Job, 5> Controllers::Jobs() {
   const auto reconcile_policy = [this](const ObjectKey& key) {
     const auto trouble = links_.Trouble(key);
     auto outcome = ReconcilePolicy(context_, links_, key);
     if (links_.Trouble(key) != trouble) WakeWaiting(tag::In(key.ns));
     return outcome;
   };
-  return {{{"sandbox", sandbox_queue_, 8, [this](const ObjectKey& key) { return sandboxes_.Reconcile(key); },
-            Urgency::kServesClaims},
-           {"pool", pool_queue_, 2, [this](const ObjectKey& key) { return ReconcilePool(context_, key); },
-            Urgency::kGivesWayToClaims},
-           {"verdict", verdict_queue_, 4, [this](const ObjectKey& key) { return verifier_.Reconcile(key); }},
-           {"policy", policy_queue_, 2, reconcile_policy}}};
+  return {
+      {{"sandbox", sandbox_queue_, 8, [this](const ObjectKey& key) { return sandboxes_.Reconcile(key); },
+        Urgency::kServesClaims},
+       {"pool", pool_queue_, 2, [this](const ObjectKey& key) { return ReconcilePool(context_, key); },
+        Urgency::kGivesWayToClaims},
+       {"verdict", verdict_queue_, 4, [this](const ObjectKey& key) { return verifier_.Reconcile(key); }},
+       {"policy", policy_queue_, 2, reconcile_policy},
+       {"secret", secret_queue_, 2, [this](const ObjectKey& key) { return assigner_.secrets().Refresh(key.name); }}}};
 }
 
 void Controllers::Sample() {

@@ -24,13 +24,14 @@ class Controllers {
   Controllers(const kube::Client& client, const Settings& settings, const RootKey& key, Metrics& metrics);
 
   // For when the caches have synced.
-  std::array<Job, 4> Jobs();
+  std::array<Job, 5> Jobs();
 
   void OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message);
   // Sets the gauges that no one controller knows.
   void Sample();
 
   Context& context() { return context_; }
+  Assignments& assignments() { return assigner_.assignments(); }
 
  private:
   void Subscribe();
@@ -48,8 +49,9 @@ class Controllers {
   const RootKey key_;
   Cluster cluster_;
   kube::EventRecorder events_;
-  kube::WorkQueue sandbox_queue_, pool_queue_, policy_queue_, verdict_queue_;
+  kube::WorkQueue sandbox_queue_, pool_queue_, policy_queue_, verdict_queue_, secret_queue_;
   Context context_;
+  Assigner assigner_;
   SandboxController sandboxes_;
   Verifier verifier_;
   NodeControls node_controls_;

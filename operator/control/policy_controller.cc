@@ -43,8 +43,10 @@ kube::ApiResult<> EnsureKeys(const Context& context, const ObjectKey& key, const
   // The operator cannot read Secrets here, so a supervisor that answers is the only sign that these exist.
   if (!context.supervisor_trouble(key) && IsInPlace(context.cluster.deployments, deployment)) return {};
   for (const RootKey& each : context.key.All()) {
-    const auto created = context.client.Create(kube::kSecrets, OwnedBy(RenderSupervisorSecret(key, each), owner));
-    if (!created && !created.error().conflict()) return tl::unexpected(created.error());
+    for (const Json& secret : {RenderGuardSecret(key, each), RenderSupervisorSecret(key, each)}) {
+      const auto created = context.client.Create(kube::kSecrets, OwnedBy(secret, owner));
+      if (!created && !created.error().conflict()) return tl::unexpected(created.error());
+    }
   }
   return {};
 }

@@ -5,10 +5,13 @@
 #include "lib/kube/resources.h"
 #include "operator/control/parts.h"
 #include "operator/model/names.h"
+#include "operator/plan/plan_assignment.h"
 #include "operator/plan/plan_sandbox.h"
 
 namespace proofbox {
 namespace {
+
+constexpr Duration kQuietWhileApplying = 500ms;
 
 // Somebody's finalizer can keep a deleted Sandbox, and so its pod, for any time.
 kube::ApiResult<kube::Recheck> Linger(const Context& context, const Sandbox& sandbox) {
@@ -45,20 +48,30 @@ std::optional<Instant> SandboxController::TakeArrival(const ObjectKey& key) {
   return entry ? std::optional(entry.mapped()) : std::nullopt;
 }
 
+PodFacts SandboxController::Gather(const Sandbox& sandbox, const std::optional<Cause>& refusal) {
+  if (!NeedsAssignment(sandbox)) return context_.FactsFor(sandbox, refusal);
+  const SecretReader::SecretsPtr secrets = assigner_.SecretsOf(sandbox);
+  PodFacts facts = context_.FactsFor(sandbox, refusal);
+  // No pod comes first: the kubelet would give a cold one its variables from any Secret, labelled or not.
+  if (facts.blueprint && secrets->trouble) facts.blueprint = tl::unexpected(*secrets->trouble);
+  if (const PodPtr pod = BoundPod(sandbox, facts.pods)) facts.assignment = assigner_.Assign(sandbox, *pod, *secrets);
+  return facts;
+}
+
 kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, kube::ApiResult<>& trouble) {
-  PodFacts facts = context_.FactsFor(sandbox);
+  PodFacts facts = Gather(sandbox);
   if (MissesItsPod(sandbox, facts) && !IsTrue(sandbox.status.conditions, kFinished)) {
     // The last leader's status may have come ahead of its pod.
     const ObjectKey named{sandbox.meta.key.ns, sandbox.status.pod_name};
     const auto looked = Remember(context_.cluster.pods.store(), context_.client.Get(kube::kPods, named));
     if (!looked && !looked.error().not_found()) return tl::unexpected(looked.error());
-    facts = context_.FactsFor(sandbox);
+    facts = Gather(sandbox);
   }
   SandboxPlan plan = PlanSandbox(sandbox, facts);
   trouble = plan.needs_pod ? binder_.Bind(sandbox, *facts.blueprint) : binder_.Settle(sandbox.meta.key);
   std::optional<Cause> refusal = plan.needs_pod ? RefusalOf(trouble) : std::nullopt;
   if (!trouble && !refusal) return tl::unexpected(trouble.error());
-  if (plan.needs_pod) plan = PlanSandbox(sandbox, context_.FactsFor(sandbox, refusal));
+  if (plan.needs_pod) plan = PlanSandbox(sandbox, Gather(sandbox, refusal));
   if (!plan.pod) return plan;
 
   trouble = EnsureClaims(context_, *plan.pod, facts.blueprint, &sandbox.meta);
@@ -88,6 +101,7 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
   const auto sandbox = context_.cluster.sandboxes.Find(key);
   if (!sandbox || sandbox->meta.deleting) {  // the garbage collector takes its pod
     binder_.Forget(key);
+    assigner_.secrets().Forget(key);
     TakeArrival(key);
     return sandbox ? Linger(context_, *sandbox) : std::nullopt;
   }
@@ -95,6 +109,11 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
   kube::ApiResult<> trouble;
   auto plan = Provide(*sandbox, trouble);
   if (!plan) return tl::unexpected(plan.error());
+  // The answers take milliseconds, and a status that said so would cost a write and hold up the next.
+  if (plan->applying_since && trouble && plan->deletions.empty()) {
+    const auto left = std::chrono::ceil<Duration>(*plan->applying_since + kQuietWhileApplying - context_.steady_now());
+    if (left > 0ms) return left;
+  }
   const auto served = EnsureService(context_, *sandbox, plan->status);
   const auto done = ConfirmBinding(context_, *sandbox, plan->deletions)
                         .and_then([&] { return context_.DeletePods(plan->deletions); })

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "operator/control/assigner.h"
 #include "operator/control/pod_binder.h"
 #include "operator/plan/plan_sandbox.h"
 
@@ -11,7 +12,8 @@ namespace proofbox {
 // Safe from any thread, with one thread at a time for each Sandbox.
 class SandboxController {
  public:
-  explicit SandboxController(const Context& context) : context_(context), binder_(context) {}
+  SandboxController(const Context& context, Assigner& assigner)
+      : context_(context), assigner_(assigner), binder_(context) {}
 
   // Starts the clock of the claim-duration metric.
   void NoteArrival(const Sandbox& sandbox);
@@ -21,10 +23,13 @@ class SandboxController {
  private:
   // `trouble` gets an error that the status explains, to be retried once that is written.
   kube::ApiResult<SandboxPlan> Provide(const Sandbox& sandbox, kube::ApiResult<>& trouble);
+  // This also sends the Sandbox's pod its assignment, if that has changed.
+  PodFacts Gather(const Sandbox& sandbox, const std::optional<Cause>& refusal = std::nullopt);
   kube::ApiResult<> Publish(const Sandbox& sandbox, const SandboxPlan& plan) const;
   std::optional<Instant> TakeArrival(const ObjectKey& key);
 
   const Context& context_;
+  Assigner& assigner_;
   PodBinder binder_;
   std::mutex mutex_;
   std::map<ObjectKey, Instant> arrivals_;

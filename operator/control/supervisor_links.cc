@@ -88,6 +88,7 @@ class SupervisorLinks::Link : public std::enable_shared_from_this<Link> {
     SendAllOwners();
     Send(desired_.configure);
     Send(desired_.breached);
+    links_.handlers_.on_opened(id_, policy_, pod_.uid);
   }
 
   void SendAllOwners() const {

@@ -21,6 +21,7 @@ class SupervisorLinks {
   struct Handlers {
     std::function<void(const ObjectKey& policy)> on_change;
     std::function<void(LinkId link, const ObjectKey& policy, const wire::Message& message)> on_message;
+    std::function<void(LinkId link, const ObjectKey& policy, const std::string& pod_uid)> on_opened;
     std::function<void(LinkId link)> on_closed;
   };
   // What every supervisor of a policy is to enforce.

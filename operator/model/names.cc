@@ -26,6 +26,10 @@ ObjectKey IngressNetworkPolicyKey(const ObjectKey& policy) {
   return {policy.ns, Cat(kReservedPrefix, "ingress-", ShortName(policy.name))};
 }
 
+ObjectKey GuardSecretKey(const ObjectKey& policy, const std::string& key_id) {
+  return {policy.ns, Cat(kReservedPrefix, "guard-", ShortName(policy.name), "-key-", key_id)};
+}
+
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique) {
   return Cat("sandbox-", ShortName(policy.name), "-", Digest({unique}).substr(0, 12));
 }

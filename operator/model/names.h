@@ -24,6 +24,9 @@ ObjectKey SupervisorKey(const ObjectKey& policy);
 ObjectKey SandboxNetworkPolicyKey(const ObjectKey& policy);
 ObjectKey IngressNetworkPolicyKey(const ObjectKey& policy);
 
+// Holds the part of their keys that its guards share.
+ObjectKey GuardSecretKey(const ObjectKey& policy, const std::string& key_id);
+
 // One prefix a policy, since some network plugins group pods by it.
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique);
 

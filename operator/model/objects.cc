@@ -53,7 +53,10 @@ Sandbox ReviewSandbox(const Json& object, const Sandbox* earlier) {
   const auto spec_of = [](const Sandbox& each) {
     return std::tie(each.meta.uid, each.meta.generation, each.workload.pod_template, each.workload.claim_templates);
   };
-  const bool reviewed = earlier != nullptr && spec_of(*earlier) == spec_of(sandbox);
+  const auto own_of = [](const Sandbox& each) { return each.own ? std::string_view(each.own->spec) : ""; };
+  const bool reviewed =
+      earlier != nullptr && spec_of(*earlier) == spec_of(sandbox) && own_of(*earlier) == own_of(sandbox);
+  if (reviewed) sandbox.own = earlier->own;
   sandbox.refusal = reviewed ? *earlier->refusal : policy::Describe(policy::Review(Kind::kSandbox, object));
   sandbox.workload.secrets = reviewed ? earlier->workload.secrets : policy::SecretsOfTemplate(object);
   return sandbox;

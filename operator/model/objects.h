@@ -15,7 +15,8 @@ namespace proofbox {
 
 namespace policy {
 struct Boundary;
-}
+struct Policy;
+}  // namespace policy
 
 // A kind that the operator renders for a policy.
 struct Rendered {
@@ -82,6 +83,7 @@ struct StoredPolicy : SandboxPolicy {
   std::string refusal;  // what admission would say of it now: empty if it passes
   bool only_exceeds_boundary = false;
   PodRequirements requirements;
+  std::shared_ptr<const policy::Policy> read;
 };
 
 Rendered ReadRendered(const Json& object);

@@ -155,6 +155,7 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .retest = ValueOf(annotations, annotation::kRetest).substr(0, 64),
           .claims = ReadClaims(ValueOf(annotations, annotation::kClaims)),
           .key_id = ValueOf(annotations, annotation::kKeyId),
+          .takes_assignments = annotations.contains(annotation::kGuardProtocol),
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
           .labels = StringMapAt(object, "metadata.labels"),
           .images = ImagesOf(object),

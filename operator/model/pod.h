@@ -46,6 +46,7 @@ struct Pod {
   SharedText retest;         // changes when a user asks for a new test
   Shared<StringMap> claims;  // those made for it, by volume
   SharedText key_id;
+  bool takes_assignments = false;  // its guard does not speak `proofbox/1`
   Launch launch{};
   Shared<StringMap> labels;
   Shared<std::string> images;

@@ -24,8 +24,10 @@ StoredPolicy JudgeAfresh(const SandboxPolicy& stored, const policy::Bounds& boun
   for (const policy::Credential& credential : read.credentials) {
     if (!credential.env.empty())
       judged.requirements.placeholders[credential.env] = policy::PlaceholderOf(credential.name);
-    judged.requirements.secrets[credential.secret].insert({credential.key, policy::kHostsKey});
+    if (!credential.per_sandbox)
+      judged.requirements.secrets[credential.secret].insert({credential.key, policy::kHostsKey});
   }
+  judged.read = std::make_shared<const policy::Policy>(read);
   return judged;
 }
 

@@ -5,7 +5,9 @@
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/policy/admission.h"
+#include "lib/policy/own_settings.h"
 #include "operator/model/names.h"
+#include "operator/plan/plan_assignment.h"
 
 namespace proofbox {
 namespace {
@@ -17,13 +19,14 @@ tl::unexpected<Cause> Blocked(const char* why, const Parts&... message) {
   return tl::unexpected(Cause{why, Cat(message...)});
 }
 
-std::optional<Cause> FindCredentialLeak(const std::string& ns, const Workload& workload, const Cluster& cluster) {
-  for (const std::string& secret : workload.secrets) {
+std::optional<Cause> FindCredentialLeak(const std::string& ns, const char* user, const auto& secrets,
+                                        const Cluster& cluster) {
+  for (const std::string& secret : secrets) {
     for (const auto& stored : cluster.policies.Tagged(tag::In(ns))) {
       const auto policy = cluster.LivePolicy(stored->meta.key);
       if (!policy || !policy->requirements.secrets.contains(secret)) continue;
       return Cause{reason::kInvalidSpec,
-                   Cat("The template uses Secret ", Quote(secret), ", which holds a credential of SandboxPolicy ",
+                   Cat(user, " uses Secret ", Quote(secret), ", which holds a credential of SandboxPolicy ",
                        Quote(stored->meta.key.name), ". Use another. [", policy::rule::kCredentialSecret, "]")};
     }
   }
@@ -54,7 +57,12 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
     return Blocked(reason::kPolicyNotAccepted, policy_name, " is not accepted: ", policy->refusal);
   }
 
-  if (const auto leak = FindCredentialLeak(ns, workload, cluster)) return tl::unexpected(*leak);
+  if (const auto leak = FindCredentialLeak(ns, "The template", workload.secrets, cluster)) return tl::unexpected(*leak);
+  const RunnerSettings& runner = *workload.runner;
+  if (!runner.tool.empty() && (!policy || std::ranges::count(policy->read->tools, runner.tool, &Tool::name) == 0)) {
+    return Blocked(reason::kInvalidSpec, "spec.runner.tool: ", policy_name, " has no tool called ", Quote(runner.tool),
+                   ". Add it there.");
+  }
 
   const std::string class_name =
       workload.runtime_class.empty() ? settings.default_runtime_class : *workload.runtime_class;
@@ -77,6 +85,8 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   for (const Isolation each : requirements.isolation) demands += NameOf(each);
   if (requirements.allow_root) demands += " root";
   for (const auto& [variable, placeholder] : requirements.placeholders) demands += Cat(" ", variable, "=", placeholder);
+  if (workload.runner_is_chosen)
+    demands += Cat(" runner ", runner.enabled ? "" : "not ", runner.container, " ", runner.tool);
   const std::string revision =
       Digest({*workload.pod_template, policy_key.name, demands, class_name, runtime_class ? runtime_class->handler : "",
               service->cluster_ip, *workload.claim_templates});
@@ -90,7 +100,8 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    .claim_templates = workload.claim_templates,
                    .allow_root = requirements.allow_root,
                    .placeholders = requirements.placeholders,
-                   .can_mount_files = !runtime_class || CanMountFiles(runtime_class->handler)};
+                   .can_mount_files = !runtime_class || CanMountFiles(runtime_class->handler),
+                   .runner = runner};
 }
 
 Resolution WithClaimsOf(const SandboxStatus& status, Blueprint blueprint) {
@@ -103,6 +114,23 @@ Resolution WithClaimsOf(const SandboxStatus& status, Blueprint blueprint) {
   if (unmounted.empty()) return blueprint;
   return Blocked(reason::kVolumeNotInPool, "A new pod would not mount claim ", Quote(unmounted.begin()->second),
                  ". Put ", Quote(unmounted.begin()->first), " back among the pool's volumeClaimTemplates.");
+}
+
+// Repeats the part of admission that needs the policy. Once the Sandbox has run, an edit of the policy may leave its
+// rules wider than that, and the supervisor allows only what both do.
+std::optional<Cause> FindExcess(const Sandbox& sandbox, const Workload& workload, const Cluster& cluster) {
+  if (!sandbox.own || sandbox.status.ready_at) return std::nullopt;
+  const ObjectKey policy_key{sandbox.meta.key.ns, workload.PolicyName()};
+  const auto policy = cluster.LivePolicy(policy_key);
+  const policy::Policy empty;
+  const policy::Findings findings = policy::ReviewOwnSettings(
+      Json::parse(sandbox.own->spec),
+      {policy_key.name, policy ? *policy->read : empty, workload.runner->enabled, workload.secrets});
+  if (!findings.empty()) {
+    return Cause{findings[0].rule == policy::rule::kExceedsPolicy ? reason::kExceedsPolicy : reason::kInvalidSpec,
+                 policy::Describe(findings)};
+  }
+  return FindCredentialLeak(policy_key.ns, "spec.env", SecretsNamedBy({.env = sandbox.own->env}), cluster);
 }
 
 }  // namespace
@@ -118,17 +146,22 @@ Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
 
 Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
   if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, *sandbox.refusal);
-  const auto with_claims = [&sandbox](Blueprint blueprint) {
-    return WithClaimsOf(sandbox.status, std::move(blueprint));
+  const auto for_sandbox = [&](const Workload& workload, Resolution blueprint) -> Resolution {
+    if (!blueprint) return blueprint;
+    if (const auto excess = FindExcess(sandbox, workload, environs.cluster)) return tl::unexpected(*excess);
+    blueprint->own = sandbox.own;
+    blueprint->first_sequence = RequiredSequenceOf(sandbox);
+    return WithClaimsOf(sandbox.status, std::move(*blueprint));
   };
   if (sandbox.pool_ref.empty())
-    return ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs).and_then(with_claims);
+    return for_sandbox(sandbox.workload, ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs));
+
   const auto pool = environs.cluster.pools.Find({sandbox.meta.key.ns, sandbox.pool_ref});
   if (!pool || pool->meta.deleting) {
     return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(*sandbox.pool_ref),
                    " does not exist in this namespace. Create it.");
   }
-  return Resolve(*pool, environs).and_then(with_claims);
+  return for_sandbox(pool->workload, Resolve(*pool, environs));
 }
 
 }  // namespace proofbox

@@ -22,6 +22,10 @@ struct Blueprint {
   bool allow_root = false;
   StringMap placeholders;
   bool can_mount_files = false;  // its runtime can mount one file that another container has written
+  RunnerSettings runner;
+  // These two are of a pod that is made for one Sandbox.
+  OwnSettingsPtr own;
+  std::int64_t first_sequence = 0;
 };
 
 // A blueprint, or why no pod may be made or handed out now.

@@ -5,19 +5,10 @@
 #include "lib/api/reasons.h"
 #include "operator/model/pod_state.h"
 #include "operator/plan/expiry.h"
+#include "operator/plan/plan_assignment.h"
 
 namespace proofbox {
 namespace {
-
-// The pod's owner reference is the binding. The status only breaks a tie, which takes two leaders to make.
-PodPtr BoundPod(const Sandbox& sandbox, const std::vector<PodPtr>& owned) {
-  PodPtr oldest;
-  for (const PodPtr& pod : owned) {
-    if (pod->meta.uid == sandbox.status.pod_uid) return pod;
-    if (!oldest || pod->meta.created < oldest->meta.created) oldest = pod;
-  }
-  return sandbox.status.released_at.empty() ? oldest : nullptr;
-}
 
 // Each of its steps settles `unready_`, `contained_` and the like for one stage of a Sandbox's life.
 class Planner {
@@ -27,6 +18,7 @@ class Planner {
         facts_(facts),
         was_(sandbox.status.conditions),
         pod_(BoundPod(sandbox, facts.pods)),
+        not_in_force_(pod_ ? WhyNotInForce(sandbox, *pod_, facts.assignment) : std::nullopt),
         plan_{.status = sandbox.status} {
     if (IsTrue(was_, kFinished)) finished_ = *FindCondition(was_, kFinished)->cause;
   }
@@ -77,7 +69,8 @@ class Planner {
       now.released_at =
           pod.verdict && !pod.verdict->released_at.empty() ? pod.verdict->released_at : FormatTime(facts_.now);
     }
-    if (IsUsable(pod) && !now.ready_at) now.ready_at = std::chrono::floor<std::chrono::seconds>(facts_.now);
+    if (IsUsable(pod) && !not_in_force_ && !now.ready_at)
+      now.ready_at = std::chrono::floor<std::chrono::seconds>(facts_.now);
   }
 
   void ForgetPod() {
@@ -85,10 +78,14 @@ class Planner {
     status() = {.conditions = before.conditions,
                 .ready_at = before.ready_at,
                 .expires_at = before.expires_at,
+                .command_pod_uid = before.command_pod_uid,
                 .volume_claims = before.volume_claims,
                 .service_fqdn = before.service_fqdn,
                 .pod_replacements = before.pod_replacements};
-    finished_.reset();
+    if (before.command_pod_uid.empty()) return finished_.reset();
+    // No other pod may run the command.
+    status().exit_code = before.exit_code;
+    if (!finished_) finished_ = CommandInterrupted("its pod was deleted");
   }
 
   // Once it has been said, a longer ttl does not undo it.
@@ -150,7 +147,8 @@ class Planner {
                            ? Cause{reason::kEvicted, Cat("Pod ", name, " was evicted: ", *pod_->eviction)}
                            : Cause{reason::kPodLost, Cat("Pod ", name, " was deleted after its workload had started.")};
     const bool begun = IsBeingReplaced();
-    if (!begun && (finished_ || !sandbox_.recreate.value_or(!status().volume_claims.empty()))) {
+    const bool recreate = !sandbox_.has_command() && sandbox_.recreate.value_or(!status().volume_claims.empty());
+    if (!begun && (finished_ || !recreate)) {
       unready_ = finished_ = finished_.value_or(loss);
       return;
     }
@@ -166,12 +164,14 @@ class Planner {
   void Run() {
     contained_ = ContainmentOf(*pod_);
     const bool released = !status().released_at.empty();
+    if (released && sandbox_.has_command() && HasCommandEnded()) return;
     if (released && pod_->phase != Phase::kActive) {
       unready_ = finished_ = *pod_->problem;
       status().exit_code = pod_->exit_code;
       return;
     }
-    if (IsUsable(*pod_)) return;
+    has_running_pod_ = true;
+    if (IsUsable(*pod_)) return ServeIfInForce();
     unready_ = facts_.refusal ? facts_.refusal : TroubleOf(*pod_);
     if (released) {
       if (!unready_) unready_ = {reason::kStarting, "The pod's containers are not all ready."};
@@ -180,6 +180,30 @@ class Planner {
     if (!unready_)
       unready_ = facts_.blueprint ? facts_.supervisor_trouble.value_or(contained_.cause) : facts_.blueprint.error();
     ConsiderReplacing();
+  }
+
+  bool HasCommandEnded() {
+    if (const auto& result = facts_.assignment.command_result; result && !finished_) {
+      finished_ = EndOfCommand(*result);
+      status().exit_code = result->exit_code;
+    }
+    if (!finished_ && pod_->phase != Phase::kActive) finished_ = CommandInterrupted("its pod has ended");
+    unready_ = finished_;
+    return finished_.has_value();
+  }
+
+  void ServeIfInForce() {
+    if (!not_in_force_) {
+      if (sandbox_.has_command() && status().command_pod_uid.empty()) status().command_pod_uid = pod_->meta.uid;
+      return;
+    }
+    if (not_in_force_->reason == reason::kApplying) plan_.applying_since = facts_.assignment.sent_at;
+    // While an edit is on its way the Sandbox still serves, and Ready says which generation that is about.
+    if (plan_.applying_since && IsTrue(was_, kReady)) {
+      ready_generation_ = FindCondition(was_, kReady)->observed_generation;
+    } else {
+      unready_ = not_in_force_;
+    }
   }
 
   // Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
@@ -199,6 +223,8 @@ class Planner {
   // A new pod comes only after the stored status has let go of the last.
   void Wait() {
     ForgetPod();
+    unready_ = finished_;
+    if (finished_) return;
     plan_.needs_pod =
         facts_.blueprint && sandbox_.status.released_at.empty() && !HasReason(was_, kSuspended, reason::kSuspending);
     if (facts_.blueprint && !plan_.needs_pod) plan_.look_again = facts_.now;
@@ -208,8 +234,9 @@ class Planner {
 
   void Conclude() {
     const auto set = [this](const char* type, Truth truth, const Cause& cause) {
-      SetCondition(status().conditions, {type, truth, cause, std::chrono::floor<std::chrono::seconds>(facts_.now),
-                                         sandbox_.meta.generation});
+      SetCondition(status().conditions,
+                   {type, truth, cause, std::chrono::floor<std::chrono::seconds>(facts_.now),
+                    std::string_view(type) == kReady ? ready_generation_ : sandbox_.meta.generation});
     };
     const auto truth = [](bool holds) { return holds ? Truth::kTrue : Truth::kFalse; };
     set(kReady, truth(!unready_),
@@ -217,19 +244,36 @@ class Planner {
     set(kContained, contained_.contained, contained_.cause);
     set(kSuspended, truth(suspension_.reason == reason::kSuspended), suspension_);
     set(kFinished, truth(finished_.has_value()), finished_.value_or(Cause{reason::kNotFinished}));
+    if (!ReportsInForce(sandbox_)) return;
+    const std::optional<Cause>& why_not = has_running_pod_ ? not_in_force_ : unready_;
+    set(kInForce, truth(!why_not),
+        why_not.value_or(Cause{reason::kApplied, "Its guard and its supervisors have its own settings."}));
   }
 
   const Sandbox& sandbox_;
   const PodFacts& facts_;
   const Conditions& was_;
   const PodPtr pod_;
+  const std::optional<Cause> not_in_force_;
   SandboxPlan plan_;
   Conclusion contained_{Truth::kUnknown, {reason::kNoPod, "There is no pod to test."}};
   Cause suspension_{reason::kNotSuspended};
   std::optional<Cause> unready_, finished_;
+  bool has_running_pod_ = false;
+  std::int64_t ready_generation_ = sandbox_.meta.generation;
 };
 
 }  // namespace
+
+// The pod's owner reference is the binding. The status only breaks a tie, which takes two leaders to make.
+PodPtr BoundPod(const Sandbox& sandbox, const std::vector<PodPtr>& owned) {
+  PodPtr oldest;
+  for (const PodPtr& pod : owned) {
+    if (pod->meta.uid == sandbox.status.pod_uid) return pod;
+    if (!oldest || pod->meta.created < oldest->meta.created) oldest = pod;
+  }
+  return sandbox.status.released_at.empty() ? oldest : nullptr;
+}
 
 SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts) { return Planner(sandbox, facts).Plan(); }
 

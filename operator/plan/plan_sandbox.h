@@ -11,11 +11,15 @@ struct SandboxPlan {
   PodPtr stop;          // to be deleted after the status, which keeps its evidence, but whether or not that is written
   PodPtr retire;        // to be deleted only once the status says why
   bool remove = false;  // the Sandbox itself
+  std::optional<Instant> applying_since;  // if it waits for nothing but the answers to its assignment
   SandboxStatus status;
   std::optional<TimePoint> look_again;
 };
 
 SandboxPlan PlanSandbox(const Sandbox& sandbox, const PodFacts& facts);
+
+// The Sandbox's pod among those that it owns, or null.
+PodPtr BoundPod(const Sandbox& sandbox, const std::vector<PodPtr>& owned);
 
 // Whether the plan would give up a pod that the status names, only because it is not among the facts.
 bool MissesItsPod(const Sandbox& sandbox, const PodFacts& facts);

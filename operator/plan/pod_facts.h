@@ -3,9 +3,18 @@
 #include <optional>
 #include <vector>
 
+#include "lib/wire/assignment.h"
 #include "operator/plan/blueprint.h"
 
 namespace proofbox {
+
+// What has become of a Sandbox's own settings.
+struct AssignmentFacts {
+  std::optional<Cause> trouble;  // which keeps some of them from its pod
+  bool confirmed = false;        // by the guard and every supervisor that serves
+  std::optional<wire::CommandResult> command_result;
+  Instant sent_at;
+};
 
 // What a pool or a Sandbox is planned from, besides itself.
 struct PodFacts {
@@ -15,6 +24,7 @@ struct PodFacts {
   std::optional<Cause> refusal;             // of the pod or claim that was just asked for
   TimePoint now;
   policy::Bounds bounds;
+  AssignmentFacts assignment;
 };
 
 }  // namespace proofbox

@@ -9,6 +9,7 @@
 #include "operator/model/names.h"
 #include "operator/render/hardening.h"
 #include "operator/render/preparation.h"
+#include "operator/render/runner.h"
 
 namespace proofbox {
 namespace {
@@ -40,7 +41,10 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   guard["imagePullPolicy"] = settings.image_pull_policy;
   guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)",
                    "--node-ip=$(NODE_IP)"};
-  guard["env"].push_back({{"name", "PROOFBOX_KEY"}, {"value", wire::GuardKey(key.PolicyKey(blueprint.policy), pod)}});
+  if (blueprint.first_sequence > 0) guard["args"].push_back(Cat("--sequence=", blueprint.first_sequence));
+  const Json shared_part = {{"name", GuardSecretKey(blueprint.policy, key.id).name}, {"key", "key"}};
+  guard["env"].push_back({{"name", "PROOFBOX_SHARED_KEY"}, {"valueFrom", {{"secretKeyRef", shared_part}}}});
+  guard["env"].push_back({{"name", "PROOFBOX_KEY"}, {"value", wire::PodKeyPart(key.PolicyKey(blueprint.policy), pod)}});
   guard["startupProbe"]["httpGet"] = {{"path", wire::kGatePath + pod}, {"port", wire::kGatePort}};
   guard["startupProbe"]["timeoutSeconds"] = (wire::kGateWait + 2s).count();
   guard["volumeMounts"].push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}});
@@ -77,7 +81,7 @@ void AddJavaOption(Json& env, const std::string& option) {
 }
 
 void FillContainer(Json& container, const StringMap& placeholders) {
-  if (TextAt(container, "name").empty()) container["name"] = "main";
+  container["name"] = NameOfContainer(container);
   const auto set = [&env = container["env"]](const std::string& name, const std::string& value) {
     AddUnlessListed(env, "name", Json::object_t{{"name", name}, {"value", value}});
   };
@@ -124,6 +128,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, Json guard) {
         guard["resources"]["limits"].erase("ephemeral-storage");
     }
   }
+  AddRunnerAndEnv(spec, blueprint);
   spec["initContainers"].insert(spec["initContainers"].begin(), std::move(guard));
   const auto add_volume = [&spec](const char* name) {
     spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
@@ -160,6 +165,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   StringMap annotations = {{annotation::kPolicyName, blueprint.policy.name},
                            {annotation::kRevision, blueprint.revision},
                            {annotation::kEdition, blueprint.edition},
+                           {annotation::kGuardProtocol, "2"},
                            {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
   if (!blueprint.claim_templates.empty()) annotations[annotation::kClaims] = AddClaims(pod["spec"], blueprint, name);

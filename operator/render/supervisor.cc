@@ -4,6 +4,7 @@
 
 #include "lib/kube/resources.h"
 #include "lib/policy/hardening.h"
+#include "lib/wire/keys.h"
 #include "lib/wire/ports.h"
 #include "lib/wire/proxy_settings.h"
 #include "operator/model/names.h"
@@ -17,6 +18,13 @@ constexpr const auto& kPorts = wire::kSupervisorPorts;
 
 ObjectKey SecretKey(const ObjectKey& policy, const RootKey& key) {
   return {policy.ns, Cat(SupervisorKey(policy).name, "-key-", key.id)};
+}
+
+Json KeySecret(const ObjectKey& name, const ObjectKey& policy, const std::string& key) {
+  Json secret = NewPolicyObject(kube::kSecrets, name, policy);
+  secret["immutable"] = true;
+  secret["stringData"]["key"] = key;
+  return secret;
 }
 
 constexpr const char* kFolder = "/etc/proofbox";
@@ -108,6 +116,7 @@ Json RenderSupervisorDeployment(const ObjectKey& policy, const PodRequirements& 
   metadata["labels"].update(spec["selector"]["matchLabels"]);
   metadata["annotations"] = policy::MeshOptOutAnnotations();
   metadata["annotations"][annotation::kPolicyName] = policy.name;
+  metadata["annotations"][annotation::kGuardProtocol] = "2";
   metadata["annotations"][annotation::kKeyId] = key.id;
   MountAll(spec["template"]["spec"] = PodSpec(policy, settings), policy, requirements, key);
   return deployment;
@@ -122,10 +131,11 @@ Json RenderSupervisorBudget(const ObjectKey& policy) {
 }
 
 Json RenderSupervisorSecret(const ObjectKey& policy, const RootKey& key) {
-  Json secret = NewPolicyObject(kube::kSecrets, SecretKey(policy, key), policy);
-  secret["immutable"] = true;
-  secret["stringData"]["key"] = key.PolicyKey(policy);
-  return secret;
+  return KeySecret(SecretKey(policy, key), policy, key.PolicyKey(policy));
+}
+
+Json RenderGuardSecret(const ObjectKey& policy, const RootKey& key) {
+  return KeySecret(GuardSecretKey(policy, key.id), policy, wire::SharedKeyPart(key.PolicyKey(policy)));
 }
 
 }  // namespace proofbox

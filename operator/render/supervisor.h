@@ -16,5 +16,6 @@ Json RenderSupervisorDeployment(const ObjectKey& policy, const PodRequirements& 
 Json RenderSupervisorBudget(const ObjectKey& policy);
 // Its name has the root key's ID, so it is only ever created. The right to patch a Secret is the right to read it.
 Json RenderSupervisorSecret(const ObjectKey& policy, const RootKey& key);
+Json RenderGuardSecret(const ObjectKey& policy, const RootKey& key);
 
 }  // namespace proofbox

@@ -6,15 +6,21 @@
 namespace proofbox::supervisor {
 namespace {
 
-tl::unexpected<wire::Refusal> Denial(const Rules& rules, const policy::Ruling& ruling, const std::string& what) {
-  if (ruling.denied_by == nullptr) {
-    return Refused(wire::kDenied, "no egress rule of SandboxPolicy ", rules.policy_name, " allows ", what);
-  }
-  return Refused(wire::kDenied, "rule ", ruling.denied_by->name, " of SandboxPolicy ", rules.policy_name, " denies ",
-                 what);
+// A policy's rules, or a Sandbox's own.
+struct NamedRules {
+  const policy::RuleSet& egress;
+  std::string_view policy_name;  // empty for a Sandbox's
+  bool of_sandbox = false;
+
+  std::string Title() const { return of_sandbox ? "this Sandbox" : Cat("SandboxPolicy ", policy_name); }
+};
+
+tl::unexpected<wire::Refusal> Denial(const NamedRules& rules, const policy::Ruling& ruling, const std::string& what) {
+  if (ruling.denied_by == nullptr) return Refused(wire::kDenied, "no egress rule of ", rules.Title(), " allows ", what);
+  return Refused(wire::kDenied, "rule ", ruling.denied_by->name, " of ", rules.Title(), " denies ", what);
 }
 
-OrRefusal<Permit> AuthorizeIn(const policy::Scope& scope, const Rules& rules, const RequestTarget& asked) {
+OrRefusal<Permit> AuthorizeIn(const policy::Scope& scope, const NamedRules& rules, const RequestTarget& asked) {
   const policy::Ruling connection = scope.Connection();
   if (!connection) return Denial(rules, connection, asked.url.target.ToString());
   const policy::Protocol protocol = scope.protocol();
@@ -44,12 +50,10 @@ OrRefusal<Permit> AuthorizeIn(const policy::Scope& scope, const Rules& rules, co
   return Permit{ruling.allowed_by->name, asked.url.tls ? ruling.credential : "", protocol, ruling.allowed_by->field};
 }
 
-}  // namespace
-
-OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const RequestTarget& asked,
-                                   const std::optional<IpAddress>& address) {
+OrRefusal<Permit> AuthorizeUnder(const NamedRules& rules, const RequestTarget& asked,
+                                 const std::optional<IpAddress>& address) {
   const policy::Host& host = asked.url.target.host;
-  const policy::Scope scope = rules.policy.egress.For(asked.url.target);
+  const policy::Scope scope = rules.egress.For(asked.url.target);
   const auto at = host.address ? host.address : address;
   if (!at) {
     // An upstream proxy would resolve these by itself.
@@ -69,14 +73,39 @@ OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const RequestTarget& aske
   return refusal;
 }
 
-OrRefusal<std::set<std::uint16_t>> AuthorizeLookup(const Rules& rules, const policy::Host& host) {
-  const policy::Scope scope = rules.policy.egress.For(host);
+OrRefusal<std::set<std::uint16_t>> PortsUnder(const NamedRules& rules, const policy::Host& host) {
+  const policy::Scope scope = rules.egress.For(host);
   std::set<std::uint16_t> ports;
   for (const policy::Rule* allow : scope.allows) ports.insert(allow->ports.begin(), allow->ports.end());
   const policy::Ruling first = ports.empty() ? policy::Ruling() : scope.OnPort(*ports.begin()).Connection();
   std::erase_if(ports, [&scope](std::uint16_t port) { return !scope.OnPort(port).Connection(); });
   if (ports.empty()) return Denial(rules, first, host.text);
   return ports;
+}
+
+}  // namespace
+
+OrRefusal<Permit> AuthorizeRequest(const Rules& rules, const OwnRules& own, const RequestTarget& asked,
+                                   const std::optional<IpAddress>& address) {
+  auto permit = AuthorizeUnder({rules.policy.egress, rules.policy_name}, asked, address);
+  if (!permit || !own.egress) return permit;
+  auto own_permit = AuthorizeUnder({.egress = *own.egress, .of_sandbox = true}, asked, address);
+  if (!own_permit) return own_permit;
+  if (own_permit->credential != permit->credential) permit->credential.clear();
+  if (own_permit->protocol < permit->protocol) {
+    permit->protocol = own_permit->protocol;
+    permit->field = "the Sandbox's " + own_permit->field;
+  }
+  return permit;
+}
+
+OrRefusal<std::set<std::uint16_t>> AuthorizeLookup(const Rules& rules, const OwnRules& own, const policy::Host& host) {
+  auto ports = PortsUnder({rules.policy.egress, rules.policy_name}, host);
+  if (!ports || !own.egress) return ports;
+  const NamedRules of_sandbox{.egress = *own.egress, .of_sandbox = true};
+  const auto own_ports = PortsUnder(of_sandbox, host).value_or(std::set<std::uint16_t>());
+  std::erase_if(*ports, [&own_ports](std::uint16_t port) { return !own_ports.contains(port); });
+  return ports->empty() ? Denial(of_sandbox, {}, host.text) : ports;
 }
 
 wire::Refusal WrongProtocol(const Permit& permit, policy::Protocol needed) {

@@ -11,11 +11,17 @@ namespace proofbox::supervisor {
 struct Context {
   Context(io::Loop& loop, Upstreams& upstreams, std::string credentials_folder, Audit::Sink sink, std::string ns)
       : vault(std::move(credentials_folder)),
-        dialer(upstreams, rules),
+        dialer(upstreams, rules, own_rules),
         audit(loop, std::move(sink), std::move(ns), rules),
         buffers(loop) {}
 
+  OrRefusal<Permit> Authorize(const std::string& pod, const RequestTarget& asked,
+                              const std::optional<IpAddress>& address) const {
+    return AuthorizeRequest(rules, own_rules.Of(pod), asked, address);
+  }
+
   Rules rules;
+  OwnRulesByPod own_rules;
   Vault vault;
   Dialer dialer;
   Pool pool;

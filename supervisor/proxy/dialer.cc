@@ -38,7 +38,9 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
     for (const IpAddress& address : *resolved) {
       const auto kin = std::ranges::count(addresses_, address.is_v4(), &IpAddress::is_v4);
       if (kin >= kAddressesTriedPerFamily) continue;
-      const auto permit = through_proxy_ ? Permit() : AuthorizeRequest(dialer_.rules_, request_.asked, address);
+      const auto permit = through_proxy_ ? Permit()
+                                         : AuthorizeRequest(dialer_.rules_, dialer_.own_rules_.Of(request_.pod),
+                                                            request_.asked, address);
       if (permit) addresses_.push_back(address);
       if (!permit && !failure_) failure_ = permit.error();
     }

@@ -30,7 +30,8 @@ class Dialer {
     Done done;
   };
 
-  Dialer(Upstreams& upstreams, const Rules& rules) : upstreams_(upstreams), rules_(rules) {}
+  Dialer(Upstreams& upstreams, const Rules& rules, const OwnRulesByPod& own_rules)
+      : upstreams_(upstreams), rules_(rules), own_rules_(own_rules) {}
 
   void SetExtraRoots(const std::string& pem) { trust_ = net::Trust(pem); }
   // USER:PASSWORD for the upstream proxy, or empty.
@@ -52,6 +53,7 @@ class Dialer {
 
   Upstreams& upstreams_;
   const Rules& rules_;
+  const OwnRulesByPod& own_rules_;
   net::Trust trust_;
   std::string encoded_proxy_login_;
   std::map<std::string, Lookups> lookups_;

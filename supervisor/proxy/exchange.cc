@@ -38,14 +38,14 @@ void Exchange::Connect() {
   auto idle =
       is_upgrade() ? std::nullopt : context_.pool.Take(record_.pod, asked, IsSafeToRepeat() ? 1h : kSurelyOpenFor);
   if (idle) {
-    if (auto permit = AuthorizeRequest(context_.rules, asked, idle->address)) {
+    if (auto permit = context_.Authorize(record_.pod, asked, idle->address)) {
       reused_ = true;
       return Use(std::move(*idle), std::move(*permit));
     }
     if (!idle->http2) context_.pool.Put(record_.pod, asked, std::move(*idle));
   }
   // A lookup carries data too, so a request that is not allowed never reaches the resolver.
-  auto permit = AuthorizeRequest(context_.rules, asked, std::nullopt);
+  auto permit = context_.Authorize(record_.pod, asked, std::nullopt);
   if (!permit) return Stop(permit.error());
   record_.permit = std::move(*permit);
   Dial();
@@ -152,7 +152,7 @@ OrRefusal<void> Exchange::CheckStatus(int status) const {
   // The server took it for a plain GET, so its answer passes only if one of those would.
   RequestTarget plain = record_.asked;
   plain.method = "GET";
-  const auto permit = AuthorizeRequest(context_.rules, plain, origin_.address);
+  const auto permit = context_.Authorize(record_.pod, plain, origin_.address);
   if (permit && permit->credential == record_.permit.credential) return {};
   return Refused(wire::kUpgradeFailed, "the server answered the upgrade with ", status,
                  ", and no rule allows a GET here");

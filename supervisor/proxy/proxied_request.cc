@@ -28,7 +28,7 @@ void ProxiedRequest::Start(io::Callback on_end) {
 }
 
 OrRefusal<Permit> ProxiedRequest::AuthorizeAt(const std::optional<IpAddress>& address) const {
-  auto permit = AuthorizeRequest(context_.rules, record_.asked, address);
+  auto permit = context_.Authorize(record_.pod, record_.asked, address);
   const policy::Protocol needed = record_.protocol.value_or(policy::Protocol::kTls);
   if (permit && record_.asked.is_connect() && permit->protocol < needed)
     return Refused(wire::kDenied, "the policy now passes only ", NameOf(permit->protocol), " here: connect again");

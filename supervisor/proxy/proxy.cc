@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::size_t kLongestPreamble = 512;
 constexpr Duration kTimeForPreamble = 10s;
+// An edit reaches supervisors one by one, and the operator finds a new one within two seconds.
+constexpr Duration kWaitForAssignment = 3s;
 constexpr Duration kTick = 500ms;
 constexpr Duration kPooledFor = 30s;
 
@@ -40,6 +42,7 @@ void Proxy::Tick() {
   if (!short_of_descriptors) context_.vault.Load(context_.rules.policy);
   const Instant now = SteadyTime();
   for (const auto& session : Sessions()) session->CheckTime(now);
+  ReviewWaiting();
 }
 
 void Proxy::SetRules(Rules rules) {
@@ -67,8 +70,39 @@ void Proxy::SetCutOff(const std::string& pod, bool cut_off) {
     return;
   }
   cut_off_.insert(pod);
+  StopSessionsOf(pod, Breached());
+}
+
+void Proxy::StopSessionsOf(const std::string& pod, const wire::Refusal& why) {
   for (const auto& session : Sessions()) {
-    if (session->pod() == pod) session->Stop(Breached());
+    if (session->pod() == pod) session->Stop(why);
+  }
+}
+
+void Proxy::Assign(const wire::Assignment& assignment) {
+  if (context_.own_rules.Apply(assignment))
+    StopSessionsOf(assignment.pod, {wire::kUnavailable, "this Sandbox's rules have been withdrawn"});
+  std::vector<std::shared_ptr<Session>> affected;
+  std::ranges::copy_if(sessions_, std::back_inserter(affected),
+                       [&](const auto& each) { return each->pod() == assignment.pod; });
+  for (const auto& session : affected) session->Review();
+  ReviewWaiting();
+}
+
+void Proxy::ReviewWaiting() {
+  for (Waiting& each : std::exchange(waiting_, {})) {
+    const std::string& pod = each.identity.pod;
+    if (cut_off_.contains(pod)) {
+      Refuse(*each.client, pod, Breached());
+    } else if (context_.own_rules.Has(pod, each.identity.sequence)) {
+      StartSession(each.client, each.identity);
+    } else if (Since(each.since) > kWaitForAssignment) {
+      Refuse(
+          *each.client, pod,
+          {wire::kUnavailable, "this Sandbox has rules of its own, which the operator has not given this supervisor"});
+    } else {
+      waiting_.push_back(std::move(each));
+    }
   }
 }
 
@@ -94,8 +128,13 @@ void Proxy::Admit(const io::StreamPtr& client, const wire::RelayIdentity& identi
     return client->CloseAfter(50ms);
   }
   client->Hold(std::move(share));
+  if (context_.own_rules.Has(pod, identity.sequence)) return StartSession(client, identity);
+  waiting_.push_back({client, identity, SteadyTime()});
+}
+
+void Proxy::StartSession(const io::StreamPtr& client, const wire::RelayIdentity& identity) {
   const auto slot = sessions_.emplace(sessions_.end());
-  *slot = std::make_shared<Session>(context_, client, pod, authorities_.at(identity.key_id),
+  *slot = std::make_shared<Session>(context_, client, identity.pod, authorities_.at(identity.key_id),
                                     [this, slot] { sessions_.erase(slot); });
   (*slot)->Start();
 }

@@ -30,6 +30,9 @@ class Proxy {
   void SetRules(Rules rules);
   const Rules& rules() const { return context_.rules; }
 
+  // The same for one pod's own rules.
+  void Assign(const wire::Assignment& assignment);
+
   // For a connection that starts with a guard's preamble.
   void Serve(const io::StreamPtr& client);
   // For one whose pod is known.
@@ -52,7 +55,17 @@ class Proxy {
   void StopAll();
 
  private:
+  // A connection from a pod whose assignment has not come yet.
+  struct Waiting {
+    io::StreamPtr client;
+    wire::RelayIdentity identity;
+    Instant since;
+  };
+
   void Tick();
+  void StopSessionsOf(const std::string& pod, const wire::Refusal& why);
+  void StartSession(const io::StreamPtr& client, const wire::RelayIdentity& identity);
+  void ReviewWaiting();
   void Refuse(io::Stream& client, const std::string& pod, wire::Refusal why);
   // A copy, since a visit may end a session.
   std::vector<std::shared_ptr<Session>> Sessions() const { return {sessions_.begin(), sessions_.end()}; }
@@ -62,6 +75,7 @@ class Proxy {
   Context context_;
   io::Quota connections_;
   std::list<std::shared_ptr<Session>> sessions_;
+  std::vector<Waiting> waiting_;
   std::set<std::string> cut_off_;
   io::Timer ticker_;
 };

@@ -58,7 +58,7 @@ void Session::Route(net::HttpParser request) {
 }
 
 void Session::AnswerLookup(const AuditRecord& record) {
-  const auto ports = AuthorizeLookup(context_.rules, record.asked.url.target.host);
+  const auto ports = AuthorizeLookup(context_.rules, context_.own_rules.Of(pod_), record.asked.url.target.host);
   if (!ports) return Refuse(record, ports.error());
   std::vector<std::string> numbers;
   for (const std::uint16_t port : *ports) numbers.push_back(Cat(port));
@@ -69,7 +69,7 @@ void Session::AnswerLookup(const AuditRecord& record) {
 
 void Session::Connect(AuditRecord record) {
   // A lookup carries data too, so a name that is not allowed never reaches the resolver.
-  const auto permit = AuthorizeRequest(context_.rules, record.asked, std::nullopt);
+  const auto permit = context_.Authorize(pod_, record.asked, std::nullopt);
   if (!permit) return Refuse(record, permit.error());
   record.permit = *permit;
   if (permit->protocol == policy::Protocol::kHttp) return Inspect(record);
@@ -166,7 +166,7 @@ void Session::Stop(const wire::Refusal& why) {
 void Session::Review() {
   for (const RequestPtr& request : Requests()) request->Review();
   if (!inside_ || !requests_.empty() || !on_end_) return;
-  const auto permit = AuthorizeRequest(context_.rules, {"CONNECT", *inside_}, std::nullopt);
+  const auto permit = context_.Authorize(pod_, {"CONNECT", *inside_}, std::nullopt);
   if (permit) return;
   const auto http2 = http2_.lock();
   http2 ? http2->Drain() : Stop(permit.error());  // HTTP/2 may have refusals still to send

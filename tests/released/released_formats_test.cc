@@ -29,7 +29,7 @@ class ReleasedFormats : public testing::TestWithParam<const char*> {
   }
 
   static std::string GuardKeyOfPod() {
-    return wire::GuardKey(Key().PolicyKey(StoredPod().policy()), StoredPod().meta.key.name);
+    return wire::Version1GuardKey(Key().PolicyKey(StoredPod().policy()), StoredPod().meta.key.name);
   }
   static Pod StoredPod() { return ReadPod(Sample("pod"), Key()); }
 

@@ -12,7 +12,7 @@ std::string World::AnyOf(const std::string& plural) {
 
 void World::EnsurePolicyAndPool() {
   if (!api_.Find("sandboxpolicies", "coding")) {
-    api_.Put("sandboxpolicies", Named("coding", Json::parse(R"({"egress": [{"hosts": ["a.test"]}]})")));
+    api_.Put("sandboxpolicies", Named("coding", PolicySpec()));
   }
   if (api_.Find("sandboxpools", "pool")) return;
   Json spec = WorkloadSpec(with_volumes_);
@@ -34,9 +34,12 @@ void World::ActAsUser() {
   if (roll < 4 && OneIn(2))
     return api_.Delete(OneIn(2) ? "sandboxpools" : "sandboxpolicies", OneIn(2) ? "pool" : "coding");
   if (roll < 7) return EnsurePolicyAndPool();
-  if (!sandbox)
-    return api_.Put("sandboxes",
-                    Named(name, OneIn(5) ? WorkloadSpec(with_volumes_) : Json{{"poolRef", {{"name", "pool"}}}}));
+  if (!sandbox) {
+    Json spec = OneIn(5) ? WorkloadSpec(with_volumes_) : Json{{"poolRef", {{"name", "pool"}}}};
+    if (delivery_) delivery_->AddSettings(spec);
+    return api_.Put("sandboxes", Named(name, spec));
+  }
+  if (delivery_ && !OneIn(3)) return delivery_->Edit(name);
   if (roll < 12) return api_.Delete("sandboxes", name);
   api_.Patch("sandboxes", name, {{"spec", {{"operatingMode", OneIn(2) ? "Suspended" : "Running"}}}});
 }

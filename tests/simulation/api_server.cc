@@ -85,6 +85,15 @@ kube::Reply ApiServer::Handle(const kube::Request& request) {
   const std::string name = parts.size() > 1 ? std::string(parts[1]) : NameOf(body);
   const Object stored = Find(plural, name);
 
+  if (request.method == "GET" && name.empty()) {  // of Secrets, which all have the label
+    const auto only = request.path.find("name%3D");
+    Json items = Json::array();
+    for (const auto& [each, object] : All(plural)) {
+      if (only == std::string::npos || request.path.substr(only + sizeof "name%3D" - 1) == each)
+        items.push_back(*object);
+    }
+    return {200, Dump({{"items", items}})};
+  }
   if (request.method == "POST" || request.content_type == "application/apply-patch+yaml") {
     if (stored && request.method == "POST") return {409, "{}"};
     Put(plural, std::move(body));

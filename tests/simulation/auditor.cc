@@ -101,6 +101,7 @@ void Auditor::CheckSettled() {
     const Conditions& conditions = sandbox.status.conditions;
     const char* expected = sandbox.suspended ? kSuspended : IsTrue(conditions, kFinished) ? kFinished : kReady;
     Require(IsTrue(conditions, expected), Cat("a Sandbox is not ", expected), *object);
+    if (sandbox.has_command() && IsTrue(conditions, kFinished)) continue;  // its pod stays, and is never replaced
     Require(PodsOf(*object).size() == (IsTrue(conditions, kReady) ? 1 : 0), "a Sandbox has the wrong number of pods",
             *object);
     Require(!IsTrue(conditions, kFinished) || sandbox.status.volume_claims.empty(), "a pod was not replaced", *object);

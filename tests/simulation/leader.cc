@@ -69,9 +69,9 @@ bool Leader::Reconcile(std::size_t choice) {
     const auto outcome = job.reconcile(*key);
     busy_ = false;
     job.queue.Done(*key);
-    // A policy comes back only to look at supervisors' pods, which the model lacks.
+    // A policy comes back only to look at supervisors' pods, which the model lacks. Secrets would for ever.
     const std::string_view name = job.name;
-    const bool timed = name != "policy" && (name != "verdict" || has_clock_);
+    const bool timed = name != "policy" && name != "secret" && (name != "verdict" || has_clock_);
     if (!outcome || (timed && *outcome)) timers_.emplace(api_.now + (outcome ? **outcome : 1s), index, *key);
     return true;
   }

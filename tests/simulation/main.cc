@@ -1,4 +1,4 @@
-// usage: proofbox-simulation [SEEDS] | proofbox-simulation --trace controllers|verification SEED
+// usage: proofbox-simulation [SEEDS] | proofbox-simulation --trace controllers|assignments|verification SEED
 
 #include <atomic>
 #include <iostream>
@@ -55,6 +55,25 @@ bool ControllersPass(int seeds) {
                  "status Suspended", "status PodLost"});
 }
 
+bool AssignmentsPass(int seeds) {
+  return Passes(
+      "assignments", seeds, [](int seed) { return World(seed, false, World::Sandboxes::kWithOwnSettings).Run(); },
+      {"crash", "lost reply", "late request", "lost link", "supervisor restart", "refusal by a late supervisor",
+       "new token", "status Applying", "status CommandFailed", "status CommandInterrupted"});
+}
+
+// The control: where guards do not tell supervisors of their own rules, some history must fall back to the policy.
+bool FallingBackIsNoticed() {
+  constexpr int kSeeds = 100;
+  Tally unused;
+  const Failures failures = RunSeeds(
+      kSeeds, [](int seed) { return World(seed, false, World::Sandboxes::kWithQuietGuards).Run(); }, unused);
+  const auto wider =
+      std::ranges::count_if(failures, [](const auto& each) { return each.second.starts_with(kWiderThanPromised); });
+  std::cout << "with quiet guards, " << wider << " of " << kSeeds << " histories fall back to the policy\n";
+  return wider > 0;
+}
+
 bool VerificationPasses(int seeds) {
   std::vector<std::string> needed = {
       "leak seen by a supervisor",      "leak seen by a guard", "leak seen by a guard alone",
@@ -86,12 +105,16 @@ int main(int argc, char** argv) try {
   using namespace proofbox::simulation;
   if (argc == 4) {
     const int seed = std::stoi(argv[3]);
-    std::string_view(argv[2]) == "controllers" ? World(seed, true).Run() : VerificationWorld(seed, true).Run();
+    const std::string_view name = argv[2];
+    using enum World::Sandboxes;
+    name == "verification" ? VerificationWorld(seed, true).Run()
+                           : World(seed, true, name == "assignments" ? kWithOwnSettings : kPlain).Run();
     return 0;
   }
   proofbox::log::OnlyErrors();
   const int seeds = argc == 2 ? std::stoi(argv[1]) : 2000;
-  const std::array passed = {VerificationPasses(seeds), ForgettingIsNoticed(), ControllersPass(seeds)};
+  const std::array passed = {VerificationPasses(seeds), ForgettingIsNoticed(), ControllersPass(seeds),
+                             AssignmentsPass(seeds / 4), FallingBackIsNoticed()};
   return std::ranges::count(passed, false) == 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cout << error.what() << "\n";

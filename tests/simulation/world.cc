@@ -8,12 +8,16 @@ namespace proofbox::simulation {
 namespace {
 
 constexpr int kSteps = 200;
-constexpr int kMostRoundsToSettle = 200;
+constexpr int kMostRoundsToSettle = 400;
 
 }  // namespace
 
-World::World(int seed, bool trace) : random_(seed), trace_(trace), with_volumes_(seed % 2 == 0) {
+World::World(int seed, bool trace, Sandboxes sandboxes) : random_(seed), trace_(trace), with_volumes_(seed % 2 == 0) {
   auditor_.two_writers = seed % 3 == 0;
+  if (sandboxes != Sandboxes::kPlain) {
+    delivery_ = std::make_unique<Delivery>(api_, random_, std::bind_front(&World::Note, this),
+                                           sandboxes == Sandboxes::kWithQuietGuards);
+  }
   api_.on_change = [this](const std::string& plural, const Change& change) {
     const Json& object = change.after ? *change.after : *change.before;
     if (trace_) {
@@ -23,6 +27,7 @@ World::World(int seed, bool trace) : random_(seed), trace_(trace), with_volumes_
                 << "\n";
     }
     auditor_.OnChange(plural, change, serving_);
+    if (delivery_) delivery_->OnChange(plural, change);
     if (plural != "sandboxes" || !change.after) return;
     if (const Conditions conditions = ReadConditions(object); serving_)
       ++tally_["status " + FindCondition(conditions, kReady)->cause->reason];
@@ -34,11 +39,11 @@ void World::Note(const std::string& what) {
   if (trace_) std::cout << what << "\n";
 }
 
-std::unique_ptr<Leader> World::NewLeader() {
-  auto leader = std::make_unique<Leader>(
+void World::StartLeader(std::size_t index) {
+  const auto& leader = leaders_.at(index) = std::make_unique<Leader>(
       api_, [this](const kube::Request& request) { return Carry(request); }, [this] { return Cat(++names_); });
   leader->controllers().context().answer_row = [this](LinkId, const wire::RowAnswer& answer) { HearAsGuard(answer); };
-  return leader;
+  if (delivery_) delivery_->SetLeader(index, leader.get());
 }
 
 kube::Reply World::Serve(const kube::Request& request) {
@@ -80,11 +85,12 @@ void World::StepLeader(std::size_t index) {
     leader->Reconcile(random_());
   } catch (const Crash&) {
     Note("crash");
-    leader = NewLeader();
+    StartLeader(index);
   }
 }
 
 void World::Step() {
+  if (delivery_) delivery_->Step();
   const auto roll = random_() % 100;
   if (roll < 7) return ActAsUser();
   if (roll < 8) return DisturbPod();
@@ -110,7 +116,7 @@ void World::Settle() {
     for (int left = 5000; leader.DeliverEvent(0) || leader.Reconcile(0) || CollectGarbage();) {
       if (--left == 0) throw std::logic_error("the controllers never rest");
     }
-    bool acted = false;
+    bool acted = delivery_ && delivery_->Settle();
     for (const auto& [name, pod] : ApiServer::Collection(api_.All("pods"))) acted = ActAsNode(name) || acted;
     if (acted || version != api_.version()) continue;
     const auto timer = leader.NextTimer();
@@ -123,19 +129,21 @@ void World::Settle() {
 Tally World::Run() {
   AddNodeAndRuntime(api_);
   EnsurePolicyAndPool();
-  leaders_[0] = NewLeader();
+  StartLeader(0);
   if (!OneIn(8)) Settle();
 
   faulty_ = true;
-  if (auditor_.two_writers) leaders_[1] = NewLeader();
-  for (int step = 0; step < kSteps; ++step) Step();
+  if (auditor_.two_writers) StartLeader(1);
+  for (int step = 0; step < (delivery_ ? 2 * kSteps : kSteps); ++step) Step();
   for (; !in_flight_.empty(); in_flight_.pop_front()) Serve(in_flight_.front());
 
   faulty_ = false;
+  if (delivery_) delivery_->SetLeader(1, nullptr);
   leaders_[1].reset();
   EnsurePolicyAndPool();
   Settle();
   auditor_.CheckSettled();
+  if (delivery_) delivery_->CheckSettled();
 
   leaders_[0].reset();
   api_.Delete("sandboxpolicies", "coding");

@@ -3,6 +3,7 @@
 #include <deque>
 #include <random>
 
+#include "tests/simulation/assignment/delivery.h"
 #include "tests/simulation/auditor.h"
 #include "tests/simulation/leader.h"
 #include "tests/simulation/tally.h"
@@ -12,7 +13,9 @@ namespace proofbox::simulation {
 // One history, which its seed decides: users, a node, the garbage collector and a faulty network around the leaders.
 class World {
  public:
-  World(int seed, bool trace);
+  enum class Sandboxes { kPlain, kWithOwnSettings, kWithQuietGuards };
+
+  World(int seed, bool trace, Sandboxes sandboxes = Sandboxes::kPlain);
 
   // Throws when an invariant breaks or the end does not settle. Gives how often each thing happened.
   Tally Run();
@@ -30,7 +33,7 @@ class World {
   // world.cc
   void Step();
   void StepLeader(std::size_t index);
-  std::unique_ptr<Leader> NewLeader();
+  void StartLeader(std::size_t index);
   Result<kube::Reply> Carry(const kube::Request& request);
   kube::Reply Serve(const kube::Request& request);
   void Settle();
@@ -49,6 +52,7 @@ class World {
   const bool trace_;
   ApiServer api_;
   Auditor auditor_{api_};
+  std::unique_ptr<Delivery> delivery_;  // null if every Sandbox is plain
   std::array<std::unique_ptr<Leader>, 2> leaders_;
   std::deque<kube::Request> in_flight_;
   std::set<std::string> released_;  // pods' UIDs

@@ -31,6 +31,7 @@ class ProxyTest : public LoopbackTest, public Upstreams {
   void Await(const PeerPtr& peer, const std::string& expected);
   std::string Rest(const PeerPtr& peer);
   Json LastAudit();
+  std::uint16_t port() const { return listener_->port(); }
 
   static std::string Get(const std::string& target, const std::string& headers = "");
 

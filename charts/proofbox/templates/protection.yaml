@@ -80,7 +80,31 @@ spec:
       message: >-
         No container may start ahead of a sandbox pod's guard. Exempt pods labelled proofbox.dev/role=sandbox from the
         mutating webhook that added one.
-{{- range list "proofbox-network-policies" "proofbox-sandbox-pods" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: proofbox-templates
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      # A Sandbox cannot be given a template later.
+      - apiGroups: [proofbox.dev]
+        apiVersions: [v1alpha1]
+        resources: [sandboxes]
+        operations: [CREATE]
+  validations:
+    - expression: >-
+        !has(object.spec.podTemplate) || authorizer.group('proofbox.dev').resource('sandboxes').subresource('template')
+        .namespace(request.namespace).check('create').allowed()
+      reason: Forbidden
+      message: >-
+        A podTemplate can mount any Secret of the namespace, so it needs the right to create sandboxes/template.
+        Use poolRef, or ask for the role proofbox-edit.
+{{- range list "proofbox-network-policies" "proofbox-sandbox-pods" "proofbox-templates" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

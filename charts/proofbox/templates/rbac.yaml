@@ -14,6 +14,10 @@ rules:
   - apiGroups: [proofbox.dev]
     resources: [sandboxes, sandboxpools, sandboxpolicies, sandboxboundaries]
     verbs: [list, watch]
+  # The webhook compares a Sandbox's own settings with these.
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxpools, sandboxpolicies]
+    verbs: [get]
   # For shutdownPolicy: Delete.
   - apiGroups: [proofbox.dev]
     resources: [sandboxes]
@@ -113,3 +117,14 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: proofbox-operator}
 subjects:
   - {kind: ServiceAccount, name: proofbox-operator, namespace: {{ .Release.Namespace | quote }}}
+---
+# Bound to nothing. A namespace whose Sandboxes bring their own Secrets binds it to the operator.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: proofbox-secret-reader
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list]

@@ -11,6 +11,9 @@ rules:
   - apiGroups: [proofbox.dev]
     resources: [sandboxes, sandboxpools, sandboxpools/scale, sandboxpolicies]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxes/template]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -22,4 +25,18 @@ metadata:
 rules:
   - apiGroups: [proofbox.dev]
     resources: [sandboxes, sandboxpools, sandboxpolicies]
+    verbs: [get, list, watch]
+---
+# For a backend that makes Sandboxes from pools. It can bring no template, and has no right to pods or Secrets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: proofbox-claim
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxes]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxpools, sandboxpolicies]
     verbs: [get, list, watch]

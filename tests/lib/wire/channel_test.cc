@@ -1,5 +1,6 @@
 #include "lib/wire/channel.h"
 
+#include "lib/wire/seal.h"
 #include "tests/support/loopback.h"
 #include "tests/support/text.h"
 
@@ -13,9 +14,9 @@ class ChannelTest : public LoopbackTest {
       heard_.push_back(std::get<CutOff>(message).why);
       if (heard_.back() == "hang up") server_.reset();
     };
-    server_ = std::make_unique<Channel>(
-        std::move(stream), [](const std::string&, const std::string&) { return "key"; },
-        Channel::Handlers{on_message, [this](const std::string& why) { closed_ = why; }});
+    server_ =
+        std::make_unique<Channel>(std::move(stream), Keyring{{"key"}},
+                                  Channel::Handlers{on_message, [this](const std::string& why) { closed_ = why; }});
   }
 
   void SetUp() override {
@@ -30,7 +31,11 @@ class ChannelTest : public LoopbackTest {
   io::ListenerPtr listener_ =
       io::Listen(loop_, Local(), [this](io::StreamPtr stream) { Accept(std::move(stream)); }).value();
   io::SocketReserve sockets_{loop_};
-  Channel client_{sockets_, Local(listener_->port()), "pod", "key", {[](const Message&) {}, [](const std::string&) {}},
+  Channel client_{sockets_,
+                  Local(listener_->port()),
+                  "pod",
+                  GuardKey("key", "pod"),
+                  {[](const Message&) {}, [](const std::string&) {}},
                   1min};
 };
 
@@ -49,6 +54,29 @@ TEST_F(ChannelTest, HearsNothingAfterAHandlerHasEndedIt) {
   client_.Send(CutOff{"in the same packet"});
   RunUntil([this] { return !server_; });
   EXPECT_EQ(heard_, std::vector<std::string>{"hang up"});
+}
+
+TEST_F(ChannelTest, WhatAPodsSpecShowsOfItsKeyOpensNothing) {
+  EXPECT_TRUE(server_->encrypted());
+  const Channel reader(sockets_, Local(listener_->port()), "pod", PodKeyPart("key", "pod"),
+                       {[](const Message&) {}, [](const std::string&) {}}, 1min);
+  RunUntil([this] { return !closed_.empty(); });
+  EXPECT_TRUE(Contains(closed_, "no TLS with the pod's key"));
+}
+
+TEST_F(ChannelTest, HearsARunningPodThatSpeaksVersion1WithItsOwnKindOfKey) {
+  for (const std::string& key : {Version1GuardKey("key", "old"), PodKeyPart("key", "old")}) {
+    const std::string greeting = "proofbox/1 old none nonce";
+    const auto guard = Connect(listener_->port());
+    guard->stream->Write(greeting + "\n");
+    RunUntil([&] { return std::ranges::count(guard->received, '\n') == 2; });
+    Seal seal(key, Cat(greeting, "\n", Split(guard->received, '\n')[0]), Side::kClient);
+    guard->stream->Write(seal.Wrap("") + "\n");
+    guard->stream->Write(seal.Wrap(Encode(CutOff{"signed"})) + "\n");
+    RunUntil([this] { return !heard_.empty() || !closed_.empty(); });
+    EXPECT_EQ(std::exchange(heard_, {}).size(), key == Version1GuardKey("key", "old") ? 1 : 0);
+    EXPECT_FALSE(server_->encrypted());
+  }
 }
 
 TEST_F(ChannelTest, RefusesAMessageThatIsTooLong) {

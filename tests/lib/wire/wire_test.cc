@@ -28,6 +28,10 @@ TEST(RelayPreamble, HoldsForOnePodOfOnePolicy) {
   EXPECT_FALSE(AuthenticateRelay({{"1.policy"}}, RelayPreamble(key, "b")));
   EXPECT_FALSE(AuthenticateRelay({{"1.other"}}, RelayPreamble(key, "a")));
   EXPECT_FALSE(AuthenticateRelay({{"2.policy"}}, RelayPreamble(key, "a")));
+  EXPECT_FALSE(AuthenticateRelay({{"1.policy"}}, RelayPreamble(PodKeyPart("1.policy", "a"), "a")));
+  std::string preamble = RelayPreamble(key, "a", 4);
+  EXPECT_EQ(AuthenticateRelay({{"1.policy"}}, preamble).value_or(RelayIdentity()).sequence, 4);
+  EXPECT_FALSE(AuthenticateRelay({{"1.policy"}}, preamble.replace(preamble.find(" 4 "), 3, " 0 ")));
   EXPECT_FALSE(AuthenticateRelay({{"1.policy"}}, "CONNECT a:443 HTTP/1.1"));
 }
 

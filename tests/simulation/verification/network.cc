@@ -15,8 +15,10 @@ void Network::Send(const char* sender, wire::Message message, const Receiver& re
   };
   if (strips_leaks) std::visit(strip, message);
   if (trace_) std::cout << now.time_since_epoch() / 1ms << " " << sender << " " << wire::Encode(message) << "\n";
+  // A plan comes behind its instructions on one stream, so no guard can run the plan and have missed those.
+  const bool can_fail = faulty && !std::holds_alternative<wire::Instructions>(message);
   const auto deliver = [message = std::move(message), receiver] { receiver(message); };
-  const auto fault = faulty ? random() % 40 : 99;
+  const auto fault = can_fail ? random() % 40 : 99;
   if (fault == 0) return Note(Cat("lost from ", sender));
   if (fault <= 2) {
     Note(Cat(fault == 1 ? "delayed from " : "repeated from ", sender));

@@ -1,0 +1,107 @@
+#include "guard/runner/client.h"
+
+#include <csignal>
+
+#include "guard/runner/file_calls.h"
+
+namespace proofbox::guard {
+namespace {
+
+namespace protocol = wire::runner;
+
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  Client(ProcessTable& processes, protocol::ChannelPtr channel) : processes_(processes), channel_(std::move(channel)) {}
+
+  void ReadNext() {
+    channel_->Read([self = shared_from_this()](const Result<protocol::Message>& message) {
+      if (!message) return self->End(message.error());
+      std::visit([&self](const auto& request) { self->Handle(request); }, *message);
+    });
+  }
+
+ private:
+  void Handle(const protocol::Start& start) {
+    Follow([&] { return processes_.Start(start); });
+  }
+
+  void Handle(const protocol::Attach& attach) {
+    Follow([&] { return processes_.TakeForAttach(attach.pid); });
+  }
+
+  void Handle(const protocol::FileCall& call) {
+    if ((call.path + call.destination).find('\0') != std::string::npos) return End("the path holds a NUL");
+    Follow([&] {
+      is_file_call_ = true;
+      return processes_.Start({.takes_input = call.operation == protocol::FileOperation::kWrite},
+                              [&call] { return RunFileCall(call); });
+    });
+  }
+
+  // No more is read until the process has taken this, so a fast client cannot fill the runner's memory.
+  void Handle(const protocol::Input& input) {
+    if (!process_) return End("there is no process to give input to");
+    process_->Write(input.data, [self = shared_from_this()] { self->ReadNext(); });
+  }
+
+  void Handle(const protocol::CloseInput& /*request*/) {
+    if (!process_) return End("there is no process to give input to");
+    process_->CloseInput();
+    ReadNext();
+  }
+
+  void Handle(const protocol::Signal& signal) {
+    Answer(
+        processes_.FindRunning(signal.pid).and_then([&](const ProcessPtr& to) { return to->Signal(signal.number); }));
+  }
+
+  void Handle(const protocol::Resize& resize) {
+    Answer(processes_.FindRunning(resize.pid).and_then([&](const ProcessPtr& to) { return to->Resize(resize.size); }));
+  }
+
+  void Handle(const protocol::List& /*request*/) { Reply(processes_.List()); }
+
+  void Handle(const auto& /*other*/) { End("that is not a request that this runner knows"); }
+
+  void Follow(const std::function<Result<ProcessPtr>()>& find) {
+    const auto process = process_ ? Fail("this connection has a process already") : find();
+    if (!process) return End(process.error());
+    process_ = *process;
+    process_->Attach(channel_);
+    ReadNext();
+  }
+
+  void Answer(const Result<>& outcome) {
+    outcome ? Reply(protocol::Done()) : Reply(protocol::Refused{outcome.error()});
+  }
+
+  void Reply(const protocol::Message& reply) {
+    constexpr std::size_t kMostUnsent = 8 << 20;  // well above what a process's output adds
+    if (channel_->stream().unsent() > kMostUnsent) return End("the client does not read its replies");
+    channel_->Send(reply);
+    ReadNext();
+  }
+
+  void End(const std::string& why) {
+    channel_->Send(protocol::Refused{why});
+    channel_->stream().Close();
+    if (!process_) return;
+    process_->Detach(channel_);
+    if (is_file_call_) std::ignore = process_->Signal(SIGTERM);
+  }
+
+  ProcessTable& processes_;
+  const protocol::ChannelPtr channel_;
+  ProcessPtr process_;
+  bool is_file_call_ = false;
+};
+
+}  // namespace
+
+void ServeClient(ProcessTable& processes, const std::string& instance, io::StreamPtr stream) {
+  const auto channel = std::make_shared<protocol::Channel>(std::move(stream));
+  channel->Send(protocol::Hello{instance});
+  std::make_shared<Client>(processes, channel)->ReadNext();
+}
+
+}  // namespace proofbox::guard

@@ -1,0 +1,107 @@
+#include "guard/runner/launcher.h"
+
+#include <fcntl.h>
+#include <pty.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+
+#include "guard/assignment/environment.h"
+#include "guard/system/calls.h"
+#include "guard/system/child.h"
+#include "guard/tools/launch.h"
+#include "guard/tools/streams.h"
+
+namespace proofbox::guard {
+namespace {
+
+// The process's ends of its standard streams.
+using Streams = std::array<Descriptor, 3>;
+
+Descriptor Duplicate(const Descriptor& original) { return Descriptor(Checked(dup(original.get()), "dup")); }
+
+Streams OpenTerminal(const wire::runner::TerminalSize& size, Launched& launched) {
+  int outer = -1, inner = -1;
+  const winsize window{size.rows, size.columns};
+  Checked(openpty(&outer, &inner, nullptr, nullptr, &window), "openpty");
+  launched.output = Descriptor(outer);
+  const Descriptor terminal(inner);
+  launched.input = Duplicate(launched.output);
+  launched.has_terminal = true;
+  return {Duplicate(terminal), Duplicate(terminal), Duplicate(terminal)};
+}
+
+Streams OpenPipes(bool takes_input, Launched& launched) {
+  Pipe input = MakePipe(), output = MakePipe(), errors = MakePipe();
+  if (takes_input) launched.input = std::move(input.write_end);
+  launched.output = std::move(output.read_end);
+  launched.errors = std::move(errors.read_end);
+  return {std::move(input.read_end), std::move(output.write_end), std::move(errors.write_end)};
+}
+
+// The container's first process has its log as its standard streams.
+Descriptor OpenLog(int stream) {
+  return Descriptor(open(Cat("/proc/1/fd/", stream).c_str(), O_WRONLY | O_APPEND | O_NOCTTY));
+}
+
+Streams StreamsToLog(const Descriptor& output, const Descriptor& errors, Launched& launched) {
+  const Descriptor nothing = Open("/dev/null", O_RDWR);
+  if (output.get() < 0 || errors.get() < 0) launched.note = "the container's log could not be opened for its output";
+  return {Duplicate(nothing), Duplicate(output.get() < 0 ? nothing : output),
+          Duplicate(errors.get() < 0 ? nothing : errors)};
+}
+
+void ResetSignals() {
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+void EnterFolder(const std::string& folder) {
+  if (!folder.empty()) {
+    Checked(chdir(folder.c_str()), "enter " + Quote(folder));
+  } else if (std::error_code ignored; std::filesystem::current_path(ignored) == "/") {
+    std::filesystem::current_path(Environment("HOME"), ignored);
+  }
+}
+
+}  // namespace
+
+Launcher::Launcher(std::string tool)
+    : tool_(std::move(tool)), log_output_(OpenLog(STDOUT_FILENO)), log_errors_(OpenLog(STDERR_FILENO)) {
+  getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+}
+
+Launched Launcher::Launch(const wire::runner::Start& start, const std::function<int()>& body) const {
+  Launched launched;
+  const Streams streams = start.once       ? StreamsToLog(log_output_, log_errors_, launched)
+                          : start.terminal ? OpenTerminal(*start.terminal, launched)
+                                           : OpenPipes(start.takes_input, launched);
+  launched.pid = Spawn([&] {
+    setsid();
+    for (int stream = 0; stream < std::ssize(streams); ++stream) dup2(streams.at(stream).get(), stream);
+    if (launched.has_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    return BecomeProcess(start, body);
+  });
+  return launched;
+}
+
+int Launcher::BecomeProcess(const wire::runner::Start& start, const std::function<int()>& body) const try {
+  KeepOnlyStandardStreams();
+  ResetSignals();
+  setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+  EnterFolder(start.folder);
+  const auto published = ReadPublishedEnvironment();
+  if (!published) throw std::runtime_error(published.error());
+  Program program{start.command, start.env, body};
+  program.env.insert(published->begin(), published->end());
+  return tool_.empty() ? Become(program) : RunTool({.tool = tool_, .program = program});
+} catch (const std::exception& error) {
+  std::cerr << Cat("proofbox-guard: ", error.what(), "\n");
+  return kExitNotLaunched;
+}
+
+}  // namespace proofbox::guard

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <functional>
+
+#include "lib/base/system.h"
+#include "lib/wire/runner_messages.h"
+
+namespace proofbox::guard {
+
+// A process that has just been started, with the runner's ends of its streams. Any of them may be absent.
+struct Launched {
+  int pid = 0;
+  Descriptor input, output, errors;
+  bool has_terminal = false;
+  std::string note;  // for whoever hears of its end
+};
+
+// Starts the runner's processes, each in a session of its own. It forks, so the caller must have one thread.
+class Launcher {
+ public:
+  // With a tool, every process has that tool's rights and no more.
+  explicit Launcher(std::string tool);
+
+  // With a body, the process runs that in place of a command. Throws if it cannot fork; any later failure is the
+  // process's exit code and a line on its standard error.
+  Launched Launch(const wire::runner::Start& start, const std::function<int()>& body = {}) const;
+
+ private:
+  int BecomeProcess(const wire::runner::Start& start, const std::function<int()>& body) const;
+
+  const std::string tool_;
+  Descriptor log_output_, log_errors_;  // the container's
+  rlimit descriptor_limit_{};           // the container's, before the runner raises its own
+};
+
+}  // namespace proofbox::guard

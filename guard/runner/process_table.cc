@@ -1,0 +1,101 @@
+#include "guard/runner/process_table.h"
+
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "guard/system/calls.h"
+#include "guard/system/child.h"
+
+namespace proofbox::guard {
+namespace {
+
+constexpr std::size_t kLongestListedCommand = 128;
+constexpr Duration kLongestTimeout = 24h * 365;
+
+Descriptor CatchChildSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  Checked(sigprocmask(SIG_BLOCK, &signals, nullptr), "sigprocmask");
+  return Descriptor(Checked(signalfd(-1, &signals, SFD_CLOEXEC), "signalfd"));
+}
+
+bool HasNul(const std::string& text) { return text.find('\0') != std::string::npos; }
+
+Result<> Check(const wire::runner::Start& start) {
+  if (start.command.empty() || start.command[0].empty()) return Fail("the command is empty");
+  if (std::ranges::any_of(start.command, HasNul) || HasNul(start.folder)) return Fail("the command holds a NUL");
+  for (const auto& [name, value] : start.env) {
+    if (name.empty() || name.find('=') != std::string::npos || HasNul(name) || HasNul(value))
+      return Fail("variable ", Quote(name), " has no name, an = in its name, or a NUL");
+  }
+  if (start.timeout_ms < 0 || start.timeout_ms > kLongestTimeout.count())
+    return Fail("the timeout must be from 0 to ", kLongestTimeout.count(), " ms");
+  return {};
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable(io::Loop& loop, std::string tool)
+    : loop_(loop), launcher_(std::move(tool)), child_signals_(loop, CatchChildSignals()) {
+  // A container's first process is often one that reaps nothing, such as `sleep`.
+  Checked(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "PR_SET_CHILD_SUBREAPER");
+  Reap();
+}
+
+Result<ProcessPtr> ProcessTable::Start(const wire::runner::Start& start, const std::function<int()>& body) try {
+  if (start.once && started_once_) return started_once_;
+  if (const auto sound = body ? Result<>() : Check(start); !sound) return Fail(sound.error());
+  if (running_.size() >= kMostRunning) return Fail("the runner has ", kMostRunning, " processes, which is its limit");
+  const auto process = std::make_shared<Process>(loop_, launcher_.Launch(start, body));
+  process->Start(Duration(start.timeout_ms));
+  running_[process->pid()] = {process, Join(start.command, " ").substr(0, kLongestListedCommand)};
+  if (start.once) started_once_ = process;
+  return process;
+} catch (const std::exception& error) {
+  return Fail("cannot start a process: ", error.what());
+}
+
+void ProcessTable::Reap() {
+  for (signalfd_siginfo ignored{}; read(child_signals_.get(), &ignored, sizeof ignored) > 0;) {
+  }
+  child_signals_.WhenReadable([this] { Reap(); });
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    const auto entry = running_.extract(pid);
+    if (!entry) continue;
+    const auto& [process, command] = entry.mapped();
+    process->OnExit(ShellStatus(status));
+    if (!process->reported() && !command.empty()) ended_.push_front(process);
+    if (ended_.size() > kMostEnded) ended_.pop_back();
+  }
+}
+
+Result<ProcessPtr> ProcessTable::FindRunning(int pid) const {
+  const auto found = running_.find(pid);
+  if (found == running_.end() || found->second.command.empty()) return Fail("there is no process ", pid);
+  return found->second.process;
+}
+
+Result<ProcessPtr> ProcessTable::TakeForAttach(int pid) {
+  const auto ended = std::ranges::find(ended_, pid, &Process::pid);
+  if (running_.contains(pid) || ended == ended_.end()) return FindRunning(pid);
+  ProcessPtr process = *ended;
+  ended_.erase(ended);
+  return process;
+}
+
+wire::runner::Processes ProcessTable::List() const {
+  wire::runner::Processes list;
+  for (const auto& [pid, entry] : running_) {
+    if (!entry.command.empty()) list.running.push_back({pid, entry.command});
+  }
+  return list;
+}
+
+}  // namespace proofbox::guard

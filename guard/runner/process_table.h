@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "guard/runner/process.h"
+
+namespace proofbox::guard {
+
+// The runner's processes, until someone has heard of their end. It reaps every child, and the orphans of each, so a
+// program has one. It must last as long as the loop runs.
+class ProcessTable {
+ public:
+  static constexpr std::size_t kMostRunning = 1024;
+  static constexpr std::size_t kMostEnded = 64;  // that wait for a client to attach
+
+  ProcessTable(io::Loop& loop, std::string tool);
+
+  Result<ProcessPtr> Start(const wire::runner::Start& start, const std::function<int()>& body = {});
+  // One that has ended is found only once.
+  Result<ProcessPtr> TakeForAttach(int pid);
+  Result<ProcessPtr> FindRunning(int pid) const;
+  wire::runner::Processes List() const;
+
+ private:
+  struct Running {
+    ProcessPtr process;
+    std::string command;  // empty for a file call
+  };
+
+  void Reap();
+
+  io::Loop& loop_;
+  const Launcher launcher_;
+  io::DescriptorWatch child_signals_;
+  std::map<int, Running> running_;
+  std::deque<ProcessPtr> ended_;
+  ProcessPtr started_once_;  // never forgotten, or it could be started again
+};
+
+}  // namespace proofbox::guard

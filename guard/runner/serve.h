@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace proofbox::guard {
+
+struct ServeOptions {
+  std::string tool;
+  // The template's own postStart hook, whose place this takes.
+  unsigned hook_sleep_seconds = 0;
+  std::vector<std::string> hook_command;
+};
+
+// `guard serve`: starts the runner in the background, and then becomes the template's hook. Gives that hook's exit
+// status.
+int StartRunner(const ServeOptions& options);
+
+}  // namespace proofbox::guard

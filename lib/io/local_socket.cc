@@ -1,0 +1,71 @@
+#include "lib/io/local_socket.h"
+
+#include "lib/io/asio.h"
+
+#include <boost/asio/local/stream_protocol.hpp>
+
+#include "lib/base/system.h"
+
+namespace proofbox::io {
+namespace {
+
+using Local = asio::local::stream_protocol;
+
+Local::endpoint EndpointOf(const std::string& name) { return {'\0' + name}; }
+
+// A Stream makes only calls that every kind of stream socket has.
+StreamPtr AsStream(Loop& loop, Local::socket connected) {
+  return std::make_shared<Stream>(loop,
+                                  std::make_unique<Stream::Socket>(loop.context(), Tcp::v4(), connected.release()));
+}
+
+struct LocalListener : Listener, std::enable_shared_from_this<LocalListener> {
+  LocalListener(Loop& on, std::function<void(StreamPtr)> handler)
+      : loop(on), acceptor(on.context()), pause(on), on_stream(std::move(handler)) {}
+
+  std::uint16_t port() const override { return 0; }
+
+  void AcceptNext() {
+    acceptor.async_accept([weak = weak_from_this()](ErrorCode error, Local::socket socket) {
+      const auto self = weak.lock();
+      if (!self) return;
+      // Out of descriptors, most likely: trying again at once would spin.
+      if (error) return self->pause.Start(250ms, [listener = self.get()] { listener->AcceptNext(); });
+      self->AcceptNext();
+      self->on_stream(AsStream(self->loop, std::move(socket)));
+    });
+  }
+
+  Loop& loop;
+  Local::acceptor acceptor;
+  Timer pause;
+  std::function<void(StreamPtr)> on_stream;
+};
+
+}  // namespace
+
+Result<ListenerPtr> ListenLocally(Loop& loop, const std::string& name, std::function<void(StreamPtr)> on_stream) {
+  const auto listener = std::make_shared<LocalListener>(loop, std::move(on_stream));
+  ErrorCode error;
+  listener->acceptor.open(Local(), error);
+  if (!error) listener->acceptor.bind(EndpointOf(name), error);
+  if (!error) listener->acceptor.listen(asio::socket_base::max_listen_connections, error);
+  if (error) return Fail("cannot listen on @", name, ": ", error.message());
+  listener->AcceptNext();
+  return listener;
+}
+
+Result<StreamPtr> DialLocally(Loop& loop, const std::string& name) {
+  Local::socket socket(loop.context());
+  ErrorCode error;
+  socket.open(Local(), error);
+  if (!error) socket.non_blocking(true, error);
+  if (error) return Fail("cannot open a socket: ", error.message());
+  // Asio's own connect would wait for room in the listener's queue.
+  const Local::endpoint remote = EndpointOf(name);
+  if (connect(socket.native_handle(), remote.data(), remote.size()) != 0)
+    return Fail("cannot connect to @", name, ": ", LastSystemError());
+  return AsStream(loop, std::move(socket));
+}
+
+}  // namespace proofbox::io

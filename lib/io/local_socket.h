@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lib/io/listener.h"
+
+// Unix sockets in the abstract namespace, which a pod's containers share. A name has at most 24 bytes, so that a
+// Stream can keep its address.
+namespace proofbox::io {
+
+Result<ListenerPtr> ListenLocally(Loop& loop, const std::string& name, std::function<void(StreamPtr)> on_stream);
+
+// It never waits: a listener that is too busy is an error too.
+Result<StreamPtr> DialLocally(Loop& loop, const std::string& name);
+
+}  // namespace proofbox::io
