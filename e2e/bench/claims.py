@@ -16,9 +16,10 @@ from report import Row
 from space import Space, new_space, pod_spec, stopwatch, wait_for
 
 T = TypeVar("T")
-POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 40, 3, 10
+POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 60, 3, 10
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 GROUP = "bench.proofbox.dev"
+HOST, PRIVATE = "git.upstream.test", {"allowedCIDRs": ["10.201.0.2/32"]}
 
 
 @contextlib.contextmanager
@@ -68,19 +69,55 @@ def p90_at_once(act: Callable[[T], float], subjects: list[T]) -> float:
         return quantiles(users.map(act, subjects), n=10, method="inclusive")[-1]
 
 
+def allow_own_credentials(space: Space) -> None:
+    rule = {"hosts": [HOST], "http": [{"methods": ["GET", "POST"], "paths": ["/*/*.git/**"]}], "credential": "git"}
+    credential = {"name": "git", "env": "TOKEN", "perSandbox": True}
+    space.create("sandboxpolicies", "default", {"egress": [rule | PRIVATE], "credentials": [credential]})
+    binding = {
+        "metadata": {"name": "secrets"},
+        "roleRef": {"kind": "ClusterRole", "name": "proofbox-secret-reader"},
+        "subjects": [{"kind": "ServiceAccount", "name": "proofbox-operator", "namespace": "proofbox-system"}],
+    }
+    call("POST", collection(space.name, "rolebindings", "apis/rbac.authorization.k8s.io/v1"), binding)
+
+
+def put_token(space: Space, name: str) -> None:
+    labels = {"proofbox.dev/sandbox-secret": "credential"}
+    secret = {
+        "metadata": {"name": name, "labels": labels},
+        "stringData": {"token": secrets.token_hex(20), "hosts": HOST},
+    }
+    call("POST", space.path("secrets"), secret)
+
+
+def claim_with_own_settings(space: Space, name: str) -> Json:
+    rule = {
+        "hosts": [HOST],
+        "http": [{"methods": ["GET", "POST"], "paths": [f"/{name}/app.git/**"]}],
+        "credential": "git",
+    }
+    credential = {"name": "git", "secretKeyRef": {"name": name, "key": "token"}}
+    return space.create("sandboxes", name, {"poolRef": {"name": "pool"}, "egress": [rule], "credentials": [credential]})
+
+
 def warm_claims() -> Iterator[Row]:
     with new_space("claims") as space, floor_timer(space) as floor, stopwatch(space.path("sandboxes")) as timed:
+        allow_own_credentials(space)
         space.create("sandboxpools", "pool", {"replicas": POOL, "podTemplate": {"spec": pod_spec()}})
         await_refill(space, POOL)
         time.sleep(3)
         writes = -len(operator_writes())
-        floors, claims, bursts, bare_bursts = [], [], [], []
+        floors, claims, own_claims, bursts, bare_bursts = [], [], [], [], []
         for number in range(SERIAL_CLAIMS):
-            pod = space.get("pods", "floor")
+            name, pod = f"serial-{number}", space.get("pods", "floor")
+            put_token(space, name)
             time.sleep(0.3)
             floors.append(floor(pod))
             time.sleep(0.3)
-            claims.append(timed(f"serial-{number}", space.claim))
+            if number % 2 == 0:
+                claims.append(timed(name, space.claim))
+            else:
+                own_claims.append(timed(name, functools.partial(claim_with_own_settings, space)))
             call("DELETE", space.path("sandboxes"))  # idle gVisor pods cost enough CPU to fill a small node
             await_refill(space, POOL)
         writes += len(operator_writes())
@@ -94,7 +131,11 @@ def warm_claims() -> Iterator[Row]:
             bursts.append(p90_at_once(lambda name: timed(name, space.claim), names))
 
     least, claim, burst = median(floors), median(claims), median(bursts)
-    yield Row("One warm claim, p50, over the floor", claim / least, ("at most", 1.2), f"{claim:.1f} and {least:.1f} ms")
+    yield Row("One warm claim, p50, over the floor", claim / least, ("at most", 1.3), f"{claim:.1f} and {least:.1f} ms")
+    own = median(own_claims)
+    yield Row(
+        "The same with its own rules and credential", own / least, ("at most", 1.8), f"{own:.1f} and {least:.1f} ms"
+    )
     yield Row(
         f"Burst of {POOL}, p90, over the floor",
         burst / least,

@@ -1,6 +1,5 @@
 """What the guard costs a pod, on gVisor and on runc."""
 
-import hmac
 import json
 import os
 import tempfile
@@ -8,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from api import PROOFBOX, Json, call
+from guard_keys import relay_preamble, shared_key_part
 from origin import ADDRESS, PLAIN_PORT, origin
 from processes import CHECKOUT, PROGRAMS, output_of, resident_mb
 from report import Row
@@ -41,15 +41,14 @@ def start_pods(space: Space) -> dict[str, Json]:
         "sandboxpolicies", "default", {"egress": [rule], "isolation": ["gVisor", "SharedKernel"], "tools": TOOLS}
     )
     for name in RUNTIMES:
-        space.create("sandboxes", name, {"podTemplate": {"spec": pod_spec(WORKBENCH) | {"runtimeClassName": name}}})
+        template = {"spec": pod_spec(WORKBENCH) | {"runtimeClassName": name}}
+        space.create("sandboxes", name, {"podTemplate": template, "runner": {"enabled": True}})
     return {name: space.get("pods", space.ready("sandboxes", name)["status"]["podName"]) for name in RUNTIMES}
 
 
 def relay(pod: Json) -> Row:
     guard = pod["spec"]["initContainers"][0]
-    key = guard["env"][-1]["value"]
-    signature = hmac.digest(key.encode(), b"5:relay", "sha256").hex()
-    preamble = f"proofbox-relay/1 {pod['metadata']['name']} {key.split('.')[0]} {signature}"
+    preamble = relay_preamble(pod, shared_key_part(pod))
     with tempfile.TemporaryDirectory() as folder, origin(Path(folder)):
         direct, relayed = in_pod(pod, "downloads", guard["args"][1].split("=")[1], preamble, f"{ADDRESS}:{PLAIN_PORT}")
     beside = f"{relayed:.0f} and {direct:.0f} MB a second"
@@ -97,4 +96,6 @@ def measure() -> Iterator[Row]:
             yield Row(f"CPU ms of a pod's checks, {runtime}", cost_of_checks(pod), ("under", 300))
         sidecar = int(output_of("pgrep", "--full", f"sidecar .*--pod={pods['runc']['metadata']['name']}"))
         yield Row("Guard MB resident", resident_mb(sidecar), ("under", 10))
+        runner = int(output_of("pgrep", "--full", "--ns", str(sidecar), "--nslist=net", "^/.proofbox/guard serve"))
+        yield Row("Idle runner MB resident", resident_mb(runner), ("under", 5))
     yield Row("Guard MB on disk", (PROGRAMS / "proofbox-guard").stat().st_size / 1e6, ("under", 10))

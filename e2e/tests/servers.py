@@ -21,6 +21,7 @@ from websockets.server import serve
 
 ADDRESS = "10.201.0.1"
 TOKEN = "t0ken-4f1c9d27e8b35a60"
+CUSTOMER_TOKENS = {"alice": "t0ken-of-alice-91be04c7", "bob": "t0ken-of-bob-5d72aa3f"}  # each for NAME.git alone
 SILENCE = 40
 STREAM_PORT, SOCKET_PORT, UNTRUSTED_PORT, RESET_PORT = 7001, 7002, 7003, 7004
 
@@ -30,6 +31,7 @@ events {{ worker_connections 4096; }}
 http {{
   log_format seen escape=json
     '{{"request": "$request", "auth": "$http_authorization", "coding": "$http_transfer_encoding"}}';
+  map $uri $expected_login {{ {logins} }}
   access_log {folder}/access.log seen;
   client_body_temp_path {folder}/body; fastcgi_temp_path {folder}/fastcgi; proxy_temp_path {folder}/proxy;
   uwsgi_temp_path {folder}/uwsgi; scgi_temp_path {folder}/scgi;
@@ -41,7 +43,7 @@ http {{
     location /echo/ {{ proxy_pass http://{address}/api/; proxy_set_header Authorization $request_body; }}
     location ~ ^/git(/.*) {{
       set $repository $1;
-      if ($http_authorization != "Basic {basic}") {{ add_header WWW-Authenticate Basic always; return 401; }}
+      if ($http_authorization != $expected_login) {{ add_header WWW-Authenticate Basic always; return 401; }}
       fastcgi_pass unix:{folder}/cgi;
       fastcgi_param SCRIPT_FILENAME /usr/lib/git-core/git-http-backend;
       fastcgi_param GIT_PROJECT_ROOT {folder}; fastcgi_param GIT_HTTP_EXPORT_ALL 1; fastcgi_param REMOTE_USER agent;
@@ -192,13 +194,17 @@ def web_servers(folder):
     publish_wheel(folder / "www")
     publish_npm_package(folder / "www")
     publish_deb(folder)
-    run(["git", "init", "--bare", "--initial-branch=main", str(folder / "app.git")])
+    logins = ""
+    for name, token in {"app": TOKEN, **CUSTOMER_TOKENS}.items():
+        run(["git", "init", "--bare", "--initial-branch=main", str(folder / f"{name}.git")])
+        logins += f'~^/git/{name}.git/ "Basic {base64.b64encode(f"agent:{token}".encode()).decode()}"; '
     own = ["-keyout", str(folder / "own.key"), "-out", str(folder / "own.crt")]
     run([*["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=api.node.test"], *own])
-    basic = base64.b64encode(f"agent:{TOKEN}".encode()).decode()
     put(
         folder / "nginx.conf",
-        NGINX.format(folder=folder, state=STATE, address=ADDRESS, basic=basic, untrusted=UNTRUSTED_PORT),
+        NGINX.format(
+            folder=folder, state=STATE, address=ADDRESS, logins=logins + "default nobody;", untrusted=UNTRUSTED_PORT
+        ),
     )
     with running("fcgiwrap", "-s", f"unix:{folder}/cgi"), running("nginx", "-e", "stderr", "-c", folder / "nginx.conf"):
         await_port(443)

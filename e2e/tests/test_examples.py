@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from benches import WORKBENCH, load_workbench
+from customers import SECRET_READER, labelled_secret
 from kubectl import CHECKOUT, TOOLBOX, apply, get, kubectl, run, wait_until
 from proofbox import curl_directly, pods, ready, with_reason
 from servers import running
@@ -39,6 +40,14 @@ def test_coding_agent(namespace, storage_class):
         in plugin("exec", "-n", namespace, "coder", "--tool", "tests", "--", "python3", "-m", "unittest").stderr
     )
     assert "work" in get("sandbox", "coder", namespace=namespace)["status"]["volumeClaims"]
+
+
+def test_per_customer(namespace):
+    apply(SECRET_READER, labelled_secret("alice-github", token="t0ken", hosts="github.com"), namespace=namespace)
+    start(namespace, "per-customer.yaml", **{"replicas: 2": "replicas: 0"})
+    script = "echo $REPOSITORY; curl -s https://github.com/acme/other.git/info/refs"
+    output = plugin("exec", "-n", namespace, "alice", "--", "sh", "-c", script).stdout
+    assert output.startswith("https://github.com/acme/app.git\n") and "no egress rule of this Sandbox" in output
 
 
 def test_code_interpreter(namespace):

@@ -1,21 +1,39 @@
 """Claims and deletes flow, on real and simulated pods, while parts of the cluster are killed."""
 
+import collections
 import concurrent.futures
 import contextlib
 import copy
 import itertools
 import json
 import random
+import re
+import secrets
 import threading
 import time
 
 from api import ApiError, call, collection, is_true
+from customers import SECRET_READER, credential_from, labelled_secret
 from fleet import SIMULATED, fleet
 from history import owner_of, recording, violations_in
 from installation import DEPLOYMENT, leader, webhook_answers
 from kubectl import apply, cluster, get, kubectl, run, wait_until
+from policy_cases import http
 from processes import leader_pid, resident_mb
-from proofbox import OPERATOR_NAMESPACE, claim, full_pool, pods, policy, pool, ready, sandbox, template, with_claim
+from proofbox import (
+    OPERATOR_NAMESPACE,
+    claim,
+    full_pool,
+    having,
+    pods,
+    policy,
+    pool,
+    ready,
+    sandbox,
+    template,
+    with_claim,
+)
+from servers import local, web_servers
 
 
 def kill_pod(namespace, pod):
@@ -73,6 +91,36 @@ def insist(method, path, body=None, done=()):
     raise AssertionError(f"{method} {path} keeps failing")
 
 
+# It says once that it has begun, and then keeps trying its own path and one that only the policy allows.
+TRAFFIC = """request() { curl -s -m 5 -o /dev/null "https://api.node.test/api/$1" -H "Authorization: $TOKEN"; }
+request "$CUSTOMER/begun"
+while true; do request "$CUSTOMER/own"; request "wider/$CUSTOMER"; sleep 1; done"""
+
+
+def for_customer(namespace, manifest, narrowed=True):
+    name = f"customer-{secrets.token_hex(4)}"
+    secret = labelled_secret(name, token=f"token-of-{name}", hosts="api.node.test")
+    insist("POST", collection(namespace, "secrets"), secret, done=[409])
+    own_path = {"hosts": ["api.node.test"], "http": http("GET", f"/api/{name}/*"), "credential": "api"}
+    return having(
+        manifest,
+        credentials=[credential_from("api", name)],
+        env=[{"name": "CUSTOMER", "value": name if narrowed else f"control-{name}"}],
+        command=["sh", "-c", TRAFFIC],
+        **{"egress": [own_path]} if narrowed else {},
+    )
+
+
+def check_traffic(requests):
+    paths = collections.Counter((each["request"].split()[1], each["auth"]) for each in requests)
+    for (path, token), count in paths.items():
+        assert token == f"token-of-{re.search('customer-[0-9a-f]+', path)[0]}"
+        assert count == 1 or not path.endswith("/begun")
+    # The control has no rules of its own.
+    assert {path.split("-")[0] for path, _ in paths if "/wider/" in path} == {"/api/wider/control"}
+    assert len({path for path, _ in paths if path.endswith("/own")}) >= 3
+
+
 def keep_claiming(namespace, pool_name, worker, is_enough, pause):
     """Gives how many claims became Ready. Names come round again, and the last few Sandboxes are left."""
     sandboxes = collection(namespace, "sandboxes")
@@ -82,26 +130,41 @@ def keep_claiming(namespace, pool_name, worker, is_enough, pause):
         insist("DELETE", f"{sandboxes}/{name}", done=[404])
         if is_enough(served):
             return served
-        insist("POST", sandboxes, claim(name, pool_name), done=[409])
+        wanted = claim(name, pool_name)
+        if pool_name == "real":
+            wanted = for_customer(namespace, wanted)
+        elif worker % 2 == 1:
+            wanted = having(wanted, egress=[])
+        insist("POST", sandboxes, wanted, done=[409])
         if random.random() < 0.9:  # the rest are deleted as they are
             wait_until(name, lambda name=name: insist("GET", f"{sandboxes}/{name}"), is_true, timeout=300, interval=0.1)
             served += 1
         time.sleep(pause)
 
 
-def test_fault_run(namespace, request):
+def test_fault_run(namespace, request, tmp_path):
     claims, faults = (1000, 50) if request.config.getoption("--long-run") else (40, len(FAULTS))
     simulated = with_claim(pool(8, template(**SIMULATED), "simulated", "coding"))
     apply(
-        policy(),
-        sandbox(policy_name="coding"),
+        SECRET_READER,
+        policy(
+            local("api", "GET", "/api/**", credential="api"),
+            credentials=[{"name": "api", "env": "TOKEN", "perSandbox": True}],
+        ),
+        for_customer(namespace, sandbox(policy_name="coding"), narrowed=False),
+        for_customer(namespace, sandbox(name="narrowed", policy_name="coding")),
         pool(1, name="real", policy_name="coding"),
         simulated,
         namespace=namespace,
     )
     calm = threading.Event()
     memory = []
-    with fleet(ready(namespace)), recording(namespace) as events, concurrent.futures.ThreadPoolExecutor(5) as users:
+    with (
+        web_servers(tmp_path) as requests,
+        fleet(ready(namespace)),
+        recording(namespace) as events,
+        concurrent.futures.ThreadPoolExecutor(5) as users,
+    ):
         full_pool(namespace, "simulated")
         flows = [users.submit(keep_claiming, namespace, "real", 0, lambda _: calm.is_set(), 4)]
         for worker in range(4):
@@ -145,6 +208,7 @@ def test_fault_run(namespace, request):
     )
     assert real > 0 and sum(rest) >= claims
     assert violations_in(history) == set()
+    check_traffic(requests())
     kubectl("rollout", "status", DEPLOYMENT, namespace=OPERATOR_NAMESPACE)
     webhook_answers()
 

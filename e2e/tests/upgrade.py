@@ -10,6 +10,7 @@ from proofbox import (
     claim,
     curl,
     full_pool,
+    having,
     pods,
     policy,
     pool,
@@ -73,6 +74,14 @@ def test_running_sandboxes_keep_their_files_their_download_and_their_containment
     assert get("secret", "proofbox-root-key", namespace="proofbox-system")["data"] == root_key
     wait_until("the warm pods to be replaced", lambda: not old_warm & pool_pods(namespace), timeout=120)
     full_pool(namespace)
+
+    # A pod of the release's is narrowed as far as it can be, and says that this is not in force. A new one's is.
+    apply(having(claim("new"), egress=[]), having(claim("warm"), egress=[]), namespace=namespace)
+    with_reason(namespace, "sandbox", "warm", "PodTooOld")
+    for narrowed in (pod, ready(namespace, "new")["status"]["podName"]):
+        wait_until("a refusal", lambda each=narrowed: "403" in curl(namespace, each, f"https://{ALLOWED}/").stderr)
+    apply(claim("warm"), namespace=namespace)
+    ready(namespace, "warm")
 
     # The control: the release's guards are still being tested.
     cluster("enforcer", "off")

@@ -1,0 +1,173 @@
+"""The runner, on gVisor and on runc, with the container's rights and with a tool's."""
+
+from pathlib import Path
+
+import pytest
+from benches import RUNTIMES, WORKBENCH, Bench, load_workbench
+from kubectl import apply, get, wait_until
+from proofbox import boundary, having, policy, ready, sandbox, signal_container, template
+
+CLIENT = Path(__file__).with_name("runner_client.py").read_text()
+TOOL = {"name": "narrow", "write": ["/workspace"], "network": "Supervisor"}
+
+
+@pytest.fixture(scope="module")
+def boxes(shared_namespace):
+    load_workbench()
+    # This first process reaps nothing.
+    container = {"image": WORKBENCH, "command": ["sleep", "infinity"], "workingDir": "/workspace"}
+    wanted = {
+        (runtime, kind): having(
+            sandbox(
+                template(container, runtimeClassName=runtime, terminationGracePeriodSeconds=1),
+                f"{runtime}-{kind}",
+                "coding",
+            ),
+            runner=runner,
+            env=[{"name": "TASK", "value": "42"}],
+        )
+        for runtime in RUNTIMES
+        for kind, runner in {"plain": {"enabled": True}, "tool": {"tool": "narrow"}}.items()
+    }
+    allowed = policy(isolation=["gVisor", "SharedKernel"], tools=[TOOL])
+    apply(boundary(shared_namespace, waive=["shared-kernel"]), allowed, *wanted.values(), namespace=shared_namespace)
+    return {key: Bench(shared_namespace, key[0], ready(shared_namespace, "-".join(key))) for key in wanted}
+
+
+@pytest.fixture(params=RUNTIMES)
+def runtime(request):
+    return request.param
+
+
+@pytest.fixture(params=["plain", "tool"])
+def box(boxes, runtime, request):
+    return boxes[runtime, request.param]
+
+
+def in_pod(box, scenario):
+    """The scenario's own assertions fail the test."""
+    result = box.python(f"{CLIENT}\nimport os, time\n{scenario}")
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_a_process_has_streams_input_signals_a_timeout_and_a_terminal(box):
+    in_pod(
+        box,
+        r"""
+done = shell("echo $TASK $MORE $PWD; cat; echo warned >/dev/stderr; exit 3", env={"MORE": "x"}).finish()
+assert done == (3, b"42 x /workspace\n", b"warned\n"), done
+
+counter = shell("sleep 0.3; wc -c", takes_input=True)
+for _ in range(50):
+    counter.write(bytes(100_000))
+counter.send(type="close-input")
+assert counter.finish()[1] == b"5000000\n"
+
+trapping = shell("trap 'exit 9' TERM; echo up; sleep 100 & wait")
+trapping.read_until(b"up")
+assert trapping.reply["pid"] in [each["pid"] for each in Runner(type="list").reply["running"]]
+assert Runner(type="signal", pid=trapping.reply["pid"], number=15).reply["type"] == "done"
+assert trapping.finish()[0] == 9
+assert Runner(type="signal", pid=1, number=9).reply["type"] == "refused"
+
+late = shell("sleep 100 & sleep 100", timeout_ms=500)
+assert late.finish()[0] == 137 and late.last["ended"]["timed_out"]
+
+terminal = shell("stty size; read line; stty size; echo got $line; exec sleep 100", terminal={"rows": 30, "columns": 100})
+terminal.read_until(b"30 100")
+assert Runner(type="resize", pid=terminal.reply["pid"], size={"rows": 40, "columns": 120}).reply["type"] == "done"
+terminal.write(b"hi\n")
+terminal.read_until(b"40 120\r\ngot hi")
+terminal.write(b"\x03")
+assert terminal.finish()[0] == 130
+
+assert Runner(type="start", command=["no-such-program"]).finish()[0] == 127
+assert shell("true", folder="/no/such/folder").finish()[0] == 125
+for bad in ({"type": "start"}, {"type": "start", "command": 7}, {"type": "attach", "pid": 0}, {"type": "new"}):
+    assert Runner(**bad).reply["type"] == "refused", bad
+""",
+    )
+
+
+def test_file_calls(box):
+    in_pod(
+        box,
+        r"""
+import errno
+content = os.urandom(3_000_000)
+assert json.loads(file_call("write", "made/deep/a b", content)[1])["size"] == len(content)
+assert file_call("read", "/workspace/made/deep/a b") == (0, content, b"")
+assert file_call("move", "made/deep/a b", destination="made/other/c")[0] == 0
+listed = [json.loads(line) for line in file_call("list", "made", depth=2)[1].splitlines()]
+assert {each["path"].removeprefix("/workspace/made/"): each["kind"] for each in listed} == {
+    "deep": "folder", "other": "folder", "other/c": "file"}, listed
+assert len(file_call("list", "made")[1].splitlines()) == 2
+assert [file_call("make-folder", "made/new")[0] for _ in range(2)] == [0, errno.EEXIST]
+assert file_call("read", "made")[0] == errno.EISDIR
+assert [file_call(operation, "made")[0] for operation in ("remove", "remove", "stat")] == [0, errno.ENOENT, errno.ENOENT]
+""",
+    )
+
+
+def test_unread_output_is_bounded_and_counted_and_a_slow_reader_loses_none(boxes, runtime):
+    in_pod(
+        boxes[runtime, "plain"],
+        r"""
+flood = shell("until [ -e go ]; do sleep 0.1; done; head -c 50000000 /dev/zero; echo end")
+flood.close()
+Runner(type="list")
+open("go", "w").close()
+while Runner(type="list").reply["running"]:
+    time.sleep(0.1)
+again = Runner(type="attach", pid=flood.reply["pid"])
+code, kept, _ = again.finish()
+assert code == 0 and kept.endswith(b"end\n") and len(kept) <= 256 * 1024
+assert again.last["dropped"]["stdout_bytes"] + len(kept) == 50_000_004
+
+slow = shell("head -c 5000000 /dev/zero; touch wrote")
+time.sleep(1)
+assert not os.path.exists("wrote")
+assert len(slow.finish()[1]) == 5_000_000 and "dropped" not in slow.last
+""",
+    )
+
+
+def test_a_tools_commands_and_file_calls_have_its_rights_and_cannot_reach_the_runner(boxes, runtime):
+    scenario = r"""
+home = os.environ["HOME"]
+open(f"{home}/private", "w").write("secret")
+connect = "import socket; socket.socket(socket.AF_UNIX).connect('\\0proofbox-runner')"
+tries = [
+    shell(f"cat {home}/private", env={"TMPDIR": home, "HOME": home}).finish(),
+    file_call("read", f"{home}/private"),
+    file_call("write", f"{home}/planted", b""),
+    Runner(type="start", command=["python3", "-c", connect]).finish(),
+]
+print([each[0] == 0 for each in tries])
+"""
+    assert in_pod(boxes[runtime, "tool"], scenario) == f"{[False] * 4}\n"
+    assert in_pod(boxes[runtime, "plain"], scenario) == f"{[True] * 4}\n"  # the control
+
+
+def test_it_reaps_what_it_starts_and_comes_back_with_its_container(boxes, runtime):
+    box = boxes[runtime, "plain"]
+    scenario = r"""
+orphan = int(shell("(sleep 0.5; echo still heard; touch survived) & echo $!").finish()[1])
+for _ in range(300):
+    if not os.path.exists(f"/proc/{orphan}"):
+        break
+    time.sleep(0.1)
+assert not os.path.exists(f"/proc/{orphan}"), open(f"/proc/{orphan}/stat").read()
+os.remove("survived")
+assert shell("echo $TASK").finish()[1] == b"42\n"
+print(Runner().instance)
+"""
+    first = in_pod(box, scenario)
+
+    def container():
+        return get("pod", box.pod, namespace=box.namespace)["status"]["containerStatuses"][0]
+
+    signal_container(container())
+    wait_until("a new container", container, lambda status: status["restartCount"] == 1 and status["ready"])
+    assert in_pod(box, scenario) != first
