@@ -35,6 +35,11 @@ std::string ProblemWithBootId(const std::string& id) {
   return good ? "" : "must be a UUID, as in /proc/sys/kernel/random/boot_id";
 }
 
+[[noreturn]] void IdleUntilTerminated() {
+  std::signal(SIGTERM, [](int) { _exit(0); });
+  while (true) pause();
+}
+
 int ExecWithEnvironment(const std::vector<std::string>& command) {
   const auto env = ReadPublishedEnvironment();
   if (env) return Become({command, *env});
@@ -104,7 +109,7 @@ int Main(int argc, char** argv) {
   CLI::App& connect = *app.add_subcommand("connect", "Join standard input and output to a port on loopback");
   connect.add_option("PORT", port, "The port")->required();
   const CLI::App& idle =
-      *app.add_subcommand("idle", "Do nothing until SIGTERM, as a workload for `kubectl sandbox doctor`");
+      *app.add_subcommand("idle", "Do nothing until SIGTERM, as the entrypoint of a container that only runs commands");
 
   std::string users_file;
   CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
@@ -144,10 +149,7 @@ int Main(int argc, char** argv) {
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
   if (prepare) return log::ExitStatus(Prepare(users_file));
-  if (idle) {
-    std::signal(SIGTERM, [](int) { _exit(0); });
-    while (true) pause();
-  }
+  if (idle) IdleUntilTerminated();
   if (connect) {
     const auto joined = ConnectStreams(port);
     return joined ? 0 : Complain(joined.error());

@@ -102,7 +102,8 @@ def test_two_customers_push_their_own_repositories_from_warm_pods(space, custome
     for name, box in customers.items():
         assert box.box["status"]["launch"] == "Warm"
         pushed = box.shell(
-            f"""set -e; cd; git clone -q https://git.node.test/git/{name}.git work; cd work; echo {name} >file; git add .
+            f"""set -e; cd; git clone -q https://git.node.test/git/{name}.git work; cd work
+            echo {name} >file; git add .
             git -c user.name=a -c user.email=a@example.test commit -qm first; git push -q origin HEAD:main"""
         )
         assert pushed.returncode == 0, pushed.stderr

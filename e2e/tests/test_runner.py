@@ -74,7 +74,8 @@ assert Runner(type="signal", pid=1, number=9).reply["type"] == "refused"
 late = shell("sleep 100 & sleep 100", timeout_ms=500)
 assert late.finish()[0] == 137 and late.last["ended"]["timed_out"]
 
-terminal = shell("stty size; read line; stty size; echo got $line; exec sleep 100", terminal={"rows": 30, "columns": 100})
+script = "stty size; read line; stty size; echo got $line; exec sleep 100"
+terminal = shell(script, terminal={"rows": 30, "columns": 100})
 terminal.read_until(b"30 100")
 assert Runner(type="resize", pid=terminal.reply["pid"], size={"rows": 40, "columns": 120}).reply["type"] == "done"
 terminal.write(b"hi\n")
@@ -105,7 +106,7 @@ assert {each["path"].removeprefix("/workspace/made/"): each["kind"] for each in 
 assert len(file_call("list", "made")[1].splitlines()) == 2
 assert [file_call("make-folder", "made/new")[0] for _ in range(2)] == [0, errno.EEXIST]
 assert file_call("read", "made")[0] == errno.EISDIR
-assert [file_call(operation, "made")[0] for operation in ("remove", "remove", "stat")] == [0, errno.ENOENT, errno.ENOENT]
+assert [file_call(each, "made")[0] for each in ("remove", "remove", "stat")] == [0, errno.ENOENT, errno.ENOENT]
 """,
     )
 

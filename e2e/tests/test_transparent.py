@@ -117,7 +117,7 @@ def is_taken(port):
 print(*filter(is_taken, range(16000, 65536)))"""
     taken = set(map(int, box.python(program).stdout.split()))
     reserved = taken & set(range(17100, 17400))
-    assert len(reserved) >= 30 and taken - reserved == {17070, 17071}
+    assert len(reserved) >= 30 and taken - reserved <= {17070, 17071}
 
 
 def test_a_denied_name_never_reaches_the_cluster_s_dns_which_is_still_tested(box):

@@ -22,6 +22,7 @@ CommandClient::CommandClient(io::Loop& loop, AssignmentFollower& follower, std::
 void CommandClient::Connect() {
   const auto stream = io::DialLocally(loop_, protocol::kSocketName);
   if (!stream) return Retry(stream.error());
+  started_ = false;
   (*stream)->CloseAfter(kTimeForGreeting);
   ReadNext(std::make_shared<protocol::Channel>(*stream));
 }
@@ -41,7 +42,8 @@ void CommandClient::Handle(const protocol::ChannelPtr& runner, const protocol::M
     runner->Send(protocol::Start{.command = command_, .once = true});
     return ReadNext(runner);
   }
-  if (std::holds_alternative<protocol::Started>(message)) return ReadNext(runner);
+  // Only once, or a stream of large ones would keep the guard from its tests.
+  if (std::holds_alternative<protocol::Started>(message) && !std::exchange(started_, true)) return ReadNext(runner);
   if (const auto* ended = std::get_if<protocol::Ended>(&message)) {
     return follower_.OnCommandEnded(
         {std::clamp(ended->exit_code, 0, kLargestExitCode), ended->detail.empty() ? "" : Quote(ended->detail)});

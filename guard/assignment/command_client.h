@@ -22,6 +22,7 @@ class CommandClient {
   const std::vector<std::string> command_;
   io::Timer retry_;
   int failures_ = 0;
+  bool started_ = false;  // the runner has said so on this connection
 };
 
 }  // namespace proofbox::guard
