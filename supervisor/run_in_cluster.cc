@@ -4,6 +4,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/system.h"
+#include "lib/io/send_queues.h"
 #include "supervisor/run.h"
 #include "supervisor/supervisor.h"
 
@@ -52,7 +53,11 @@ Result<> RunInCluster(const ClusterOptions& options) {
   Proxy& proxy = supervisor.proxy();
   io::Timer poll(loop);
   io::Timer deadline(loop);
-  const io::Callback stop_if_idle = [&] { proxy.idle() ? loop.Stop() : poll.Start(100ms, stop_if_idle); };
+  const io::Callback stop_if_idle = [&] {
+    // The pod's network ends with this process, and would take the end of a slow download with it.
+    const bool idle = proxy.idle() && !io::HasUndeliveredData(wire::kSupervisorPorts.proxy);
+    idle ? loop.Stop() : poll.Start(100ms, stop_if_idle);
+  };
   loop.OnTermination([&] {
     log::Info("draining");
     proxy.Drain();

@@ -82,7 +82,7 @@ def test_narrowing_a_policy_closes_its_open_tunnels(namespace, pod):
 
 
 def test_a_supervisor_that_is_replaced_lets_its_connections_finish(namespace, pod):
-    download = f"curl -sS --limit-rate 4M -o /workspace/slow https://{ALLOWED}/bytes/40000000"
+    download = f"curl -sS --max-time 90 --limit-rate 4M -o /workspace/slow https://{ALLOWED}/bytes/40000000"
     with subprocess.Popen(["kubectl", "--namespace", namespace, "exec", pod, "--", *download.split()]) as slow:
         wait_until("the download", lambda: exec_in(pod, "test", "-s", "/workspace/slow", namespace=namespace))
         budget = ["poddisruptionbudget/proofbox-supervisor-coding", "--for=jsonpath={.status.disruptionsAllowed}=1"]
