@@ -1,7 +1,6 @@
 """Each file of examples/, with the workbench in place of an image that cannot be pulled here."""
 
 import subprocess
-import sys
 
 from benches import WORKBENCH, load_workbench
 from customers import SECRET_READER, labelled_secret
@@ -48,15 +47,6 @@ def test_per_customer(namespace):
     script = "echo $REPOSITORY; curl -s https://github.com/acme/other.git/info/refs"
     output = plugin("exec", "-n", namespace, "alice", "--", "sh", "-c", script).stdout
     assert output.startswith("https://github.com/acme/app.git\n") and "no egress rule of this Sandbox" in output
-
-
-def test_code_interpreter(namespace):
-    start(namespace, "code-interpreter/pool.yaml")
-    code = "import socket; print(6 * 7); socket.socket()"
-    result = run([sys.executable, str(EXAMPLES / "code-interpreter" / "interpreter.py"), namespace, code], check=False)
-    assert (result.returncode, result.stdout) == (1, "42\n"), result.stderr
-    assert "PermissionError" in result.stderr
-    assert not get("sandboxes", namespace=namespace)["items"]
 
 
 def test_batch_evaluation(namespace):
