@@ -1,0 +1,24 @@
+# Warm shells with no network, under the name that E2B's SDK asks for by default. See ../policies for rules to add.
+# Build the image from the Containerfile beside this file, and put its name below.
+apiVersion: proofbox.dev/v1alpha1
+kind: SandboxPolicy
+metadata: {name: base}
+spec: {}
+---
+apiVersion: proofbox.dev/v1alpha1
+kind: SandboxPool
+metadata: {name: base}
+spec:
+  replicas: 2
+  policyRef: {name: base}
+  podTemplate:
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+        - name: main
+          image: registry.example/base:1
+          command: [/.proofbox/guard, idle]
+          workingDir: /home/user
+          env: [{name: HOME, value: /home/user}]
+          volumeMounts: [{name: home, mountPath: /home/user}]
+      volumes: [{name: home, emptyDir: {}}]
