@@ -20,7 +20,9 @@ WebhookServer::WebhookServer(io::Loop& loop, const kube::Client& client, const S
       metrics_(metrics),
       surroundings_(client, settings.bounds),
       keeper_(client, settings.ns),
-      thread_([this](const std::stop_token& stop) { KeepCertificate(stop); }) {}
+      thread_([this](const std::stop_token& stop) { KeepCertificate(stop); }) {
+  surroundings_.WatchPoolsAndPolicies();
+}
 
 void WebhookServer::KeepCertificate(const std::stop_token& stop) {
   int failures = 0;

@@ -26,7 +26,7 @@ class WebhookServer {
   io::Loop& loop_;
   const Settings& settings_;
   Metrics& metrics_;
-  const webhooks::Surroundings surroundings_;
+  webhooks::Surroundings surroundings_;
   webhooks::CertificateKeeper keeper_;  // the thread's alone
   net::HttpServerPtr server_;           // the loop's alone, as is the next
   std::string served_chain_;

@@ -23,6 +23,17 @@ Result<> ForEach(const kube::Client& client, const kube::Resource& resource,
 
 }  // namespace
 
+void Surroundings::WatchPoolsAndPolicies() {
+  pools_ = std::make_unique<WatchedSpecs>(client_, kPools);
+  policies_ = std::make_unique<WatchedSpecs>(client_, kPolicies);
+}
+
+bool Surroundings::PassesAgainstWatched(const ObjectKey& pool, const Json& parts) const {
+  const Json provider = pools_ ? pools_->Find(pool) : Json();
+  const Json policy = provider.is_null() ? Json() : policies_->Find({pool.ns, policy::PolicyNameOf(provider)});
+  return !policy.is_null() && policy::ReviewAgainstPolicy(parts, provider, policy).empty();
+}
+
 Result<policy::Bounds> Surroundings::AllBounds() const {
   policy::Bounds bounds = of_chart_;
   const auto add = [&bounds](const Json& object) {
@@ -52,6 +63,7 @@ Result<StringMap> Surroundings::CredentialSecretsOf(const std::string& ns) const
 Result<policy::Findings> Surroundings::ReviewAgainstPolicy(const std::string& ns, const Json& sandbox,
                                                            const Json& parts) const {
   const std::string pool = TextAt(sandbox, "spec.poolRef.name");
+  if (PassesAgainstWatched({ns, pool}, parts)) return policy::Findings();
   const auto provider = pool.empty() ? kube::ApiResult<Json>(sandbox) : client_.Get(kPools, {ns, pool});
   const auto policy = provider.and_then([&](const Json& found) {
     return client_.Get(kPolicies, {ns, policy::PolicyNameOf(found)});

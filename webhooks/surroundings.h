@@ -2,14 +2,19 @@
 
 #include "lib/kube/client.h"
 #include "lib/policy/boundary.h"
+#include "webhooks/watched_specs.h"
 
 namespace proofbox::webhooks {
 
-// What a review needs to know besides its object. It asks the API server each time, so that a boundary applies to
-// the very next object of the same `kubectl apply`. Calls block, and are safe from any thread.
+// What a review needs to know besides its object. It asks the API server, so that a boundary applies to the very next
+// object of the same `kubectl apply`. Calls block, and are safe from any thread.
 class Surroundings {
  public:
   Surroundings(const kube::Client& client, policy::Bounds of_chart) : client_(client), of_chart_(std::move(of_chart)) {}
+
+  // From now on a claim that passes against its watched pool and policy is spared two requests. A refusal is always
+  // from fresh ones, and the operator reviews the claim again. Before any other call.
+  void WatchPoolsAndPolicies();
 
   Result<policy::Bounds> BoundsOf(const std::string& ns) const;
 
@@ -27,9 +32,11 @@ class Surroundings {
 
  private:
   Result<policy::Bounds> AllBounds() const;
+  bool PassesAgainstWatched(const ObjectKey& pool, const Json& parts) const;
 
   const kube::Client& client_;
   const policy::Bounds of_chart_;
+  std::unique_ptr<WatchedSpecs> pools_, policies_;
 };
 
 }  // namespace proofbox::webhooks

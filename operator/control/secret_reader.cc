@@ -32,8 +32,8 @@ kube::ApiResult<LabelledSecrets> SecretReader::Read(const std::string& ns, const
 
 SandboxSecrets SecretReader::Resolve(const std::string& ns, const OwnSettings& own,
                                      const kube::ApiResult<LabelledSecrets>& read) const {
-  SandboxSecrets secrets = ResolveSecrets(own, read ? *read : LabelledSecrets());
-  if (read) return secrets;
+  if (read) return ResolveSecrets(own, *read);
+  SandboxSecrets secrets = ResolveSecrets(own, {});
   secrets.in_outage = read.error().status != kForbidden;
   secrets.trouble = {reason::kSecretNotReadable,
                      read.error().status == kForbidden

@@ -56,6 +56,12 @@ spec:
         # A write to the status can change labels too.
         resources: [pods, pods/status, pods/ephemeralcontainers]
         operations: [CREATE, UPDATE]
+  matchConditions:
+    # The API server converts both pods anew for each kind of expression. This spares claims and the kubelet's status
+    # writes two of the three rounds, so it must cover whatever a validation below looks at.
+    - name: changes-what-is-protected
+      expression: >-
+        oldObject == null || object.metadata.?labels != oldObject.metadata.?labels || object.spec != oldObject.spec
   variables:
     - name: first
       expression: object.spec.?initContainers.orValue([])
@@ -96,9 +102,12 @@ spec:
         apiVersions: [v1alpha1]
         resources: [sandboxes]
         operations: [CREATE]
+  matchConditions:
+    - name: brings-a-template
+      expression: object.?spec.?podTemplate.hasValue()
   validations:
     - expression: >-
-        !has(object.spec.podTemplate) || authorizer.group('proofbox.dev').resource('sandboxes').subresource('template')
+        authorizer.group('proofbox.dev').resource('sandboxes').subresource('template')
         .namespace(request.namespace).check('create').allowed()
       reason: Forbidden
       message: >-
