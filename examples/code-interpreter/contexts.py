@@ -8,7 +8,7 @@ from kernels import Kernel, KernelEnded
 from outputs import Json, error_line, line_of, stream_line
 
 DEFAULT_ID = "default"
-MAX_CONTEXTS = 16  # each is a process of about 50 MB
+MAX_CONTEXTS = 16  # each is a Python process, and they share the pod's memory limit
 # Importing these takes seconds, which a warm pod can spend before anyone waits.
 PRELOADED_MODULES = ("pandas", "matplotlib.pyplot")
 
