@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cli/cluster/audit_trail.h"
 #include "cli/cluster/kubectl.h"
 #include "cli/console.h"
+#include "lib/api/audit_trail.h"
 
 namespace proofbox::cli {
 

@@ -1,10 +1,10 @@
-#include "cli/cluster/audit_trail.h"
+#include "lib/api/audit_trail.h"
 
 #include <gtest/gtest.h>
 
 #include "tests/support/text.h"
 
-namespace proofbox::cli {
+namespace proofbox {
 namespace {
 
 std::string Line(int second, const std::string& members) {
@@ -69,4 +69,4 @@ TEST_F(AuditTrailTest, ALogThatIsRotatedOrGoneIsAGap) {
 }
 
 }  // namespace
-}  // namespace proofbox::cli
+}  // namespace proofbox

@@ -4,7 +4,7 @@
 
 #include "lib/api/resources.h"
 
-namespace proofbox::cli {
+namespace proofbox {
 
 // What Kubernetes still has of one supervisor pod's output. A log that cannot be read is nothing.
 struct SupervisorLogs {
@@ -23,4 +23,4 @@ struct AuditTrail {
 Result<AuditTrail> AssembleAudit(const std::string& name, const std::optional<Sandbox>& stored,
                                  const std::vector<SupervisorLogs>& supervisors);
 
-}  // namespace proofbox::cli
+}  // namespace proofbox

@@ -1,9 +1,9 @@
-#include "cli/cluster/audit_trail.h"
+#include "lib/api/audit_trail.h"
 
 #include <map>
 #include <set>
 
-namespace proofbox::cli {
+namespace proofbox {
 namespace {
 
 // Times are compared to the second, which is all that a status has.
@@ -143,4 +143,4 @@ Result<AuditTrail> AssembleAudit(const std::string& name, const std::optional<Sa
   return trail;
 }
 
-}  // namespace proofbox::cli
+}  // namespace proofbox
