@@ -250,6 +250,7 @@ spec:
                   additionalProperties: {type: string}
                 podIPs: {type: array, items: {type: string}, description: The pod's addresses.}
                 nodeName: {type: string, description: The pod's node.}
+                policyName: {type: string, description: The SandboxPolicy that the pod runs under.}
                 launch:
                   description: Warm if the pod was waiting in a pool, and Cold if it was started for this Sandbox.
                   type: string

@@ -139,6 +139,10 @@ spec:
                               description: '"*" matches within a segment, and a segment "**" any number of them. The default is all.'
                               type: array
                               items: {type: string}
+                publicPorts:
+                  description: Ports that the gateway serves with no token. Each needs a waiver of open-ingress.
+                  type: array
+                  items: {type: integer}
                 ingress:
                   description: Who may connect to the sandboxes, as in a NetworkPolicy. Each rule needs from and ports.
                   type: array

@@ -14,6 +14,7 @@
 #include "lib/base/version.h"
 #include "lib/baseline/commands.h"
 #include "lib/evidence/report.h"
+#include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
 
 namespace proofbox::guard {
@@ -48,10 +49,15 @@ int ExecWithEnvironment(const std::vector<std::string>& command) {
 }
 
 int RunSidecarWithKey(SidecarOptions options) {
-  const std::string pod_part = Environment("PROOFBOX_KEY"), shared_part = Environment("PROOFBOX_SHARED_KEY");
-  if (pod_part.empty() || shared_part.empty())
-    return log::ExitStatus(Fail("PROOFBOX_KEY or PROOFBOX_SHARED_KEY is not set"));
-  options.key = wire::JoinKeyParts(pod_part, shared_part);
+  const auto join = [](const char* pod_variable, const char* shared_variable) {
+    const std::string pod_part = Environment(pod_variable), shared_part = Environment(shared_variable);
+    if (pod_part.empty() || shared_part.empty())
+      throw std::runtime_error(Cat(pod_variable, " or ", shared_variable, " is not set"));
+    return wire::JoinKeyParts(pod_part, shared_part);
+  };
+  options.key = join("PROOFBOX_KEY", "PROOFBOX_SHARED_KEY");
+  options.inbound_key =
+      wire::InboundPodKey(join("PROOFBOX_INBOUND_KEY", "PROOFBOX_INBOUND_SHARED_KEY"), options.pod_uid);
   return log::ExitStatus(RunSidecar(options));
 }
 

@@ -8,6 +8,7 @@
 #include "guard/checks/check.h"
 #include "guard/egress/name_server.h"
 #include "guard/gate.h"
+#include "guard/inbound.h"
 #include "guard/kernel_view.h"
 #include "guard/network_test.h"
 #include "guard/persistent_listener.h"
@@ -21,6 +22,7 @@
 #include "lib/base/version.h"
 #include "lib/io/listener.h"
 #include "lib/io/quota.h"
+#include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/node_targets.h"
 #include "lib/wire/ports.h"
@@ -72,12 +74,14 @@ class Sidecar : public VerificationRunner {
                    report.kernel.sign == Isolation::kGvisor ? std::nullopt : std::optional(kStandInLease),
                    std::bind_front(&Relay::Serve, &relay_)),
         name_server_(relay_, stand_ins_),
+        inbound_(sockets.loop(), options.inbound_key),
         gate_port_(sockets.loop(),
                    [this] {
                      return io::Listen(sockets_.loop(), {{}, wire::kGatePort}, std::bind_front(&Gate::Serve, &gate_));
                    }),
         relay_port_(sockets.loop(), [this] { return ListenForClients(); }),
-        dns_port_(sockets.loop(), [this] { return ListenForQueries(); }) {}
+        dns_port_(sockets.loop(), [this] { return ListenForQueries(); }),
+        inbound_port_(sockets.loop(), [this] { return ListenForGateway(); }) {}
 
  private:
   Result<io::ListenerPtr> ListenForClients() {
@@ -88,6 +92,10 @@ class Sidecar : public VerificationRunner {
   Result<io::ListenerPtr> ListenForQueries() {
     const Endpoint local{IpAddress::Parse(wire::kNameServer).value_or(IpAddress::Loopback()), kDnsPort};
     return io::ListenForDatagrams(sockets_.loop(), local, std::bind_front(&NameServer::Serve, &name_server_), true);
+  }
+
+  Result<io::ListenerPtr> ListenForGateway() {
+    return io::ListenFairly(sockets_.loop(), {{}, wire::kInboundPort}, std::bind_front(&Inbound::Serve, &inbound_));
   }
 
   void StartProbes(const wire::ProbePlan& plan) override {
@@ -116,10 +124,14 @@ class Sidecar : public VerificationRunner {
 
   void Release() override {
     relay_.Open();
+    inbound_.Open();
     gate_.Open();
   }
 
-  void CutOff(const std::string& why) override { relay_.CutOff(why); }
+  void CutOff(const std::string& why) override {
+    relay_.CutOff(why);
+    inbound_.CutOff();
+  }
 
   void Save(const SavedState& state) override {
     if (const auto saved = WriteSavedState(StateFile(), state); !saved)
@@ -142,7 +154,8 @@ class Sidecar : public VerificationRunner {
   PodAssignment assignment_;
   StandIns stand_ins_;
   NameServer name_server_;
-  PersistentListener gate_port_, relay_port_, dns_port_;
+  Inbound inbound_;
+  PersistentListener gate_port_, relay_port_, dns_port_, inbound_port_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ struct SidecarOptions {
   std::string pod;
   std::string pod_uid;
   std::string key;
+  std::string inbound_key;  // for the gateway
   std::string node_address;
   bool allow_root = false;
   std::int64_t first_sequence = 0;  // of the assignment without which no supervisor may serve the pod

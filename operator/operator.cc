@@ -42,7 +42,9 @@ void Lead(const std::stop_token& stop, const kube::Client& client, const kube::C
     if (act_until <= SteadyTime()) key = Fail("another leader may change it");
     if (manager || act_until <= SteadyTime()) continue;
     if (!key) {  // this may take a while, so the lease is renewed before anything else is done
-      key = EnsureRootKey(client, settings.ns, settings.key_generation);
+      key = EnsureRootKey(client, settings.ns, settings.key_generation).and_then([&](const RootKey& found) {
+        return ShareWithGateway(client, settings.ns, found).map([&found] { return found; });
+      });
       if (!key) log::Error("cannot lead", {{"error", key.error()}});
       if (!key || act_until - SteadyTime() < kube::LeaderElection::kRenewDeadline / 2) continue;
     }

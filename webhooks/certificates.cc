@@ -27,7 +27,7 @@ net::Certificate CertificateIn(const Json& secret) {
 
 Result<net::Certificate> CertificateKeeper::EnsureStored(TimePoint now) const {
   const ObjectKey key{ns_, kSecret};
-  const auto fresh = net::MakeSelfSignedCertificate(Cat(kService, ".", ns_, ".svc"), kLifetime);
+  const auto fresh = net::MakeSelfSignedCertificate({Cat(kService, ".", ns_, ".svc")}, kLifetime);
   if (!fresh) return Fail(fresh.error());
   const Json data = {{"tls.crt", EncodeBase64(fresh->chain_pem)}, {"tls.key", EncodeBase64(fresh->key_pem)}};
   auto secret = client_.GetOrCreate(kube::kSecrets, key, [&] {

@@ -2,16 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lib/api/labels.h"
+#include "lib/kube/proofbox_resources.h"
 #include "lib/kube/resources.h"
 #include "lib/policy/admission.h"
 
 namespace proofbox::webhooks {
 namespace {
 
-constexpr kube::Resource kBoundaries{kApiVersion, "SandboxBoundary", "sandboxboundaries"};
-constexpr kube::Resource kPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
-constexpr kube::Resource kPools{kApiVersion, "SandboxPool", "sandboxpools"};
 constexpr Duration kTimeForWarnings = 5s;  // half of what the API server gives a review
 
 Result<> ForEach(const kube::Client& client, const kube::Resource& resource,
@@ -24,8 +21,8 @@ Result<> ForEach(const kube::Client& client, const kube::Resource& resource,
 }  // namespace
 
 void Surroundings::WatchPoolsAndPolicies() {
-  pools_ = std::make_unique<WatchedSpecs>(client_, kPools);
-  policies_ = std::make_unique<WatchedSpecs>(client_, kPolicies);
+  pools_ = std::make_unique<WatchedSpecs>(client_, kSandboxPools);
+  policies_ = std::make_unique<WatchedSpecs>(client_, kSandboxPolicies);
 }
 
 bool Surroundings::PassesAgainstWatched(const ObjectKey& pool, const Json& parts) const {
@@ -40,7 +37,7 @@ Result<policy::Bounds> Surroundings::AllBounds() const {
     bounds.boundaries.push_back(std::make_shared<policy::Boundary>(policy::ReadBoundary(object)));
     return true;
   };
-  return ForEach(client_, kBoundaries, add).map([&bounds] { return bounds; });
+  return ForEach(client_, kSandboxBoundaries, add).map([&bounds] { return bounds; });
 }
 
 Result<policy::Bounds> Surroundings::BoundsOf(const std::string& ns) const {
@@ -57,16 +54,16 @@ Result<StringMap> Surroundings::CredentialSecretsOf(const std::string& ns) const
     policy::NoteCredentialSecrets(object, secrets);
     return true;
   };
-  return ForEach(client_, kPolicies, note, ns).map([&secrets] { return secrets; });
+  return ForEach(client_, kSandboxPolicies, note, ns).map([&secrets] { return secrets; });
 }
 
 Result<policy::Findings> Surroundings::ReviewAgainstPolicy(const std::string& ns, const Json& sandbox,
                                                            const Json& parts) const {
   const std::string pool = TextAt(sandbox, "spec.poolRef.name");
   if (PassesAgainstWatched({ns, pool}, parts)) return policy::Findings();
-  const auto provider = pool.empty() ? kube::ApiResult<Json>(sandbox) : client_.Get(kPools, {ns, pool});
+  const auto provider = pool.empty() ? kube::ApiResult<Json>(sandbox) : client_.Get(kSandboxPools, {ns, pool});
   const auto policy = provider.and_then([&](const Json& found) {
-    return client_.Get(kPolicies, {ns, policy::PolicyNameOf(found)});
+    return client_.Get(kSandboxPolicies, {ns, policy::PolicyNameOf(found)});
   });
   if (policy) return policy::ReviewAgainstPolicy(parts, *provider, *policy);
   if (policy.error().not_found()) return policy::Findings();
@@ -114,8 +111,9 @@ Result<std::vector<std::string>> Surroundings::WouldBreak(const std::string& nam
   };
   const auto listed =
       ForEach(client_, kube::kNamespaces, note_labels)
-          .and_then([&] { return ForEach(client_, kPolicies, judge(Kind::kSandboxPolicy, " would allow nothing: ")); })
-          .and_then([&] { return ForEach(client_, kPools, judge(Kind::kSandboxPool, " would shrink: ")); });
+          .and_then(
+              [&] { return ForEach(client_, kSandboxPolicies, judge(Kind::kSandboxPolicy, " would allow nothing: ")); })
+          .and_then([&] { return ForEach(client_, kSandboxPools, judge(Kind::kSandboxPool, " would shrink: ")); });
   if (!listed) return Fail(listed.error());
   if (SteadyTime() >= deadline) lines.insert(lines.begin(), "There was no time to check every stored policy and pool.");
   return lines;

@@ -1,8 +1,11 @@
 #include "guard/runner/client.h"
 
+#include <unistd.h>
+
 #include <csignal>
 
 #include "guard/runner/file_calls.h"
+#include "guard/runner/file_entry.h"
 
 namespace proofbox::guard {
 namespace {
@@ -26,15 +29,41 @@ class Client : public std::enable_shared_from_this<Client> {
   }
 
   void Handle(const protocol::Attach& attach) {
-    Follow([&] { return processes_.TakeForAttach(attach.pid); });
+    const auto found = process_ ? Result<ProcessPtr>() : processes_.TakeForAttach(attach.pid);
+    if (!found) return Reply(protocol::Refused{found.error(), true});
+    Follow([&found] { return found; });
   }
+
+  void Handle(const protocol::Feed& feed) {
+    WithRunning(feed.pid, [this](const ProcessPtr& process) -> Result<> {
+      if (process_) return Fail("this connection has a process already");
+      if (!process->takes_input()) return Fail("its standard input is closed, or it was started without one");
+      process_ = process;
+      return {};
+    });
+  }
+
+  void Handle(const protocol::Collect& collect) {
+    WithRunning(collect.pid, [this](const ProcessPtr& process) {
+      process->SendUnread(*channel_);
+      return Result<>();
+    });
+  }
+
+  void Handle(const protocol::Detach& /*request*/) {
+    if (process_) process_->Detach(channel_);
+    Reply(protocol::Done());
+  }
+
+  void Handle(const protocol::Sync& /*request*/) { Reply(protocol::Done()); }
 
   void Handle(const protocol::FileCall& call) {
     if ((call.path + call.destination).find('\0') != std::string::npos) return End("the path holds a NUL");
     Follow([&] {
-      is_file_call_ = true;
-      return processes_.Start({.takes_input = call.operation == protocol::FileOperation::kWrite},
-                              [&call] { return RunFileCall(call); });
+      ends_with_client_ = !call.detached;
+      return processes_.Start(
+          {.takes_input = call.operation == protocol::FileOperation::kWrite}, [&call] { return RunFileCall(call); },
+          call.detached);
     });
   }
 
@@ -51,12 +80,11 @@ class Client : public std::enable_shared_from_this<Client> {
   }
 
   void Handle(const protocol::Signal& signal) {
-    Answer(
-        processes_.FindRunning(signal.pid).and_then([&](const ProcessPtr& to) { return to->Signal(signal.number); }));
+    WithRunning(signal.pid, [&signal](const ProcessPtr& to) { return to->Signal(signal.number); });
   }
 
   void Handle(const protocol::Resize& resize) {
-    Answer(processes_.FindRunning(resize.pid).and_then([&](const ProcessPtr& to) { return to->Resize(resize.size); }));
+    WithRunning(resize.pid, [&resize](const ProcessPtr& to) { return to->Resize(resize.size); });
   }
 
   void Handle(const protocol::List& /*request*/) { Reply(processes_.List()); }
@@ -71,7 +99,10 @@ class Client : public std::enable_shared_from_this<Client> {
     ReadNext();
   }
 
-  void Answer(const Result<>& outcome) {
+  void WithRunning(int pid, const std::function<Result<>(const ProcessPtr&)>& act) {
+    const auto process = processes_.FindRunning(pid);
+    if (!process) return Reply(protocol::Refused{process.error(), true});
+    const Result<> outcome = act(*process);
     outcome ? Reply(protocol::Done()) : Reply(protocol::Refused{outcome.error()});
   }
 
@@ -87,20 +118,21 @@ class Client : public std::enable_shared_from_this<Client> {
     channel_->stream().Close();
     if (!process_) return;
     process_->Detach(channel_);
-    if (is_file_call_) std::ignore = process_->Signal(SIGTERM);
+    if (ends_with_client_) std::ignore = process_->Signal(SIGTERM);
   }
 
   ProcessTable& processes_;
   const protocol::ChannelPtr channel_;
   ProcessPtr process_;
-  bool is_file_call_ = false;
+  bool ends_with_client_ = false;
 };
 
 }  // namespace
 
 void ServeClient(ProcessTable& processes, const std::string& instance, io::StreamPtr stream) {
   const auto channel = std::make_shared<protocol::Channel>(std::move(stream));
-  channel->Send(protocol::Hello{instance});
+  static const std::string kUserName = NameOfUser(getuid());
+  channel->Send(protocol::Hello{instance, getuid(), kUserName, Environment("HOME")});
   std::make_shared<Client>(processes, channel)->ReadNext();
 }
 

@@ -1,13 +1,15 @@
 #include "guard/runner/file_calls.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "guard/runner/file_entry.h"
+#include "guard/runner/usage.h"
+#include "guard/runner/watch.h"
 #include "guard/system/calls.h"
 
 namespace proofbox::guard {
@@ -25,23 +27,7 @@ void Copy(int source, int target) {
   }
 }
 
-const char* KindOf(mode_t mode) {
-  return S_ISDIR(mode) ? "folder" : S_ISREG(mode) ? "file" : S_ISLNK(mode) ? "link" : "other";
-}
-
-void PrintEntry(const fs::path& path) {
-  struct stat status {};
-  Checked(lstat(path.c_str(), &status), "stat");
-  Json entry = {{"path", path},
-                {"kind", KindOf(status.st_mode)},
-                {"size", status.st_size},
-                {"user", status.st_uid},
-                {"group", status.st_gid},
-                {"mode", status.st_mode & ALLPERMS},
-                {"modified", status.st_mtime}};
-  if (S_ISLNK(status.st_mode)) entry["target"] = fs::read_symlink(path);
-  std::cout << Dump(entry) << "\n";
-}
+void PrintEntry(const fs::path& path) { std::cout << Dump(DescribeFile(path)) << "\n"; }
 
 void PrintFolder(const fs::path& folder, int depth) {
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
@@ -71,12 +57,18 @@ void Run(const wire::runner::FileCall& call) {
       Copy(STDIN_FILENO, Open(path, O_WRONLY | O_CREAT | O_TRUNC, kNewFileMode).get());
       return PrintEntry(path);
     case FileOperation::kMakeFolder:
+      if (fs::exists(path) && !fs::is_directory(path)) throw std::system_error(ENOTDIR, std::generic_category());
       if (!fs::create_directories(path)) throw std::system_error(EEXIST, std::generic_category());
       return PrintEntry(path);
     case FileOperation::kMove:
       MakeParents(fs::absolute(call.destination));
       fs::rename(path, call.destination);
       return PrintEntry(fs::absolute(call.destination));
+    case FileOperation::kWatch:
+      return WatchFolder(path, call.depth > 1);
+    case FileOperation::kUsage:
+      std::cout << Dump(MeasureUsage({"/workspace", Environment("HOME")})) << "\n";
+      return;
     case FileOperation::kRemove:
       if (fs::remove_all(path) == 0) throw std::system_error(ENOENT, std::generic_category());
   }

@@ -32,10 +32,14 @@ void Process::Start(Duration timeout) {
 }
 
 void Process::Attach(const wire::runner::ChannelPtr& client) {
-  client->Send(wire::runner::Started{pid_});
-  for (const wire::runner::Message& message : unread_.Take()) client->Send(message);
+  client->Send(wire::runner::Started{pid_, has_terminal_});
+  SendUnread(*client);
   clients_.push_back(client);
   if (ended_) ReportEnd();
+}
+
+void Process::SendUnread(wire::runner::Channel& client) {
+  for (const wire::runner::Message& message : unread_.Take()) client.Send(message);
 }
 
 // Each wait keeps the process's streams open until their last writer has gone. What it left in the background would

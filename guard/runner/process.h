@@ -21,6 +21,10 @@ class Process : public std::enable_shared_from_this<Process> {
   void Attach(const wire::runner::ChannelPtr& client);
   void Detach(const wire::runner::ChannelPtr& client) { std::erase(clients_, client); }
 
+  // Sends what was kept.
+  void SendUnread(wire::runner::Channel& client);
+
+  bool takes_input() const { return input_ && !input_is_closing_; }
   // Calls back once the process has taken the data, or never will.
   void Write(std::string_view data, io::Callback done);
   void CloseInput();

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
@@ -14,7 +15,7 @@
 namespace proofbox::guard {
 namespace {
 
-constexpr std::size_t kLongestListedCommand = 128;
+constexpr std::size_t kLongestListedCommand = 128, kLargestListing = 16 << 10;
 constexpr Duration kLongestTimeout = 24h * 365;
 
 Descriptor CatchChildSignals() {
@@ -34,9 +35,23 @@ Result<> Check(const wire::runner::Start& start) {
     if (name.empty() || name.find('=') != std::string::npos || HasNul(name) || HasNul(value))
       return Fail("variable ", Quote(name), " has no name, an = in its name, or a NUL");
   }
+  if (std::error_code error; !start.folder.empty() && !std::filesystem::is_directory(start.folder, error))
+    return Fail("the working folder ", Quote(start.folder), " does not exist");
   if (start.timeout_ms < 0 || start.timeout_ms > kLongestTimeout.count())
     return Fail("the timeout must be from 0 to ", kLongestTimeout.count(), " ms");
   return {};
+}
+
+using Listing = wire::runner::Processes::Entry;
+
+std::size_t SizeOf(const Listing& listing) {
+  return wire::runner::EncodeFrame(wire::runner::Processes{{listing}}).size();
+}
+
+Listing ListingOf(int pid, const wire::runner::Start& start) {
+  const std::string command = Join(start.command, " ").substr(0, kLongestListedCommand);
+  const Listing whole{pid, command, start.command, start.env, start.folder};
+  return SizeOf(whole) <= kLargestListing ? whole : Listing{pid, command};
 }
 
 }  // namespace
@@ -48,13 +63,14 @@ ProcessTable::ProcessTable(io::Loop& loop, std::string tool)
   Reap();
 }
 
-Result<ProcessPtr> ProcessTable::Start(const wire::runner::Start& start, const std::function<int()>& body) try {
+Result<ProcessPtr> ProcessTable::Start(const wire::runner::Start& start, const std::function<int()>& body,
+                                       bool detached) try {
   if (start.once && started_once_) return started_once_;
   if (const auto sound = body ? Result<>() : Check(start); !sound) return Fail(sound.error());
   if (running_.size() >= kMostRunning) return Fail("the runner has ", kMostRunning, " processes, which is its limit");
   const auto process = std::make_shared<Process>(loop_, launcher_.Launch(start, body));
   process->Start(Duration(start.timeout_ms));
-  running_[process->pid()] = {process, Join(start.command, " ").substr(0, kLongestListedCommand)};
+  running_[process->pid()] = {process, ListingOf(process->pid(), start), !body || detached};
   if (start.once) started_once_ = process;
   return process;
 } catch (const std::exception& error) {
@@ -69,16 +85,16 @@ void ProcessTable::Reap() {
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
     const auto entry = running_.extract(pid);
     if (!entry) continue;
-    const auto& [process, command] = entry.mapped();
+    const auto& [process, listing, can_be_found] = entry.mapped();
     process->OnExit(ShellStatus(status));
-    if (!process->reported() && !command.empty()) ended_.push_front(process);
+    if (!process->reported() && can_be_found) ended_.push_front(process);
     if (ended_.size() > kMostEnded) ended_.pop_back();
   }
 }
 
 Result<ProcessPtr> ProcessTable::FindRunning(int pid) const {
   const auto found = running_.find(pid);
-  if (found == running_.end() || found->second.command.empty()) return Fail("there is no process ", pid);
+  if (found == running_.end() || !found->second.can_be_found) return Fail("there is no process ", pid);
   return found->second.process;
 }
 
@@ -92,8 +108,15 @@ Result<ProcessPtr> ProcessTable::TakeForAttach(int pid) {
 
 wire::runner::Processes ProcessTable::List() const {
   wire::runner::Processes list;
+  // Whole listings may take a quarter of the frame. The rest holds a short one for every other process.
+  std::size_t room = wire::runner::kLargestReply / 4;
+  const std::size_t longest_command = room / std::max<std::size_t>(running_.size(), 1) / 8;
   for (const auto& [pid, entry] : running_) {
-    if (!entry.command.empty()) list.running.push_back({pid, entry.command});
+    if (entry.listing.command.empty()) continue;
+    const std::size_t size = SizeOf(entry.listing);
+    list.running.push_back(size <= room ? entry.listing
+                                        : Listing{pid, entry.listing.command.substr(0, longest_command)});
+    if (size <= room) room -= size;
   }
   return list;
 }

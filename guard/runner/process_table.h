@@ -16,7 +16,9 @@ class ProcessTable {
 
   ProcessTable(io::Loop& loop, std::string tool);
 
-  Result<ProcessPtr> Start(const wire::runner::Start& start, const std::function<int()>& body = {});
+  // With a body it is a file call, which is never listed, and can be found by its pid only if it is detached.
+  Result<ProcessPtr> Start(const wire::runner::Start& start, const std::function<int()>& body = {},
+                           bool detached = false);
   // One that has ended is found only once.
   Result<ProcessPtr> TakeForAttach(int pid);
   Result<ProcessPtr> FindRunning(int pid) const;
@@ -25,7 +27,8 @@ class ProcessTable {
  private:
   struct Running {
     ProcessPtr process;
-    std::string command;  // empty for a file call
+    wire::runner::Processes::Entry listing;  // with no command for a file call
+    bool can_be_found = false;
   };
 
   void Reap();

@@ -43,6 +43,7 @@ struct SandboxStatus {
   std::string pod_name, pod_uid;
   std::vector<std::string> pod_ips;
   SharedText node_name;
+  SharedText policy_name;  // its pod's, which its pool may no longer have
   std::optional<Launch> launch;
   std::string released_at;            // once set, another pod comes only by way of Suspending or Replacing
   std::optional<TimePoint> ready_at;  // the first time

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/kube/resources.h"
 #include "lib/kube/transport.h"
 
 namespace proofbox::kube {
@@ -122,6 +123,17 @@ ApiResult<Json> Client::Delete(const Resource& resource, const ObjectMeta& seen,
   Json options = {{"preconditions", Preconditions(seen)}, {"propagationPolicy", "Background"}};
   if (grace) options["gracePeriodSeconds"] = grace->count();
   return Call(resource, "DELETE", PathOf(resource, seen.key), options);
+}
+
+ApiResult<Json> Client::DeleteByName(const Resource& resource, const ObjectKey& key) const {
+  return Call(resource, "DELETE", PathOf(resource, key), {{"propagationPolicy", "Background"}});
+}
+
+ApiResult<std::string> Client::ReadLog(const ObjectKey& pod, std::size_t last_lines, bool previous) const {
+  const auto reply = transport_.Send(
+      {"GET", Cat(PathOf(kPods, pod), "/log?tailLines=", last_lines, previous ? "&previous=true" : "")});
+  if (!reply || reply->status != 200) return Failure(reply);
+  return reply->body;
 }
 
 ApiResult<Json> Client::Discover(const std::string& group_or_version) const {

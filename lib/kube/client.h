@@ -70,6 +70,11 @@ class Client {
   ApiResult<Json> Delete(const Resource& resource, const ObjectMeta& seen,
                          std::optional<std::chrono::seconds> grace = {}) const;
 
+  ApiResult<Json> DeleteByName(const Resource& resource, const ObjectKey& key) const;
+
+  // Of a pod's one container, or of the one before its last restart.
+  ApiResult<std::string> ReadLog(const ObjectKey& pod, std::size_t last_lines, bool previous) const;
+
   // What the server says it serves of a group, or of a group and version.
   ApiResult<Json> Discover(const std::string& group_or_version) const;
 

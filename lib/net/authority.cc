@@ -28,14 +28,6 @@ Owned<EVP_PKEY> KeyFrom(std::string_view seed) {
   return {d2i_PrivateKey(EVP_PKEY_EC, nullptr, &bytes, std::ssize(der)), EVP_PKEY_free};
 }
 
-int ChooseProtocol(SSL*, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
-                   unsigned offered_size, void*) {
-  const auto* ours = reinterpret_cast<const unsigned char*>(kHttp2OrHttp11.data());
-  const int found = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, ours, kHttp2OrHttp11.size(),
-                                          offered, offered_size);
-  return found == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
-}
-
 }  // namespace
 
 struct Authority::State {
@@ -47,7 +39,7 @@ struct Authority::State {
     auto& leaf = leaves.try_emplace(host, nullptr, X509_free).first->second;
     if (!leaf)
       leaf = Issue(
-          {"Proofbox supervisor", leaf_key.get(), WallTime() + kLeafLifetime, host, certificate.get(), key.get()});
+          {"Proofbox supervisor", leaf_key.get(), WallTime() + kLeafLifetime, {host}, certificate.get(), key.get()});
     return leaf.get();
   }
 
@@ -67,7 +59,7 @@ Authority::Authority(std::string_view seed) {
   if (!certificate) throw std::runtime_error("cannot make the certificate authority: " + TakeTlsError());
   std::string text = PemOf(certificate.get());
   state_ = std::make_unique<State>(State{std::move(key), std::move(certificate), std::move(text)});
-  SSL_CTX_set_alpn_select_cb(state_->context.get(), ChooseProtocol, nullptr);
+  AcceptHttp2(state_->context.get());
   SSL_CTX_set_num_tickets(state_->context.get(), 1);
 }
 

@@ -8,10 +8,10 @@
 
 namespace proofbox::net {
 
-Result<Certificate> MakeSelfSignedCertificate(const std::string& dns_name, std::chrono::days lifetime) {
+Result<Certificate> MakeSelfSignedCertificate(const std::vector<std::string>& hosts, std::chrono::days lifetime) {
   const Owned<EVP_PKEY> key = NewKey();
-  const Owned<X509> certificate = Issue({"Proofbox", key.get(), WallTime() + lifetime, dns_name});
-  if (!certificate) return Fail("cannot make a certificate for ", dns_name, ": ", TakeTlsError());
+  const Owned<X509> certificate = Issue({"Proofbox", key.get(), WallTime() + lifetime, hosts});
+  if (!certificate) return Fail("cannot make a certificate for ", Join(hosts, ", "), ": ", TakeTlsError());
   return Certificate{PemOf(certificate.get()), PemOf(key.get())};
 }
 

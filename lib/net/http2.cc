@@ -9,7 +9,7 @@
 namespace proofbox::net {
 namespace {
 
-constexpr std::uint32_t kMostStreams = 128;
+constexpr std::int32_t kConnectionWindow = 128 * kLargeWindow;
 constexpr int kMostResetsInASecond = 256;
 constexpr std::size_t kMostQueuedFrames = 2048;
 constexpr std::size_t kLargestWrite = 256 << 10;
@@ -46,13 +46,13 @@ class Session : public Http2Session, public std::enable_shared_from_this<Session
 
   void Start() {
     const nghttp2_settings_entry no_push{NGHTTP2_SETTINGS_ENABLE_PUSH, 0};
-    const nghttp2_settings_entry few_streams{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, kMostStreams};
+    const nghttp2_settings_entry few_streams{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, handlers_.most_streams};
     const std::array<nghttp2_settings_entry, 3> settings = {{is_server_ ? few_streams : no_push,
                                                              {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kSmallWindow},
                                                              {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, kLongestHead}}};
     nghttp2_submit_settings(library_, NGHTTP2_FLAG_NONE, settings.data(), settings.size());
     // Each stream's own window bounds what is held, so that a slow stream does not stall the others.
-    nghttp2_session_set_local_window_size(library_, NGHTTP2_FLAG_NONE, 0, kMostStreams * kLargeWindow);
+    nghttp2_session_set_local_window_size(library_, NGHTTP2_FLAG_NONE, 0, kConnectionWindow);
     Wake(nullptr);
     Read();
   }

@@ -26,6 +26,7 @@ struct Http2Handlers {
   std::function<void(const HttpStreamPtr& stream, HttpHead request, bool has_body)> on_request;
   // With what the client did wrong, or nothing.
   std::function<void(const std::string& violation)> on_closed;
+  std::uint32_t most_streams = 128;  // at once
 };
 
 Http2ConnectionPtr ServeHttp2(io::StreamPtr client, Http2Handlers handlers);

@@ -17,9 +17,9 @@ struct TlsFailure {
 };
 using HandshakeDone = std::function<void(const tl::expected<void, TlsFailure>&)>;
 
-// Serves one certificate, for HTTP/1.1.
+// Serves one certificate.
 using TlsServer = std::function<void(const io::StreamPtr& client, HandshakeDone done)>;
-Result<TlsServer> MakeTlsServer(const Certificate& certificate);
+Result<TlsServer> MakeTlsServer(const Certificate& certificate, bool with_http2 = false);
 
 // A certificate authority that serves any host, for HTTP/1.1 or HTTP/2. The same seed gives the same key and name, so
 // each replica's certificate vouches for the others' leaves too.

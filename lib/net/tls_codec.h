@@ -15,6 +15,9 @@ std::vector<Owned<X509>> CertificatesIn(const std::string& pem);
 // With what clients and servers have in common. Throws if it cannot be made.
 Owned<SSL_CTX> NewTlsContext();
 
+// Lets a client choose it.
+void AcceptHttp2(SSL_CTX* server);
+
 // `tls` has been told which side it is.
 void Handshake(const io::StreamPtr& stream, Owned<SSL> tls, HandshakeDone done);
 

@@ -5,6 +5,7 @@
 #include <openssl/x509v3.h>
 
 #include "lib/base/ip.h"
+#include "lib/base/text.h"
 
 namespace proofbox::net {
 namespace {
@@ -17,7 +18,7 @@ bool SetRandomSerial(X509* certificate) {
          BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate)) != nullptr;
 }
 
-bool AddExtensions(X509* certificate, X509* issuer, const std::string& host) {
+bool AddExtensions(X509* certificate, X509* issuer, const std::vector<std::string>& hosts) {
   const auto add = [&](int nid, const std::string& value) {
     X509V3_CTX context;
     X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
@@ -26,13 +27,15 @@ bool AddExtensions(X509* certificate, X509* issuer, const std::string& host) {
     return extension && X509_add_ext(certificate, extension.get(), -1) == 1;
   };
   if (!add(NID_subject_key_identifier, "hash")) return false;
-  if (host.empty()) {
+  if (hosts.empty()) {
     return add(NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
            add(NID_key_usage, "critical,keyCertSign,cRLSign");
   }
+  std::vector<std::string> names;
+  names.reserve(hosts.size());
+  for (const std::string& host : hosts) names.push_back((IpAddress::Parse(host) ? "IP:" : "DNS:") + host);
   return add(NID_basic_constraints, "critical,CA:FALSE") && add(NID_key_usage, "critical,digitalSignature") &&
-         add(NID_ext_key_usage, "serverAuth") &&
-         add(NID_subject_alt_name, (IpAddress::Parse(host) ? "IP:" : "DNS:") + host) &&
+         add(NID_ext_key_usage, "serverAuth") && add(NID_subject_alt_name, Join(names, ",")) &&
          (issuer == certificate || add(NID_authority_key_identifier, "keyid:always"));
 }
 
@@ -60,7 +63,7 @@ Owned<X509> Issue(const CertificatePlan& plan) {
       ASN1_TIME_set(X509_getm_notAfter(certificate), std::chrono::system_clock::to_time_t(plan.expires)) != nullptr &&
       X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC, common_name, -1, -1, 0) == 1 &&
       X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1 &&
-      X509_set_pubkey(certificate, plan.key) == 1 && AddExtensions(certificate, issuer, plan.host) &&
+      X509_set_pubkey(certificate, plan.key) == 1 && AddExtensions(certificate, issuer, plan.hosts) &&
       X509_sign(certificate, plan.issuer != nullptr ? plan.issuer_key : plan.key, EVP_sha256()) > 0;
   if (!filled) made.reset();
   return made;

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lib/base/clock.h"
 
@@ -19,8 +20,8 @@ struct CertificatePlan {
   const char* common_name;
   EVP_PKEY* key;
   TimePoint expires;
-  std::string host;        // a name or an address to serve; empty for an authority
-  X509* issuer = nullptr;  // null to sign it with its own key
+  std::vector<std::string> hosts;  // names or addresses to serve; none for an authority
+  X509* issuer = nullptr;          // null to sign it with its own key
   EVP_PKEY* issuer_key = nullptr;
 };
 

@@ -4,7 +4,7 @@ namespace proofbox::wire::runner {
 
 void Channel::Read(std::function<void(const Result<Message>&)> done) {
   std::string_view rest = std::string_view(received_).substr(taken_);
-  auto frame = TakeFrame(rest);
+  auto frame = TakeFrame(rest, largest_payload_);
   taken_ = received_.size() - rest.size();
   if (!frame || *frame) {
     Result<Message> message = frame ? Result<Message>(std::move(*frame).value_or(Unknown())) : Fail(frame.error());

@@ -9,7 +9,8 @@ namespace proofbox::wire::runner {
 // A pending read keeps it alive.
 class Channel : public std::enable_shared_from_this<Channel> {
  public:
-  explicit Channel(io::StreamPtr stream) : stream_(std::move(stream)) {}
+  explicit Channel(io::StreamPtr stream, std::size_t largest_payload = kLargestPayload)
+      : stream_(std::move(stream)), largest_payload_(largest_payload) {}
 
   // Gives the next message. The peer's end is an error too.
   void Read(std::function<void(const Result<Message>&)> done);
@@ -18,6 +19,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
  private:
   const io::StreamPtr stream_;
+  const std::size_t largest_payload_;
   std::string received_;
   std::size_t taken_ = 0;  // of those bytes
 };

@@ -7,16 +7,18 @@ namespace proofbox::wire::runner {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TerminalSize, rows, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Start, command, env, folder, terminal, takes_input, timeout_ms, once)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attach, pid)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileCall, operation, path, destination, depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileCall, operation, path, destination, depth, detached)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feed, pid)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Collect, pid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signal, pid, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resize, pid, size)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, instance)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Started, pid)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, instance, user, user_name, home)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Started, pid, has_terminal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dropped, stdout_bytes, stderr_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, exit_code, timed_out, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Processes::Entry, pid, command)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Processes::Entry, pid, command, words, env, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Processes, running)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refused, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refused, why, not_found)
 
 namespace {
 
@@ -46,12 +48,12 @@ std::string EncodeFrame(const Message& message) {
       message);
 }
 
-Result<std::optional<Message>> TakeFrame(std::string_view& bytes) {
+Result<std::optional<Message>> TakeFrame(std::string_view& bytes, std::size_t limit) {
   if (bytes.size() < kHeaderSize) return std::nullopt;
   const char kind = bytes[0];
   std::size_t size = 0;
   for (const unsigned char byte : bytes.substr(1, kHeaderSize - 1)) size = size << 8 | byte;
-  if (size > kLargestPayload) return Fail("a frame has ", size, " bytes, and the limit is ", kLargestPayload);
+  if (size > limit) return Fail("a frame has ", size, " bytes, and the limit is ", limit);
   if (bytes.size() < kHeaderSize + size) return std::nullopt;
   const std::string_view payload = bytes.substr(kHeaderSize, size);
   bytes.remove_prefix(kHeaderSize + size);

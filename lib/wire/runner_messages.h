@@ -17,12 +17,13 @@ namespace proofbox::wire::runner {
 // A tool cannot make a Unix socket, and so cannot reach this.
 inline constexpr const char* kSocketName = "proofbox-runner";
 inline constexpr std::size_t kLargestPayload = 1 << 20;
+inline constexpr std::size_t kLargestReply = 128 << 10;  // that a runner sends
 
 struct TerminalSize {
   std::uint16_t rows = 24, columns = 80;
 };
 
-// From a client. The first three tie the connection to one process.
+// From a client. The first four tie the connection to one process.
 
 struct Start {
   static constexpr const char* kType = "start";
@@ -41,7 +42,13 @@ struct Attach {
   int pid = 0;
 };
 
-enum class FileOperation { kStat, kList, kRead, kWrite, kMakeFolder, kMove, kRemove };
+// For its input alone, so its output is still kept for a client that attaches.
+struct Feed {
+  static constexpr const char* kType = "feed";
+  int pid = 0;
+};
+
+enum class FileOperation { kStat, kList, kRead, kWrite, kMakeFolder, kMove, kRemove, kWatch, kUsage };
 
 // It runs as a process, which ends if its client goes. Content is its input or output, and its exit code is an errno.
 struct FileCall {
@@ -49,7 +56,8 @@ struct FileCall {
   FileOperation operation{};
   std::string path;
   std::string destination;  // of a move
-  int depth = 1;            // of a list
+  int depth = 1;            // of a list. A watch covers all below the path if it is more than 1.
+  bool detached = false;    // it outlives its client, and is then found by its pid
 };
 
 struct Input {
@@ -76,17 +84,36 @@ struct List {
   static constexpr const char* kType = "list";
 };
 
+// From its answer on, the process's output is kept and not sent.
+struct Detach {
+  static constexpr const char* kType = "detach";
+};
+
+// Asks for the output that was kept, without attaching.
+struct Collect {
+  static constexpr const char* kType = "collect";
+  int pid = 0;
+};
+
+// Its answer shows that all input before it has been taken.
+struct Sync {
+  static constexpr const char* kType = "sync";
+};
+
 // From the runner.
 
 // First on every connection.
 struct Hello {
   static constexpr const char* kType = "hello";
   std::string instance;  // differs after a restart
+  unsigned user = 0;
+  std::string user_name, home;
 };
 
 struct Started {
   static constexpr const char* kType = "started";
   int pid = 0;
+  bool has_terminal = false;
 };
 
 // Ahead of the output that was kept while no client was attached: how much before it was not.
@@ -112,11 +139,15 @@ struct Processes {
   struct Entry {
     int pid = 0;
     std::string command;  // shortened
+    // As it was started, unless the list is too long for them.
+    std::vector<std::string> words;
+    StringMap env;
+    std::string folder;
   };
   std::vector<Entry> running;
 };
 
-// For a Signal or a Resize.
+// For a request that has no other answer.
 struct Done {
   static constexpr const char* kType = "done";
 };
@@ -124,6 +155,7 @@ struct Done {
 struct Refused {
   static constexpr const char* kType = "refused";
   std::string why;
+  bool not_found = false;  // there is no such process
 };
 
 struct Unknown {
@@ -131,16 +163,16 @@ struct Unknown {
 };
 
 using Message = std::variant<Unknown, Start, Attach, FileCall, Input, CloseInput, Signal, Resize, List, Hello, Started,
-                             Dropped, Output, Ended, Processes, Done, Refused>;
+                             Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync>;
 
 std::string EncodeFrame(const Message& message);
 
 // Takes the first frame off `bytes`. Gives nothing if it is not whole yet, and refuses one that is too large as soon as
 // its length has come.
-Result<std::optional<Message>> TakeFrame(std::string_view& bytes);
+Result<std::optional<Message>> TakeFrame(std::string_view& bytes, std::size_t limit = kLargestPayload);
 
 }  // namespace proofbox::wire::runner
 
 template <>
-inline constexpr auto proofbox::kNames<proofbox::wire::runner::FileOperation> =
-    std::to_array<std::string_view>({"stat", "list", "read", "write", "make-folder", "move", "remove"});
+inline constexpr auto proofbox::kNames<proofbox::wire::runner::FileOperation> = std::to_array<std::string_view>(
+    {"stat", "list", "read", "write", "make-folder", "move", "remove", "watch", "usage"});

@@ -43,7 +43,8 @@ kube::ApiResult<> EnsureKeys(const Context& context, const ObjectKey& key, const
   // The operator cannot read Secrets here, so a supervisor that answers is the only sign that these exist.
   if (!context.supervisor_trouble(key) && IsInPlace(context.cluster.deployments, deployment)) return {};
   for (const RootKey& each : context.key.All()) {
-    for (const Json& secret : {RenderGuardSecret(key, each), RenderSupervisorSecret(key, each)}) {
+    for (const Json& secret :
+         {RenderGuardSecret(key, each), RenderInboundSecret(key, each), RenderSupervisorSecret(key, each)}) {
       const auto created = context.client.Create(kube::kSecrets, OwnedBy(secret, owner));
       if (!created && !created.error().conflict()) return tl::unexpected(created.error());
     }
@@ -82,6 +83,8 @@ kube::ApiResult<> EnsureArrangement(const Context& context, const ObjectKey& key
   const auto ensure = [&](auto& cache, const Json& desired) { return Ensure(context, cache, OwnedBy(desired, owner)); };
   return ensure(cluster.network_policies, RenderSandboxNetworkPolicy(key))
       .and_then([&] { return EnsureIngress(context, OwnedBy(RenderIngressNetworkPolicy(key, ingress), owner)); })
+      .and_then(
+          [&] { return EnsureIngress(context, OwnedBy(RenderGatewayNetworkPolicy(key, context.settings), owner)); })
       .and_then([&] {
         return ensure(cluster.network_policies, RenderSupervisorNetworkPolicy(key, context.settings.ns, has_egress));
       })

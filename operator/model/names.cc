@@ -30,6 +30,14 @@ ObjectKey GuardSecretKey(const ObjectKey& policy, const std::string& key_id) {
   return {policy.ns, Cat(kReservedPrefix, "guard-", ShortName(policy.name), "-key-", key_id)};
 }
 
+ObjectKey InboundSecretKey(const ObjectKey& policy, const std::string& key_id) {
+  return {policy.ns, Cat(kReservedPrefix, "inbound-", ShortName(policy.name), "-key-", key_id)};
+}
+
+ObjectKey GatewayNetworkPolicyKey(const ObjectKey& policy) {
+  return {policy.ns, Cat(kReservedPrefix, "gateway-", ShortName(policy.name))};
+}
+
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique) {
   return Cat("sandbox-", ShortName(policy.name), "-", Digest({unique}).substr(0, 12));
 }

@@ -3,15 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "lib/api/labels.h"
-#include "lib/kube/client.h"
+#include "lib/kube/proofbox_resources.h"
 
 namespace proofbox {
-
-inline constexpr kube::Resource kSandboxes{kApiVersion, "Sandbox", "sandboxes"};
-inline constexpr kube::Resource kSandboxPools{kApiVersion, "SandboxPool", "sandboxpools"};
-inline constexpr kube::Resource kSandboxPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
-inline constexpr kube::Resource kSandboxBoundaries{kApiVersion, "SandboxBoundary", "sandboxboundaries"};
 
 inline constexpr const char* kDenyAllName = "proofbox-deny-all";
 
@@ -23,9 +17,11 @@ std::string ShortName(std::string_view name);
 ObjectKey SupervisorKey(const ObjectKey& policy);
 ObjectKey SandboxNetworkPolicyKey(const ObjectKey& policy);
 ObjectKey IngressNetworkPolicyKey(const ObjectKey& policy);
+ObjectKey GatewayNetworkPolicyKey(const ObjectKey& policy);
 
-// Holds the part of their keys that its guards share.
+// These hold the part of their keys that its guards share: for the supervisor, and for the gateway.
 ObjectKey GuardSecretKey(const ObjectKey& policy, const std::string& key_id);
+ObjectKey InboundSecretKey(const ObjectKey& policy, const std::string& key_id);
 
 // One prefix a policy, since some network plugins group pods by it.
 std::string SandboxPodName(const ObjectKey& policy, std::string_view unique);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "lib/api/gateway.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
 #include "lib/kube/resources.h"
@@ -62,6 +63,8 @@ std::string RootKey::PolicyKey(const ObjectKey& policy) const {
   return Cat(id, ".", Sign(secret, {"policy", policy.ns, policy.name}));
 }
 
+std::string RootKey::GatewayKey() const { return Cat(id, ".", Sign(secret, {"gateway"})); }
+
 std::string RootKey::SignVerdict(std::string_view pod_uid, std::string_view verdict) const {
   return Cat(id, ":", Sign(secret, {"verdict", pod_uid, verdict}));
 }
@@ -96,6 +99,15 @@ Result<RootKey> EnsureRootKey(const kube::Client& client, const std::string& ns,
   const auto written = stored ? client.Patch(kube::kSecrets, key, change) : client.Create(kube::kSecrets, change);
   if (!written) return Fail("cannot write ", title, ": ", written.error().ToString());
   return Decode(*written);
+}
+
+Result<> ShareWithGateway(const kube::Client& client, const std::string& ns, const RootKey& key) {
+  std::vector<std::string> keys;
+  for (const RootKey& each : key.All()) keys.push_back(each.GatewayKey());
+  const Json change = {{"data", {{"keys", EncodeBase64(Join(keys, "\n"))}}}};
+  const auto written = client.Patch(kube::kSecrets, {ns, kGatewayKeysSecret}, change);
+  if (written || written.error().not_found()) return {};
+  return Fail("cannot write Secret ", kGatewayKeysSecret, ": ", written.error().ToString());
 }
 
 }  // namespace proofbox

@@ -18,11 +18,16 @@ struct RootKey {
   RootKey WithId(std::string_view wanted) const;
 
   std::string PolicyKey(const ObjectKey& policy) const;
+  // It lets the gateway into guards, and neither sign a verdict nor speak to a supervisor.
+  std::string GatewayKey() const;
   std::string SignVerdict(std::string_view pod_uid, std::string_view verdict) const;
 };
 
 // Reads the keys from their Secret. It makes a new one if `generation` is past the current one's, and forgets those
 // that no pod uses. It fails if the Secret has gone while pods use a key of this generation.
 Result<RootKey> EnsureRootKey(const kube::Client& client, const std::string& ns, int generation);
+
+// Gives the gateway its own key for each root key, and takes away any other. Without its Secret there is no gateway.
+Result<> ShareWithGateway(const kube::Client& client, const std::string& ns, const RootKey& key);
 
 }  // namespace proofbox

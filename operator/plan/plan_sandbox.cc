@@ -61,6 +61,7 @@ class Planner {
     now.pod_uid = pod.meta.uid;
     now.pod_ips = pod.ips;
     now.node_name = pod.node;
+    now.policy_name = pod.policy_name;
     now.launch = pod.launch;
     now.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
     // A pod that is on its way out may take its claims with it.

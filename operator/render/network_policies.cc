@@ -2,8 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/api/gateway.h"
 #include "lib/base/selector.h"
 #include "lib/kube/resources.h"
+#include "lib/wire/inbound.h"
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
 
@@ -22,6 +24,11 @@ Json PodsOf(const char* role, const ObjectKey& policy) {
   Json peers;
   peers[0]["podSelector"] = Matching(RoleLabels(role, policy));
   return peers;
+}
+
+Json PodsOfRelease(const char* role, const std::string& ns) {
+  return {{"namespaceSelector", Matching({{kNamespaceNameLabel, ns}})},
+          {"podSelector", Matching({{label::kRole, role}})}};
 }
 
 // The empty lists are spelled out so that applying this takes away rules that someone added.
@@ -78,11 +85,20 @@ Json RenderIngressNetworkPolicy(const ObjectKey& policy, const Json& rules) {
   return object;
 }
 
+Json RenderGatewayNetworkPolicy(const ObjectKey& policy, const Settings& settings) {
+  Json rules = Json::array();
+  if (IsTrueAt(settings.Values(), "gatewayEnabled")) {
+    rules.push_back({{"from", Json::array({PodsOfRelease(role::kGateway, settings.ns)})},
+                     {"ports", Json::array({Tcp(wire::kInboundPort)})}});
+  }
+  Json object = RenderIngressNetworkPolicy(policy, rules);
+  object["metadata"]["name"] = GatewayNetworkPolicyKey(policy).name;
+  return object;
+}
+
 Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& operator_ns, bool has_egress) {
   Json object = NewPolicyObject(kube::kNetworkPolicies, SupervisorKey(policy), policy);
   Json& spec = object["spec"] = Isolating(RoleLabels(role::kSupervisor, policy));
-  const Json the_operator = {{"namespaceSelector", Matching({{kNamespaceNameLabel, operator_ns}})},
-                             {"podSelector", Matching({{label::kRole, role::kOperator}})}};
   Json& ingress = spec["ingress"];
   // The witness is open to the sandboxes, so that only their own egress policy can explain their failing to reach it.
   // It is closed to all other pods, which could otherwise flood it.
@@ -91,7 +107,7 @@ Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& o
     ingress.push_back({{"from", peers}, {"ports", ports}});
   };
   admit(PodsOf(role::kSandbox, policy), SandboxPorts());
-  admit(Json::array({the_operator}), Json::array({Tcp(kPorts.link)}));
+  admit(Json::array({PodsOfRelease(role::kOperator, operator_ns)}), Json::array({Tcp(kPorts.link)}));
   // Hosts are names, which a NetworkPolicy cannot express: the supervisor itself decides.
   if (has_egress) spec["egress"].push_back(Json::object());
   return object;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "lib/kube/client.h"
+#include "operator/settings.h"
 
 namespace proofbox {
 
@@ -18,5 +19,8 @@ Json RenderSupervisorNetworkPolicy(const ObjectKey& policy, const std::string& o
 
 // An empty object of a policy's, marked so that the operator watches it and knows whose it is.
 Json NewPolicyObject(const kube::Resource& resource, const ObjectKey& key, const ObjectKey& policy);
+
+// Lets the gateway reach the policy's guards. It has no rules if the chart has no gateway.
+Json RenderGatewayNetworkPolicy(const ObjectKey& policy, const Settings& settings);
 
 }  // namespace proofbox

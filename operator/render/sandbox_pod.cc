@@ -4,6 +4,7 @@
 
 #include "lib/kube/resources.h"
 #include "lib/policy/hardening.h"
+#include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
@@ -42,9 +43,14 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)",
                    "--node-ip=$(NODE_IP)"};
   if (blueprint.first_sequence > 0) guard["args"].push_back(Cat("--sequence=", blueprint.first_sequence));
-  const Json shared_part = {{"name", GuardSecretKey(blueprint.policy, key.id).name}, {"key", "key"}};
-  guard["env"].push_back({{"name", "PROOFBOX_SHARED_KEY"}, {"valueFrom", {{"secretKeyRef", shared_part}}}});
-  guard["env"].push_back({{"name", "PROOFBOX_KEY"}, {"value", wire::PodKeyPart(key.PolicyKey(blueprint.policy), pod)}});
+  const auto add_key = [&](const char* prefix, const std::string& policy_key, const ObjectKey& shared_part) {
+    const Json source = {{"secretKeyRef", {{"name", shared_part.name}, {"key", "key"}}}};
+    guard["env"].push_back({{"name", Cat(prefix, "SHARED_KEY")}, {"valueFrom", source}});
+    guard["env"].push_back({{"name", Cat(prefix, "KEY")}, {"value", wire::PodKeyPart(policy_key, pod)}});
+  };
+  add_key("PROOFBOX_INBOUND_", wire::InboundPolicyKey(key.GatewayKey(), blueprint.policy),
+          InboundSecretKey(blueprint.policy, key.id));
+  add_key("PROOFBOX_", key.PolicyKey(blueprint.policy), GuardSecretKey(blueprint.policy, key.id));
   guard["startupProbe"]["httpGet"] = {{"path", wire::kGatePath + pod}, {"port", wire::kGatePort}};
   guard["startupProbe"]["timeoutSeconds"] = (wire::kGateWait + 2s).count();
   guard["volumeMounts"].push_back({{"name", kGuardVolume}, {"mountPath", kGuardFolder}});

@@ -4,6 +4,7 @@
 
 #include "lib/kube/resources.h"
 #include "lib/policy/hardening.h"
+#include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/ports.h"
 #include "lib/wire/proxy_settings.h"
@@ -136,6 +137,11 @@ Json RenderSupervisorSecret(const ObjectKey& policy, const RootKey& key) {
 
 Json RenderGuardSecret(const ObjectKey& policy, const RootKey& key) {
   return KeySecret(GuardSecretKey(policy, key.id), policy, wire::SharedKeyPart(key.PolicyKey(policy)));
+}
+
+Json RenderInboundSecret(const ObjectKey& policy, const RootKey& key) {
+  return KeySecret(InboundSecretKey(policy, key.id), policy,
+                   wire::SharedKeyPart(wire::InboundPolicyKey(key.GatewayKey(), policy)));
 }
 
 }  // namespace proofbox

@@ -17,5 +17,6 @@ Json RenderSupervisorBudget(const ObjectKey& policy);
 // Its name has the root key's ID, so it is only ever created. The right to patch a Secret is the right to read it.
 Json RenderSupervisorSecret(const ObjectKey& policy, const RootKey& key);
 Json RenderGuardSecret(const ObjectKey& policy, const RootKey& key);
+Json RenderInboundSecret(const ObjectKey& policy, const RootKey& key);
 
 }  // namespace proofbox

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/api/gateway.h"
 #include "lib/policy/match/addresses.h"
 #include "lib/policy/read/values.h"
 
@@ -116,6 +117,21 @@ std::vector<IngressRule> ReadIngress(const Field& list) {
     }
   }
   return rules;
+}
+
+void ReadPublicPorts(const Field& list, std::vector<IngressRule>& rules) {
+  for (const Field& item : list.Items()) {
+    const auto port = ReadPort(item);
+    if (!port || *port == kCommandsPort) {
+      item.Reject(rule::kInvalidValue,
+                  port ? "is the gateway's name for commands, which always need a token." : port.error());
+      continue;
+    }
+    rules.push_back({.ports = {{item.path(), "", *port, *port, "TCP"}},
+                     .peers = {"anyone who reaches the gateway"},
+                     .foreign_peers = {item.path()}});
+    item.Reject(rule::kOpenIngress, "anyone who reaches the gateway can connect, with no token. Use a preview link.");
+  }
 }
 
 }  // namespace proofbox::policy

@@ -36,6 +36,7 @@ Policy ReadPolicy(const Field& spec, const std::set<Isolation>& default_isolatio
   policy.egress = RuleSet(std::move(allows), ReadRules(spec["deny"], RuleKind::kDeny));
   CheckCredentialUse(spec, policy);
   policy.ingress = ReadIngress(spec["ingress"]);
+  ReadPublicPorts(spec["publicPorts"], policy.ingress);
   policy.tools = ReadTools(spec["tools"]);
   policy.verification = ReadVerification(spec["verification"]);
   if (policy.allow_root && policy.verification.require.contains(check::kNonRoot)) {

@@ -45,8 +45,8 @@ TEST_F(HttpServerTest, UnfinishedRequestsShareABudgetThatSmallOnesDoNotNeed) {
 }
 
 TEST_F(HttpServerTest, RefusesAKeyThatIsNotTheCertificates) {
-  const Certificate one = MakeSelfSignedCertificate("a.test", std::chrono::days(1)).value();
-  const Certificate other = MakeSelfSignedCertificate("a.test", std::chrono::days(1)).value();
+  const Certificate one = MakeSelfSignedCertificate({"a.test"}, std::chrono::days(1)).value();
+  const Certificate other = MakeSelfSignedCertificate({"a.test"}, std::chrono::days(1)).value();
   EXPECT_TRUE(ServeHttp(loop_, Local(), {}, {one}));
   EXPECT_FALSE(ServeHttp(loop_, Local(), {}, {Certificate{one.chain_pem, other.key_pem}}));
 }

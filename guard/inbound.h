@@ -1,0 +1,34 @@
+#pragma once
+
+#include <list>
+
+#include "lib/io/quota.h"
+#include "lib/io/stream.h"
+
+namespace proofbox::guard {
+
+// Relays the gateway's connections to the runner, or to a port of the pod's loopback; see lib/wire/inbound.h. It takes
+// only so many, so that the guard always has descriptors and memory for its tests. It starts closed, and must last as
+// long as the loop runs.
+class Inbound {
+ public:
+  Inbound(io::Loop& loop, std::string key) : loop_(loop), key_(std::move(key)) {}
+
+  void Serve(const io::StreamPtr& gateway);
+
+  void Open() { open_ = true; }
+  // Ends every connection, and refuses new ones until it is opened again.
+  void CutOff();
+
+ private:
+  void Connect(const io::StreamPtr& gateway, const std::string& target);
+  void Join(const io::StreamPtr& gateway, const Result<io::StreamPtr>& inside);
+
+  io::Loop& loop_;
+  const std::string key_;
+  bool open_ = false;
+  std::list<std::weak_ptr<io::Stream>> relayed_;
+  io::Quota quota_;
+};
+
+}  // namespace proofbox::guard

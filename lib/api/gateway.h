@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/base/object_meta.h"
+
+// What the gateway, the operator and the kubectl plugin agree on.
+namespace proofbox {
+
+inline constexpr const char* kGatewayName = "proofbox-gateway";  // its account, Service, ConfigMap and ClusterRole
+inline constexpr const char* kGatewayKeysSecret = "proofbox-gateway-keys";
+inline constexpr std::uint16_t kCommandsPort = 49983;  // E2B's name for commands and files; nothing listens there
+
+namespace role {
+inline constexpr const char* kGateway = "gateway";
+}
+
+namespace label {
+// On each Sandbox and Secret that the gateway may touch. A Sandbox that a key made has its OwnerIdOf.
+inline constexpr const char* kGateway = "proofbox.dev/gateway";
+}  // namespace label
+
+namespace annotation {
+inline constexpr const char* kPreviewLinks = "proofbox.dev/preview-links";
+}
+
+// An API key starts with a digest of its object's namespace and name, so no other object can answer for it.
+std::string NewApiKey(const ObjectKey& object);
+std::string ApiKeyPrefixOf(const ObjectKey& object);
+std::string HashOfToken(std::string_view token);
+
+// The name of each Sandbox that a key makes starts with this. A name cannot be edited, so neither can its owner.
+std::string OwnerIdOf(const ObjectMeta& api_key);
+
+// What clients and preview hosts call a Sandbox: its name if a key of its namespace made it, and otherwise a digest of
+// namespace and name. No Sandbox can take the ID of one in another namespace.
+std::string SandboxIdOf(const ObjectKey& sandbox);
+
+// What `kubectl sandbox url` records on a Sandbox.
+struct PreviewLink {
+  std::uint16_t port = 0;
+  std::string token_hash;
+  TimePoint expires;
+};
+inline constexpr const char* kPreviewTokenParameter = "proofbox_token";
+
+// It leaves out what it cannot read.
+std::vector<PreviewLink> ReadPreviewLinks(const Json& sandbox);
+std::string FormatPreviewLinks(const std::vector<PreviewLink>& links);
+
+}  // namespace proofbox

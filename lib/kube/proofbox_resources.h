@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lib/api/labels.h"
+#include "lib/kube/client.h"
+
+namespace proofbox {
+
+inline constexpr kube::Resource kSandboxes{kApiVersion, "Sandbox", "sandboxes"};
+inline constexpr kube::Resource kSandboxPools{kApiVersion, "SandboxPool", "sandboxpools"};
+inline constexpr kube::Resource kSandboxPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
+inline constexpr kube::Resource kSandboxBoundaries{kApiVersion, "SandboxBoundary", "sandboxboundaries"};
+inline constexpr kube::Resource kSandboxApiKeys{kApiVersion, "SandboxAPIKey", "sandboxapikeys"};
+
+}  // namespace proofbox
