@@ -4,6 +4,7 @@
 #include "cli/cluster/doctor.h"
 #include "cli/cluster/evidence.h"
 #include "cli/cluster/exec.h"
+#include "cli/cluster/gateway.h"
 #include "cli/cluster/suggest.h"
 #include "cli/import/import.h"
 #include "cli/offline/allows.h"
@@ -26,6 +27,8 @@ class Commands {
     AddRun();
     AddExec();
     AddPortForward();
+    AddKey();
+    AddUrl();
     AddInspections();
     AddCheck();
     AddAllows();
@@ -46,8 +49,9 @@ class Commands {
  private:
   Console console() const { return {std::cout, std::cerr, output_ == "json"}; }
 
-  CLI::App& Add(const char* name, const char* summary, const char* footer, const std::function<int()>& run) {
-    CLI::App& command = *app_.add_subcommand(name, summary);
+  CLI::App& Add(const char* name, const char* summary, const char* footer, const std::function<int()>& run,
+                CLI::App* parent = nullptr) {
+    CLI::App& command = *(parent != nullptr ? parent : &app_)->add_subcommand(name, summary);
     command.add_option("-o,--output", output_, "How to print")->check(CLI::IsMember({"text", "json"}));
     command.footer(footer);
     command.callback([this, run] { status_ = run(); });
@@ -60,8 +64,9 @@ class Commands {
     command.add_option("--kubeconfig", kubectl_.kubeconfig, "As for kubectl");
   }
 
-  CLI::App& AddForCluster(const char* name, const char* summary, const char* footer, const std::function<int()>& run) {
-    CLI::App& command = Add(name, summary, footer, run);
+  CLI::App& AddForCluster(const char* name, const char* summary, const char* footer, const std::function<int()>& run,
+                          CLI::App* parent = nullptr) {
+    CLI::App& command = Add(name, summary, footer, run, parent);
     AddClusterFlags(command);
     return command;
   }
@@ -127,6 +132,46 @@ class Commands {
     command.add_option("NAME", name_, "The Sandbox")->required();
     command.add_option("PORT", files_, "PORT, LOCAL:REMOTE, or :REMOTE for any free local port")->required();
     AddTimeout(command);
+  }
+
+  void AddSystemNamespace(CLI::App& command) {
+    command.add_option("--system-namespace", gateway_.system_namespace, "Where Proofbox is installed")
+        ->capture_default_str();
+  }
+
+  void AddKey() {
+    CLI::App* parent = app_.add_subcommand("key", "Manage the keys with which SDKs and MCP clients use the gateway");
+    parent->require_subcommand(1);
+    CLI::App& create = AddForCluster(
+        "create", "Make a key, and print it once with the variables to export",
+        "Example: eval \"$(kubectl sandbox key create backend --pool base)\"",
+        [this] { return CreateKey(kubectl_, name_, gateway_, console()); }, parent);
+    create.add_option("NAME", name_, "The SandboxAPIKey")->required();
+    create.add_option("--pool", gateway_.pools, "A SandboxPool that it may use as a template")
+        ->required()
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    create.add_option("--max-sandboxes", gateway_.max_sandboxes, "How many it may have at once; 100 by default");
+    create.add_option("--max-ttl", gateway_.max_ttl, "How long each may live; 24h by default");
+    AddSystemNamespace(create);
+    AddForCluster(
+        "list", "Show the namespace's keys", "Example: kubectl sandbox key list",
+        [this] { return ListKeys(kubectl_, console()); }, parent);
+    CLI::App& revoke = AddForCluster(
+        "revoke", "End a key, its tokens and its open calls", "Example: kubectl sandbox key revoke backend",
+        [this] { return RevokeKey(kubectl_, name_, console()); }, parent);
+    revoke.remove_option(revoke.get_option("--output"));
+    revoke.add_option("NAME", name_, "The SandboxAPIKey")->required();
+  }
+
+  void AddUrl() {
+    CLI::App& command = AddForCluster("url", "Print an expiring link to a port of a Sandbox, for a browser",
+                                      "Example: kubectl sandbox url agent 3000",
+                                      [this] { return MakePreviewLink(kubectl_, name_, gateway_, console()); });
+    command.add_option("NAME", name_, "The Sandbox")->required();
+    command.add_option("PORT", gateway_.port, "A port of its loopback")->required()->check(CLI::Range(1, UINT16_MAX));
+    command.add_option("--expires", gateway_.expires, "How long the link works")->capture_default_str();
+    AddSystemNamespace(command);
   }
 
   void AddInspections() {
@@ -240,6 +285,7 @@ class Commands {
   Question question_;
   Execution execution_;
   NewSandbox wanted_;
+  GatewayOptions gateway_;
   bool denied_ = false;
 };
 

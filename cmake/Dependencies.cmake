@@ -7,6 +7,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Found as plain files: their package configurations ask for parts that Proofbox does not use.
 find_library(CARES_LIBRARY cares REQUIRED)

@@ -6,5 +6,7 @@ defaultRuntimeClass: ""
 defaultIsolation: [SharedKernel]
 waive: [shared-kernel]
 replicas: 1
+gateway:
+  replicas: 1
 supervisor:
   replicas: 1

@@ -1,5 +1,5 @@
 image:
-  # Holds the images operator, supervisor and guard.
+  # Holds the images operator, supervisor, guard and gateway.
   repository: localhost/proofbox
   # Empty means the chart's appVersion.
   tag: ""
@@ -60,6 +60,36 @@ supervisor:
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {cpu: "2", memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# Serves E2B's API and MCP. It lets no one in until there is a key.
+gateway:
+  enabled: true
+  replicas: 2
+  # Where clients reach it, such as https://sandboxes.corp.example. Empty means its Service's name in the cluster.
+  url: ""
+  # Previews are at PORT-ID.DOMAIN. It may end in a port. Use a domain that holds nothing else: a sandbox's page can set
+  # cookies for it. Browsers resolve the default to their own machine, which suits `kubectl port-forward`.
+  domain: sandboxes.localhost:8443
+  # A kubernetes.io/tls Secret in this release's namespace, for the URL's host and *.DOMAIN. Without it, it makes its own.
+  tlsSecret: ""
+  service:
+    type: ClusterIP
+    clusterIP: ""
+    annotations: {}
+  # Both need `url`. The controller must speak HTTPS to the Service, keep the Host, and not buffer.
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+  httpRoute:
+    parentRefs: []
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 2Gi}
   nodeSelector: {}
   tolerations: []
   affinity: {}

@@ -18,3 +18,12 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- define "proofbox.monitoringLabels" -}}
 {{ merge (include "proofbox.labels" . | fromYaml) .Values.metrics.labels | toYaml }}
 {{- end }}
+
+{{/* The host of the gateway's URL, and those of its previews, with no port. */}}
+{{- define "proofbox.gatewayHost" -}}
+{{ regexReplaceAll "^https://|(:[0-9]+)?$" .Values.gateway.url "" | default (printf "proofbox-gateway.%s.svc" .Release.Namespace) }}
+{{- end }}
+
+{{- define "proofbox.previewHosts" -}}
+*.{{ regexReplaceAll ":[0-9]+$" .Values.gateway.domain "" }}
+{{- end }}

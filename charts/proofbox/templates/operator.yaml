@@ -1,4 +1,4 @@
-{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "directEgressTargets" "imagePullSecrets" "supervisor" | toJson -}}
+{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "directEgressTargets" "imagePullSecrets" "supervisor" | merge (dict "gatewayEnabled" .Values.gateway.enabled) | toJson -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

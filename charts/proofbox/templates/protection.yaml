@@ -22,7 +22,7 @@ spec:
   matchConditions:
     - name: rendered
       expression: >-
-        (object == null ? oldObject : object).metadata.name.matches('^proofbox-(deny-all$|sandbox-|supervisor-|ingress-)')
+        (object == null ? oldObject : object).metadata.name.matches('^proofbox-(deny-all$|sandbox-|supervisor-|ingress-|gateway-)')
     - name: not-the-operator
       expression: request.userInfo.username != '{{ $operator }}'
   variables:
@@ -113,7 +113,59 @@ spec:
       message: >-
         A podTemplate can mount any Secret of the namespace, so it needs the right to create sandboxes/template.
         Use poolRef, or ask for the role proofbox-edit.
-{{- range list "proofbox-network-policies" "proofbox-sandbox-pods" "proofbox-templates" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: proofbox-preview-links
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [proofbox.dev]
+        apiVersions: [v1alpha1]
+        resources: [sandboxes]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: adds-a-link
+      expression: >-
+        object.metadata.?annotations[?'proofbox.dev/preview-links'].hasValue() && (oldObject == null ||
+        object.metadata.annotations[?'proofbox.dev/preview-links'] != oldObject.metadata.?annotations[?'proofbox.dev/preview-links'])
+  validations:
+    - expression: >-
+        authorizer.group('').resource('pods').subresource('portforward').namespace(request.namespace).check('create').allowed()
+      reason: Forbidden
+      message: A preview link opens a port of the pod's loopback, so it needs the right to create pods/portforward.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: proofbox-gateway
+  labels: {{- include "proofbox.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [proofbox.dev]
+        apiVersions: [v1alpha1]
+        resources: [sandboxes]
+        operations: [UPDATE, DELETE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [secrets]
+        operations: [CREATE, DELETE]
+  matchConditions:
+    - name: the-gateway
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:proofbox-gateway'
+  validations:
+    - expression: >-
+        (oldObject == null ? object : oldObject).metadata.?labels[?'proofbox.dev/gateway'].orValue('').startsWith('s')
+      reason: Forbidden
+      message: The gateway may change only the Sandboxes and Secrets that it made.
+{{- range list "proofbox-network-policies" "proofbox-sandbox-pods" "proofbox-templates" "proofbox-preview-links" "proofbox-gateway" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -43,6 +43,11 @@ webhooks:
         expression: >-
           !(request.kind.kind == 'Sandbox' && has(object.spec) && size(object.spec) == 1 &&
           has(object.spec.poolRef) && size(object.spec.poolRef) == 1)
+      # So is one from the gateway that adds only when it ends.
+      - name: more-than-a-claim-of-the-gateway
+        expression: >-
+          !(request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:proofbox-gateway' &&
+          request.kind.kind == 'Sandbox' && object.spec.all(field, field in ['poolRef', 'shutdownTime', 'shutdownPolicy']))
   # Deleting a boundary takes its waivers away. This only warns, so it does not need the operator to be up.
   - name: warn.proofbox.dev
     admissionReviewVersions: [v1]

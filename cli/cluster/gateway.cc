@@ -1,0 +1,149 @@
+#include "cli/cluster/gateway.h"
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "lib/api/gateway.h"
+#include "lib/api/labels.h"
+#include "lib/base/crypto.h"
+#include "lib/base/units.h"
+
+namespace proofbox::cli {
+namespace {
+
+constexpr const char* kKeyType = "sandboxapikeys.proofbox.dev";
+constexpr const char* kAuthorityFile = "proofbox-ca.crt";
+constexpr std::size_t kMostLinks = 64;
+
+// Its url, domain and caBundle.
+Result<StringMap> ReadAddress(Kubectl kubectl, const GatewayOptions& options) {
+  kubectl.ns = options.system_namespace;
+  const auto found = kubectl.Get({Cat("configmap/", kGatewayName)});
+  if (!found)
+    return Fail("there is no gateway in namespace ", Quote(kubectl.ns),
+                ". Set the chart's gateway.enabled, or give --system-namespace.");
+  return StringMapAt(*found, "data");
+}
+
+Result<> EnsureBinding(const Kubectl& kubectl, const std::string& role, const std::string& account) {
+  const auto found = kubectl.Get({"rolebinding/" + role, "--ignore-not-found"});
+  if (!found) return Fail(found.error());
+  if (!found->is_null()) return {};
+  return kubectl.Output({"create", "rolebinding", role, "--clusterrole=" + role, "--serviceaccount=" + account})
+      .map([](const std::string&) {});
+}
+
+std::string ShellQuoted(std::string_view text) { return Cat("'", Join(Split(text, '\''), R"('\'')"), "'"); }
+
+void PrintExports(const std::string& key, const StringMap& address, const Console& console) {
+  const std::string url = ShellQuoted(ValueOf(address, "url")), authority = ValueOf(address, "caBundle");
+  console.out << "export E2B_API_KEY=" << key << "\nexport E2B_API_URL=" << url << "\nexport E2B_SANDBOX_URL=" << url
+              << "\n";
+  if (!authority.empty()) {
+    console.out << "printf %s " << ShellQuoted(authority) << " >" << kAuthorityFile << "\n"
+                << "export NODE_EXTRA_CA_CERTS=\"$PWD/" << kAuthorityFile << "\"\n";
+  }
+  console.Note("the key is shown only now. Keep both URLs set: without them the SDKs call E2B's own service.");
+}
+
+}  // namespace
+
+int CreateKey(const Kubectl& kubectl, const std::string& name, const GatewayOptions& options, const Console& console) {
+  const auto address = ReadAddress(kubectl, options);
+  if (!address) return console.Complain(address.error());
+  // A key is bound to its namespace, which kubectl knows best.
+  const auto pool = kubectl.Get({"sandboxpools.proofbox.dev/" + options.pools.at(0)});
+  if (!pool) return console.Complain(pool.error());
+  const std::string key = NewApiKey({TextAt(*pool, "metadata.namespace"), name});
+
+  Json spec = {{"hash", HashOfToken(key)}, {"pools", options.pools}};
+  if (options.max_sandboxes) spec["maxSandboxes"] = *options.max_sandboxes;
+  if (!options.max_ttl.empty()) spec["maxTTL"] = options.max_ttl;
+  const auto created =
+      EnsureBinding(kubectl, kGatewayName, Cat(options.system_namespace, ":", kGatewayName))
+          .and_then([&] {
+            return EnsureBinding(kubectl, "proofbox-secret-reader", options.system_namespace + ":proofbox-operator");
+          })
+          .and_then([&] {
+            return kubectl.Create({{"apiVersion", kApiVersion},
+                                   {"kind", "SandboxAPIKey"},
+                                   {"metadata", {{"name", name}}},
+                                   {"spec", spec}});
+          });
+  if (!created) return console.Complain(created.error());
+  if (console.json) {
+    console.out << DumpIndented(
+        {{"apiKey", key}, {"url", ValueOf(*address, "url")}, {"caBundle", ValueOf(*address, "caBundle")}});
+  } else {
+    PrintExports(key, *address, console);
+  }
+  return kExitYes;
+}
+
+int ListKeys(const Kubectl& kubectl, const Console& console) {
+  const auto keys = kubectl.Get({kKeyType});
+  const auto sandboxes = keys ? kubectl.Get({"sandboxes.proofbox.dev", Cat("--selector=", label::kGateway)}) : keys;
+  if (!sandboxes) return console.Complain(sandboxes.error());
+  const Json& made = ListAt(*sandboxes, "items");
+  Json described = Json::array();
+  Rows rows = {{"NAME", "POOLS", "SANDBOXES", "MAX TTL", "CREATED"}};
+  for (const Json& key : ListAt(*keys, "items")) {
+    const ObjectMeta meta = ReadMeta(key);
+    const auto count = std::count_if(made.begin(), made.end(), [owner = OwnerIdOf(meta)](const Json& each) {
+      return TextAt(each, "metadata.name").starts_with(owner);
+    });
+    const Json& spec = At(key, "spec");
+    described.push_back({{"name", meta.key.name},
+                         {"pools", At(spec, "pools")},
+                         {"sandboxes", count},
+                         {"maxSandboxes", At(spec, "maxSandboxes")},
+                         {"maxTTL", At(spec, "maxTTL")},
+                         {"created", FormatTime(meta.created)}});
+    rows.push_back({meta.key.name, Join(StringsAt(spec, "pools"), ","),
+                    Cat(count, "/", IntegerAt(spec, "maxSandboxes")), TextAt(spec, "maxTTL"),
+                    FormatTime(meta.created)});
+  }
+  console.out << (console.json ? DumpIndented({{"keys", described}}) : FormatTable(rows));
+  return kExitYes;
+}
+
+int RevokeKey(const Kubectl& kubectl, const std::string& name, const Console& console) {
+  const auto deleted = kubectl.Output({"delete", Cat(kKeyType, "/", name)});
+  if (!deleted) return console.Complain(deleted.error());
+  console.Note(Cat("key ", Quote(name), " is revoked. Its Sandboxes stay until their timeouts."));
+  return kExitYes;
+}
+
+int MakePreviewLink(const Kubectl& kubectl, const std::string& name, const GatewayOptions& options,
+                    const Console& console) {
+  const Duration lifetime = ParseDuration(options.expires).value_or(0s);
+  if (lifetime < 1s) return console.Complain("--expires must be a duration, such as 15m");
+  if (options.port == kCommandsPort)
+    return console.Complain(Cat("port ", kCommandsPort, " stands for commands, which a link cannot run"));
+  const auto address = ReadAddress(kubectl, options);
+  const auto sandbox = address.and_then([&](const StringMap&) { return kubectl.Get({kSandboxType + name}); });
+  if (!sandbox) return console.Complain(sandbox.error());
+
+  std::vector<PreviewLink> links = ReadPreviewLinks(*sandbox);
+  std::erase_if(links, [](const PreviewLink& link) { return link.expires <= WallTime(); });
+  if (links.size() >= kMostLinks) {
+    return console.Complain(Cat("the Sandbox has ", kMostLinks, " links. End them all with: kubectl annotate sandbox ",
+                                name, " ", annotation::kPreviewLinks, "-"));
+  }
+  const std::string token = RandomHex(24);
+  links.push_back({options.port, HashOfToken(token), std::chrono::ceil<std::chrono::seconds>(WallTime() + lifetime)});
+  Json metadata = {{"resourceVersion", TextAt(*sandbox, "metadata.resourceVersion")}};
+  metadata["annotations"][annotation::kPreviewLinks] = FormatPreviewLinks(links);
+  if (!At(*sandbox, "metadata.labels").contains(label::kGateway)) metadata["labels"][label::kGateway] = "preview";
+  const auto patched =
+      kubectl.Output({"patch", kSandboxType + name, "--type=merge", "--patch=" + Dump({{"metadata", metadata}})});
+  if (!patched) return console.Complain(patched.error());
+
+  const std::string url = Cat("https://", options.port, "-", SandboxIdOf(ReadMeta(*sandbox).key), ".",
+                              ValueOf(*address, "domain"), "/?", kPreviewTokenParameter, "=", token);
+  console.out << (console.json ? DumpIndented({{"url", url}, {"expires", FormatTime(links.back().expires)}})
+                               : url + "\n");
+  return kExitYes;
+}
+
+}  // namespace proofbox::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "gateway/context.h"
+
+// Who may do what. Each function throws the Refusal that the client should see, and charges the call to its party.
+namespace proofbox::gateway {
+
+// From X-API-KEY, or a bearer token.
+std::string PresentedKey(const Call& call);
+ApiKeyPtr AuthenticateKey(Context& context, Call& call);
+
+// Fresh from the API server. Another key's is not found.
+Task<SandboxPtr> GetOwnedSandbox(Context& context, ApiKeyPtr key, std::string id);
+
+// For a token that `Tokens::Check` has passed.
+Task<SandboxPtr> FindForToken(Context& context, Call& call, std::string id, std::string uid, bool fresh = false);
+
+// For a signed URL. `id` is empty if the request names no Sandbox.
+Task<SandboxPtr> FindForSignature(Context& context, Call& call, std::string id);
+
+// Nothing goes into a Sandbox unless it is running and Contained. The call also ends when it no longer is, or when
+// `is_granted` turns false.
+void AdmitInto(Context& context, Call& call, const SandboxPtr& sandbox, const std::function<bool()>& is_granted);
+
+// The SDKs look for its words.
+Refusal SandboxNotFound(const RefusalKind& kind, std::string_view id);
+
+}  // namespace proofbox::gateway

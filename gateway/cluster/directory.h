@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <thread>
+
+#include "lib/api/gateway.h"
+#include "lib/api/resources.h"
+#include "lib/io/task.h"
+#include "lib/kube/cache.h"
+
+namespace proofbox::gateway {
+
+// On a Sandbox that a key made: what its client said, which no field of a Sandbox holds.
+inline constexpr const char* kNotesAnnotation = "proofbox.dev/gateway-notes";
+
+struct ApiKey {
+  ObjectMeta meta;
+  std::string hash;
+  std::set<std::string> pools;
+  std::size_t max_sandboxes = 0;
+  Duration max_ttl{};
+  std::string owner_id;
+};
+using ApiKeyPtr = std::shared_ptr<const ApiKey>;
+
+struct ServedSandbox : Sandbox {
+  std::string id;
+  std::string notes;  // JSON
+  std::vector<PreviewLink> links;
+  std::uint64_t first_version = 0;  // of those that the watch has shown, which orders Sandboxes by creation
+
+  // Whether it has been deleted, or is about to be.
+  bool is_gone() const;
+};
+using SandboxPtr = std::shared_ptr<const ServedSandbox>;
+
+ServedSandbox ReadServedSandbox(const Json& object);
+
+// What the gateway watches. Lookups are safe from any thread. It must last as long as the loop runs.
+class Directory {
+ public:
+  explicit Directory(io::Loop& loop);
+
+  void Watch(const kube::Client& client);
+  bool synced() const;
+
+  // Each gives null if there is none.
+  ApiKeyPtr FindKey(std::string_view presented) const;
+  ApiKeyPtr OwnerOf(const std::string& sandbox_id) const;
+  SandboxPtr FindSandbox(const std::string& id) const;
+  std::vector<SandboxPtr> SandboxesOf(const ApiKey& key) const { return sandboxes.Tagged(key.owner_id); }
+
+  // Only while the policy of its pod is accepted as it stands.
+  bool IsPublic(const Sandbox& sandbox, std::uint16_t port) const;
+
+  // Returns when the watch shows a change of this Sandbox, or at the deadline.
+  io::Task<> AwaitChange(ObjectKey sandbox, Instant deadline);
+
+  kube::Cache<ApiKey> keys;
+  kube::Cache<ServedSandbox> sandboxes;
+  kube::Cache<SandboxPool> pools;
+  kube::Cache<SandboxPolicy> policies;
+
+ private:
+  io::Loop& loop_;
+  std::multimap<ObjectKey, io::Callback> waiters_;  // the loop's alone
+  std::vector<std::jthread> watches_;
+};
+
+}  // namespace proofbox::gateway

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "gateway/settings.h"
+#include "lib/kube/client.h"
+#include "lib/net/certificate.h"
+
+namespace proofbox::gateway {
+
+// Reads the gateway's certificate and keys from its namespace. Calls block.
+class Identity {
+ public:
+  Identity(const kube::Client& client, const Settings& settings) : client_(client), settings_(settings) {}
+
+  // The given one, or else its own, which it makes or renews. It publishes what clients must trust.
+  Result<net::Certificate> ReadCertificate();
+
+  Result<std::vector<std::string>> ReadKeys() const;
+
+ private:
+  kube::ApiResult<Json> EnsureOwnCertificate();
+  kube::ApiResult<> Publish(const std::string& authority) const;
+
+  const kube::Client& client_;
+  const Settings& settings_;
+  bool has_checked_hosts_ = false;
+};
+
+}  // namespace proofbox::gateway

@@ -1,0 +1,81 @@
+#include "gateway/gateway.h"
+
+#include <csignal>
+
+#include "gateway/cluster/identity.h"
+#include "gateway/http/server.h"
+#include "gateway/router.h"
+#include "lib/base/log.h"
+#include "lib/base/version.h"
+#include "lib/kube/pause.h"
+#include "lib/kube/transport.h"
+#include "lib/net/http_server.h"
+
+namespace proofbox::gateway {
+namespace {
+
+constexpr Duration kRequestTimeout = 30s;
+constexpr Duration kRefreshPeriod = 5s;
+constexpr Duration kTimeToLeaveService = 2s;  // new connections come until the cluster learns that the pod is going
+constexpr Duration kLongestDrain = 20s;
+
+void KeepIdentity(const std::stop_token& stop, Identity identity, Context& context, Server& server) {
+  std::string served_chain;
+  int failures = 0;
+  do {
+    const auto certificate = identity.ReadCertificate();
+    const auto keys = identity.ReadKeys();
+    if (keys) context.loop.Post([&context, read = *keys] { context.tokens = Tokens(read); });
+    if (certificate && std::exchange(served_chain, certificate->chain_pem) != certificate->chain_pem) {
+      context.loop.Post([&server, read = *certificate] {
+        if (const auto used = server.UseCertificate(read); !used) log::Error("cannot serve", {{"error", used.error()}});
+      });
+    }
+    failures = certificate && keys ? 0 : failures + 1;
+    if (failures > 0)
+      log::Warning("cannot read its identity", {{"error", certificate ? keys.error() : certificate.error()}});
+  } while (kube::Pause(stop, failures == 0 ? kRefreshPeriod : Backoff(failures / 4, 200ms, kRefreshPeriod)));
+}
+
+net::HttpResponse ServeHealth(const net::HttpRequest& request, bool ready) {
+  if (request.path == "/readyz" && !ready) return {503, "it has yet to read its certificate, or the cluster's keys\n"};
+  if (request.path == "/readyz" || request.path == "/healthz") return {200, "ok\n"};
+  return {404, "not found\n"};
+}
+
+}  // namespace
+
+Result<> RunGateway(const Settings& settings) {
+  std::signal(SIGPIPE, SIG_IGN);
+  io::RaiseDescriptorLimit();
+  const auto credentials = kube::FindCredentials(settings.kubeconfig);
+  if (!credentials) return Fail(credentials.error());
+  const auto transport = kube::MakeHttpsTransport(*credentials, kRequestTimeout);
+  const kube::Client client(*transport, kGatewayName);
+  log::Info("starting", {{"version", Version()}, {"domain", settings.domain}});
+
+  io::Loop loop;
+  Context context{loop, settings, Api(loop, client, settings.ns)};
+  context.directory.Watch(client);
+  Server server(loop, context.budgets, [&context](Call& call) { return Route(context, call); });
+  const auto listener = io::Listen(loop, {{}, settings.port}, std::bind_front(&Server::Accept, &server));
+  if (!listener) return Fail(listener.error());
+  const auto health = net::ServeHttp(loop, {{}, settings.health_port}, [&](const net::HttpRequest& request) {
+    return ServeHealth(request, server.has_certificate() && context.directory.synced());
+  });
+  if (!health) return Fail(health.error());
+  const std::jthread keeper([&](const std::stop_token& stop) {
+    KeepIdentity(stop, {client, settings}, context, server);
+  });
+
+  io::Timer leaving(loop), deadline(loop);
+  loop.OnTermination([&] {
+    leaving.Start(kTimeToLeaveService, [&] { server.Drain([&loop] { loop.Stop(); }); });
+    deadline.Start(kLongestDrain, [&loop] { loop.Stop(); });
+  });
+  loop.Run();
+  // It has nothing to save, and a worker may be waiting for the API server.
+  std::_Exit(0);
+}
+
+}  // namespace proofbox::gateway

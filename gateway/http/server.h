@@ -1,0 +1,40 @@
+#pragma once
+
+#include <list>
+
+#include "gateway/http/call.h"
+#include "lib/net/tls.h"
+
+namespace proofbox::gateway {
+
+// Serves HTTP/1.1 and HTTP/2 over TLS, and makes a Call of each request. It must last as long as the loop runs.
+class Server {
+ public:
+  Server(io::Loop& loop, Budgets& budgets, Call::Handler handler);
+  ~Server();
+
+  // For new connections. Until the first, they are dropped.
+  Result<> UseCertificate(const net::Certificate& certificate);
+  bool has_certificate() const { return static_cast<bool>(tls_); }
+
+  void Accept(const io::StreamPtr& client);
+
+  // Closes each connection as soon as it is idle, and calls back once no call is left.
+  void Drain(io::Callback done);
+
+ private:
+  class Connection;
+
+  void Sweep();
+
+  io::Loop& loop_;
+  Budgets& budgets_;
+  const Call::Handler handler_;
+  net::TlsServer tls_;
+  std::list<std::shared_ptr<Connection>> connections_;
+  std::list<std::shared_ptr<Call>> calls_;
+  io::Callback on_drained_;
+  io::Timer sweep_;
+};
+
+}  // namespace proofbox::gateway

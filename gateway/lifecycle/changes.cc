@@ -1,0 +1,104 @@
+#include "gateway/lifecycle/changes.h"
+
+#include <nlohmann/json.hpp>
+
+#include "gateway/access.h"
+#include "gateway/lifecycle/create.h"
+#include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/own_secrets.h"
+#include "gateway/limits.h"
+#include "lib/api/reasons.h"
+#include "lib/base/crypto.h"
+#include "lib/base/units.h"
+#include "lib/kube/proofbox_resources.h"
+#include "lib/kube/resources.h"
+
+namespace proofbox::gateway {
+namespace {
+
+bool NeedsAPerson(const std::string& why) {
+  constexpr std::array kReasons = {reason::kInvalidSpec,    reason::kExceedsPolicy,      reason::kPoolNotFound,
+                                   reason::kPolicyNotFound, reason::kPolicyNotAccepted,  reason::kRuntimeClassNotFound,
+                                   reason::kQuotaExceeded,  reason::kPodSecurityRefused, reason::kPodRefused,
+                                   reason::kPodTooOld,      reason::kSecretNotReadable,  reason::kSecretInvalid};
+  return std::ranges::count(kReasons, why) > 0;
+}
+
+}  // namespace
+
+std::optional<Duration> ReadTimeout(Fields& body) {
+  const auto seconds = body.Integer("timeout", 0, INT32_MAX);
+  return seconds ? std::optional<Duration>(std::chrono::seconds(*seconds)) : std::nullopt;
+}
+
+void CheckLifetime(const ApiKey& key, Duration lifetime) {
+  if (lifetime > key.max_ttl)
+    throw Refusal(kInvalid, "with this timeout the sandbox would live longer than the key's maxTTL, ",
+                  FormatDuration(key.max_ttl));
+}
+
+std::string FormatShutdownTime(TimePoint time) { return FormatTime(std::chrono::ceil<std::chrono::seconds>(time)); }
+
+Task<SandboxPtr> Change(Context& context, const ServedSandbox& sandbox, Json patch) {
+  patch["metadata"]["uid"] = sandbox.meta.uid;
+  const Json changed = co_await context.api.Patch(kSandboxes, sandbox.meta.key, std::move(patch));
+  if (changed.is_null()) throw SandboxNotFound(kNotFound, sandbox.id);
+  co_return std::make_shared<ServedSandbox>(ReadServedSandbox(changed));
+}
+
+Task<SandboxPtr> SetShutdownTime(Context& context, const ServedSandbox& sandbox, TimePoint time) {
+  return Change(context, sandbox, {{"spec", {{"shutdownTime", FormatShutdownTime(time)}}}});
+}
+
+Task<> SetNetwork(Context& context, const ServedSandbox& sandbox, const Json& body) {
+  Fields fields(body, "network");
+  const NetworkOptions options = ReadNetworkOptions(fields, fields.Flag("allow_internet_access"));
+  fields.RefuseOthers();
+  const ObjectKey policy_name{sandbox.meta.key.ns, *sandbox.status.policy_name};
+  const Json policy = PolicySpecOf(context, policy_name);
+  OwnSecrets secrets(policy_name.ns, Cat(sandbox.meta.key.name, "-", RandomHex(4)));
+  Json patch, notes = NotesOf(sandbox);
+  patch["spec"]["egress"] = EgressFor(options, policy);
+  patch["spec"]["credentials"] = secrets.AddCredentials(CredentialsFor(options, policy));
+  NoteNetwork(notes, options);
+  patch["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
+
+  co_await secrets.Create(context, sandbox.meta);
+  const SandboxPtr changed = co_await Change(context, sandbox, std::move(patch));
+  if (changed->own || sandbox.own)
+    co_await AwaitCondition(context, changed->meta, kInForce, SteadyTime() + limit::kTimeToBeReady);
+  if (!sandbox.own) co_return;
+  for (const OwnSettings::Entry& former : sandbox.own->credentials) {
+    const ObjectKey secret{policy_name.ns, former.secret};
+    if (secret.name.starts_with(sandbox.meta.key.name)) co_await context.api.Delete(kube::kSecrets, secret);
+  }
+}
+
+Task<SandboxPtr> AwaitWatched(Context& context, ObjectMeta seen, Instant deadline) {
+  for (bool was_there = false;; was_there = true) {
+    const SandboxPtr now = context.directory.sandboxes.Find(seen.key);
+    if (now && now->meta.uid == seen.uid && now->meta.version >= seen.version) co_return now;
+    if (!now && was_there && SteadyTime() < deadline) throw SandboxNotFound(kNotFound, seen.key.name);
+    if (SteadyTime() >= deadline) throw Refusal(kTimedOut, "the gateway's watch of the API server is behind");
+    co_await context.directory.AwaitChange(seen.key, deadline);
+  }
+}
+
+Task<SandboxPtr> AwaitCondition(Context& context, ObjectMeta seen, const char* type, Instant deadline) {
+  for (SandboxPtr now = co_await AwaitWatched(context, seen, deadline);;
+       now = context.directory.sandboxes.Find(seen.key)) {
+    if (!now || now->meta.uid != seen.uid || now->meta.deleting) throw SandboxNotFound(kNotFound, seen.key.name);
+    const Condition* condition = FindCondition(now->status.conditions, type);
+    const bool is_current = condition != nullptr && condition->observed_generation >= seen.generation;
+    if (is_current && condition->status == Truth::kTrue) co_return now;
+    const Cause cause = is_current ? *condition->cause : Cause{"", "The operator has not answered."};
+    if (NeedsAPerson(cause.reason) || IsTrue(now->status.conditions, kFinished))
+      throw Refusal(kWrongState, "the sandbox is not ", type, " (", cause.reason, "). ", cause.message);
+    if (SteadyTime() >= deadline)
+      throw Refusal(kTimedOut, "the sandbox is not ", type, " after ", FormatDuration(limit::kTimeToBeReady), ". ",
+                    cause.message);
+    co_await context.directory.AwaitChange(seen.key, deadline);
+  }
+}
+
+}  // namespace proofbox::gateway

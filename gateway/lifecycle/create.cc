@@ -1,0 +1,181 @@
+#include "gateway/lifecycle/create.h"
+
+#include <nlohmann/json.hpp>
+
+#include "gateway/access.h"
+#include "gateway/lifecycle/changes.h"
+#include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/own_secrets.h"
+#include "gateway/limits.h"
+#include "lib/base/crypto.h"
+#include "lib/base/log.h"
+#include "lib/kube/proofbox_resources.h"
+
+namespace proofbox::gateway {
+namespace {
+
+constexpr std::size_t kUniqueLength = 14;
+
+struct Options {
+  std::string pool;
+  Duration timeout{};
+  StringMap metadata, env;
+  NetworkOptions network;
+  std::optional<bool> allow_public_traffic;
+};
+
+Options ReadOptions(const CreateRequest& request) {
+  Fields body(request.body);
+  Fields network = body.Object("network");
+  Options options{.pool = body.Has("templateID") ? body.Text("templateID") : "base",
+                  .timeout = ReadTimeout(body).value_or(std::min(request.default_timeout, request.key->max_ttl)),
+                  .metadata = body.TextMap("metadata"),
+                  .env = body.TextMap("envVars"),
+                  .network = ReadNetworkOptions(network, body.Flag("allow_internet_access")),
+                  .allow_public_traffic = network.Flag("allowPublicTraffic")};
+  body.Flag("secure");           // it always is
+  body.Flag("autoPauseMemory");  // which matters only with autoPause
+  if (body.Flag("autoPause") == true || body.Object("autoResume").Flag("enabled") == true)
+    throw Refusal(kUnsupported,
+                  "Proofbox does not support autoPause or autoResume. Let the sandbox be killed at its timeout.");
+  network.RefuseOthers();
+  body.RefuseOthers();
+  if (Dump(options.metadata).size() > limit::kMetadata)
+    throw Refusal(kTooLarge, "metadata can have at most ", limit::kMetadata, " bytes");
+  CheckLifetime(*request.key, options.timeout);
+  return options;
+}
+
+// Every replica's watch shows creations in one order, so of two that race for the last place, the same one loses.
+void CheckQuota(const Directory& directory, const ApiKey& key, std::uint64_t before_version) {
+  const auto earlier = std::ranges::count_if(directory.SandboxesOf(key), [before_version](const SandboxPtr& each) {
+    return !each->is_gone() && each->first_version < before_version;
+  });
+  if (static_cast<std::size_t>(earlier) >= key.max_sandboxes)
+    throw Refusal(kOverQuota, "this key has ", key.max_sandboxes, " sandboxes, which is its maxSandboxes. Kill one.");
+}
+
+// It spares the pool a claim that would be undone.
+Task<> CheckQuotaAhead(Context& context, const ApiKey& key) {
+  // The watch may not have shown a kill that the client has just been told of.
+  if (context.directory.SandboxesOf(key).size() >= key.max_sandboxes) co_await io::Sleep(context.loop, 100ms);
+  CheckQuota(context.directory, key, UINT64_MAX);
+}
+
+struct Plan {
+  ObjectKey name;
+  std::string request_digest;
+  Json sandbox;
+  OwnSecrets secrets;
+};
+
+Plan MakePlan(const Context& context, const Call& call, const CreateRequest& request, const Options& options) {
+  const ApiKey& key = *request.key;
+  const auto pool = PoolOf(context, key, options.pool);
+  const std::string unique =
+      request.idempotency_key.empty() ? RandomHex(16) : Sign(PresentedKey(call), {request.idempotency_key});
+  const ObjectKey name{key.meta.key.ns, key.owner_id + unique.substr(0, kUniqueLength)};
+  // Signed with the key, since whoever reads the Sandbox could otherwise guess at the values in the request.
+  Plan plan{name,
+            Sign(PresentedKey(call), {"request", Dump(request.body)}),
+            kube::NewObject(kSandboxes, name),
+            {name.ns, name.name}};
+
+  const Json policy = PolicySpecOf(context, {name.ns, pool->workload.PolicyName()});
+  // A short timeout must not end it while it starts.
+  const TimePoint end = WallTime() + std::max(options.timeout, limit::kTimeToBeReady);
+  plan.sandbox["spec"] =
+      WithoutNullMembers({{"poolRef", {{"name", options.pool}}},
+                          {"shutdownTime", FormatShutdownTime(end)},
+                          {"shutdownPolicy", "Delete"},
+                          {"egress", EgressFor(options.network, policy)},
+                          {"env", plan.secrets.AddEnv(options.env)},
+                          {"credentials", plan.secrets.AddCredentials(CredentialsFor(options.network, policy))}});
+  // Its Secrets need its UID for their owner, so it waits for them.
+  if (!plan.secrets.empty()) plan.sandbox["spec"]["operatingMode"] = "Suspended";
+
+  Json notes = SizesOf(*pool);
+  notes.update({{"metadata", options.metadata},
+                {"request", plan.request_digest},
+                {"startedAt", FormatMicroTime(WallTime())},
+                {"key", key.meta.key.name}});
+  if (options.allow_public_traffic) notes["allowPublicTraffic"] = *options.allow_public_traffic;
+  NoteNetwork(notes, options.network);
+  plan.sandbox["metadata"]["labels"][label::kGateway] = key.owner_id;
+  plan.sandbox["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
+  return plan;
+}
+
+// The new Sandbox, or the one that an earlier try of the same request made.
+Task<ServedSandbox> CreateOrFind(Context& context, const Plan& plan) {
+  Json stored = co_await context.api.Create(kSandboxes, plan.sandbox);
+  if (stored.is_null()) stored = co_await context.api.Get(kSandboxes, plan.name);
+  ServedSandbox sandbox = ReadServedSandbox(stored);
+  if (stored.is_null() || sandbox.is_gone())
+    throw Refusal(kTryLater, "the sandbox with this Idempotency-Key is being deleted");
+  if (TextAt(NotesOf(sandbox), "request") != plan.request_digest)
+    throw Refusal(kExists, "this Idempotency-Key was used for a different request");
+  co_return sandbox;
+}
+
+Task<SandboxPtr> BringUp(Context& context, const ApiKey& key, const Plan& plan, const ServedSandbox& created,
+                         Duration timeout) {
+  const Instant deadline = SteadyTime() + limit::kTimeToBeReady;
+  const SandboxPtr watched = co_await AwaitWatched(context, created.meta, deadline);
+  CheckQuota(context.directory, key, watched->first_version);
+  ObjectMeta wanted = created.meta;
+  if (created.suspended) {
+    co_await plan.secrets.Create(context, created.meta);
+    Json change;
+    change["spec"]["operatingMode"] = "Running";
+    const SandboxPtr running = co_await Change(context, created, change);
+    wanted = running->meta;
+  }
+  const SandboxPtr ready = co_await AwaitCondition(context, wanted, kReady, deadline);
+  // Its time starts now, which takes another write only after a slow start or for a short timeout.
+  const TimePoint end = WallTime() + timeout;
+  if (std::chrono::abs(ready->shutdown_time.value_or(TimePoint()) - end) <= 1s) co_return ready;
+  co_return co_await SetShutdownTime(context, *ready, end);
+}
+
+}  // namespace
+
+std::shared_ptr<const SandboxPool> PoolOf(const Context& context, const ApiKey& key, const std::string& name) {
+  if (!key.pools.contains(name))
+    throw Refusal(kForbidden, "template ", Quote(name), " is not among this key's pools: ", Join(key.pools, ", "));
+  auto pool = context.directory.pools.Find({key.meta.key.ns, name});
+  if (!pool)
+    throw Refusal(kNotFound, "template ", Quote(name),
+                  " was not found: there is no SandboxPool of that name in namespace ", key.meta.key.ns);
+  return pool;
+}
+
+Json PolicySpecOf(const Context& context, const ObjectKey& policy) {
+  const auto stored = context.directory.policies.Find(policy);
+  return stored ? ParseJson(stored->spec).value_or(Json()) : Json();
+}
+
+Task<SandboxPtr> CreateSandbox(Context& context, Call& call, const CreateRequest& request) {
+  call.FinishEvenIfClientLeaves();
+  const Options options = ReadOptions(request);
+  const Plan plan = MakePlan(context, call, request, options);
+  if (!context.directory.sandboxes.Find(plan.name)) co_await CheckQuotaAhead(context, *request.key);
+  const ServedSandbox created = co_await CreateOrFind(context, plan);
+  if (created.status.ready_at) co_return std::make_shared<ServedSandbox>(created);
+
+  std::optional<Refusal> failure;
+  try {
+    SandboxPtr ready = co_await BringUp(context, *request.key, plan, created, options.timeout);
+    log::Info("created", {{"sandbox", plan.name.ToString()}, {"key", request.key->meta.key.name}});
+    co_return ready;
+  } catch (const Refusal& refusal) {
+    failure = refusal;
+  }
+  // Another try of this request may have succeeded meanwhile, and its client then has files there.
+  const SandboxPtr now = context.directory.sandboxes.Find(plan.name);
+  const bool may_be_in_use = now && now->status.ready_at && failure->kind().status != kOverQuota.status;
+  if (!may_be_in_use) co_await context.api.Delete(kSandboxes, plan.name);
+  throw Refusal(*failure);
+}
+
+}  // namespace proofbox::gateway

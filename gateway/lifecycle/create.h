@@ -1,0 +1,24 @@
+#pragma once
+
+#include "gateway/context.h"
+
+namespace proofbox::gateway {
+
+struct CreateRequest {
+  ApiKeyPtr key;
+  const Json& body;  // as E2B's API has it
+  Duration default_timeout;
+  // Two creates with one such key make one Sandbox. It may be empty.
+  std::string idempotency_key;
+};
+
+// Makes a Sandbox from a pool of the key's, and waits until it is Ready. One that does not get there is deleted.
+Task<SandboxPtr> CreateSandbox(Context& context, Call& call, const CreateRequest& request);
+
+// Throws a Refusal if the pool is not the key's, or does not exist.
+std::shared_ptr<const SandboxPool> PoolOf(const Context& context, const ApiKey& key, const std::string& name);
+
+// That of an empty policy if there is none.
+Json PolicySpecOf(const Context& context, const ObjectKey& policy);
+
+}  // namespace proofbox::gateway

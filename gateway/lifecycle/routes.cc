@@ -1,0 +1,194 @@
+#include "gateway/lifecycle/routes.h"
+
+#include <nlohmann/json.hpp>
+
+#include "gateway/access.h"
+#include "gateway/http/query.h"
+#include "gateway/lifecycle/changes.h"
+#include "gateway/lifecycle/create.h"
+#include "gateway/lifecycle/describe.h"
+#include "gateway/sandbox/runner.h"
+#include "lib/base/log.h"
+#include "lib/base/percent.h"
+#include "lib/kube/proofbox_resources.h"
+
+namespace proofbox::gateway {
+namespace {
+
+struct Request {
+  Context& context;
+  Call& call;
+  ApiKeyPtr key;
+  bool is_v2 = false;
+  std::string name;  // what the route's `*` stands for
+  Json body;
+
+  Task<SandboxPtr> GetSandbox() const { return GetOwnedSandbox(context, key, name); }
+};
+
+Task<> Create(const Request& in) {
+  const CreateRequest request{in.key, in.body, in.is_v2 ? 5min : 15s, in.call.Header("idempotency-key")};
+  const SandboxPtr sandbox = co_await CreateSandbox(in.context, in.call, request);
+  in.call.RespondJson(201, DescribeForClient(in.context, *sandbox));
+}
+
+Json DescribeUnlessGone(const Json& object) {
+  const ServedSandbox sandbox = ReadServedSandbox(object);
+  const std::string owner = ValueOf(StringMapAt(object, "metadata.labels"), label::kGateway);
+  return sandbox.is_gone() || !sandbox.id.starts_with(owner) ? Json() : Describe(sandbox);
+}
+
+Task<> List(const Request& in) {
+  const StringMap query = ParseQuery(in.call.query());
+  const std::string selector = Cat(label::kGateway, "=", in.key->owner_id);
+  Json all = co_await in.context.api.List(kSandboxes, in.key->meta.key.ns, selector, DescribeUnlessGone);
+  const auto [page, next_token] = SelectPage(std::move(all), query, in.is_v2);
+  net::Headers headers;
+  if (!next_token.empty()) headers.push_back({"X-Next-Token", next_token});
+  in.call.RespondJson(200, page, std::move(headers));
+}
+
+Task<> Show(const Request& in) {
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  in.call.RespondJson(200, DescribeForClient(in.context, *sandbox));
+}
+
+Task<> Kill(const Request& in) {
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  const bool existed = co_await in.context.api.Delete(kSandboxes, sandbox->meta.key);
+  if (!existed) throw SandboxNotFound(kNotFound, in.name);
+  log::Info("killed", {{"sandbox", sandbox->meta.key.ToString()}, {"key", in.key->meta.key.name}});
+  in.call.Respond(204);
+}
+
+Duration AgeOf(const Sandbox& sandbox) {
+  return std::chrono::floor<std::chrono::seconds>(WallTime() - sandbox.status.ready_at.value_or(sandbox.meta.created));
+}
+
+Task<> SetTimeout(const Request& in) {
+  Fields body(in.body);
+  const auto timeout = ReadTimeout(body);
+  body.RefuseOthers();
+  if (!timeout) throw Refusal(kInvalid, "timeout is required");
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  CheckLifetime(*in.key, AgeOf(*sandbox) + *timeout);
+  co_await SetShutdownTime(in.context, *sandbox, WallTime() + *timeout);
+  in.call.Respond(204);
+}
+
+// Its timeout never shortens the Sandbox's life. SDKs send one unasked, so it is cut to what the key allows.
+Task<> Connect(const Request& in) {
+  Fields body(in.body);
+  const Duration timeout = ReadTimeout(body).value_or(0s);
+  if (body.Flag("memory") == false) throw Refusal(kUnsupported, "Proofbox does not support onResume: reboot");
+  body.RefuseOthers();
+  SandboxPtr sandbox = co_await in.GetSandbox();
+  if (sandbox->suspended) throw Refusal(kWrongState, "the sandbox is suspended, and the gateway cannot resume it");
+  const TimePoint end = WallTime() + std::min(timeout, in.key->max_ttl - AgeOf(*sandbox));
+  if (sandbox->shutdown_time && end > *sandbox->shutdown_time)
+    sandbox = co_await SetShutdownTime(in.context, *sandbox, end);
+  in.call.RespondJson(200, DescribeForClient(in.context, *sandbox));
+}
+
+Task<> ReplaceNetwork(const Request& in) {
+  in.call.FinishEvenIfClientLeaves();
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  co_await SetNetwork(in.context, *sandbox, in.body);
+  in.call.Respond(204);
+}
+
+Json DescribeUsage(const Json& usage, const Json& sizes, TimePoint time) {
+  const Json& cores = At(usage, "cores");
+  const std::int64_t count = std::max<std::int64_t>(IntegerAt(sizes, "cpuCount"), 1);
+  return {{"timestamp", FormatTime(time)},
+          {"timestampUnix", std::chrono::system_clock::to_time_t(time)},
+          {"cpuCount", count},
+          {"cpuUsedPct",
+           std::clamp((cores.is_number() ? cores.get<double>() : 0) * 100 / static_cast<double>(count), 0.0, 100.0)},
+          {"memUsed", IntegerAt(usage, "memory_bytes")},
+          {"memCache", 0},
+          {"memTotal", IntegerAt(sizes, "memoryMB") << 20},
+          {"diskUsed", IntegerAt(usage, "file_bytes")},
+          {"diskTotal", IntegerAt(sizes, "diskSizeMB") << 20}};
+}
+
+// The gateway keeps no history, so it has one sample, and only for a span that reaches the present.
+Task<> ShowMetrics(const Request& in) {
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  const StringMap query = ParseQuery(in.call.query());
+  const TimePoint now = WallTime();
+  const auto second = static_cast<std::uint64_t>(std::chrono::system_clock::to_time_t(now));
+  Json samples = Json::array();
+  if (ParseUnsigned(ValueOf(query, "start")).value_or(0) <= second + 1 &&
+      ParseUnsigned(ValueOf(query, "end")).value_or(second) >= second - 1) {
+    AdmitInto(in.context, in.call, sandbox, [] { return true; });
+    Runner runner = co_await Runner::Connect(in.context, in.call, sandbox);
+    const protocol::FileCall measure{protocol::FileOperation::kUsage, "/"};
+    const Json lines = co_await RunFileCall(runner, measure);
+    if (lines.size() != 1) throw Runner::Nonsense();
+    samples.push_back(DescribeUsage(lines[0], NotesOf(*sandbox), now));
+  }
+  in.call.RespondJson(200, samples);
+}
+
+// Harnesses build a template unless this finds it. The SDKs take 403 to mean that it exists.
+Task<> FindTemplate(const Request& in) {
+  if (!in.key->pools.contains(in.name))
+    throw Refusal(kNotFound, "template ", Quote(in.name), " is not among this key's pools");
+  PoolOf(in.context, *in.key, in.name);
+  Json found;
+  found["templateID"] = in.name;
+  found["public"] = false;
+  in.call.RespondJson(200, found);
+  co_return;
+}
+
+struct Route {
+  std::string_view method, pattern;
+  Task<> (*serve)(const Request&);
+};
+
+constexpr auto kRoutes = std::to_array<Route>({{"POST", "/sandboxes", Create},
+                                               {"GET", "/sandboxes", List},
+                                               {"GET", "/sandboxes/*", Show},
+                                               {"DELETE", "/sandboxes/*", Kill},
+                                               {"POST", "/sandboxes/*/connect", Connect},
+                                               {"POST", "/sandboxes/*/timeout", SetTimeout},
+                                               {"PUT", "/sandboxes/*/network", ReplaceNetwork},
+                                               {"GET", "/sandboxes/*/metrics", ShowMetrics},
+                                               {"GET", "/templates/aliases/*", FindTemplate}});
+
+bool Matches(std::string_view pattern, std::string_view path, std::string& name) {
+  return std::ranges::equal(Split(pattern, '/'), Split(path, '/'),
+                            [&name](std::string_view wanted, std::string_view given) {
+                              if (wanted == "*") name = PercentDecoded(given).value_or("");
+                              return wanted == "*" || wanted == given;
+                            });
+}
+
+Refusal RefuseByName(const Call& call) {
+  const auto parts = Split(call.path(), '/');
+  for (const std::string_view feature : {"pause", "resume", "fork", "snapshots", "volumes", "secrets"}) {
+    if (std::ranges::count(parts, feature) > 0) return Refusal(kUnsupported, "Proofbox does not support ", feature);
+  }
+  if (std::ranges::count(parts, "templates") > 0)
+    return Refusal(
+        kUnsupported,
+        "Proofbox does not support building, tagging or deleting templates or snapshots. A template is a SandboxPool.");
+  return Refusal(kUnsupported, "Proofbox does not support ", Quote(Cat(call.request().method, " ", call.path())));
+}
+
+}  // namespace
+
+Task<> ServeLifecycle(Context& context, Call& call) {
+  Request in{context, call, AuthenticateKey(context, call), call.path().starts_with("/v2/")};
+  const std::string_view path = call.path().substr(in.is_v2 ? 3 : 0);
+  const auto* route = std::ranges::find_if(kRoutes, [&](const Route& each) {
+    return each.method == call.request().method && Matches(each.pattern, path, in.name);
+  });
+  if (route == kRoutes.end()) throw RefuseByName(call);
+  in.body = co_await call.ReadJson();
+  co_await route->serve(in);
+}
+
+}  // namespace proofbox::gateway

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "gateway/context.h"
+
+namespace proofbox::gateway {
+
+// The Model Context Protocol over streamable HTTP. It has no sessions, so any replica serves any request.
+Task<> ServeMcp(Context& context, Call& call);
+
+}  // namespace proofbox::gateway

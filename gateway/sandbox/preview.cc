@@ -1,0 +1,135 @@
+#include "gateway/sandbox/preview.h"
+
+#include <nlohmann/json.hpp>
+
+#include "gateway/access.h"
+#include "gateway/sandbox/guard_link.h"
+#include "gateway/sandbox/preview_headers.h"
+#include "lib/base/crypto.h"
+#include "lib/io/splice.h"
+#include "lib/net/http1.h"
+
+namespace proofbox::gateway {
+namespace {
+
+bool HasLink(const ServedSandbox& sandbox, std::uint16_t port, const std::string& token) {
+  const std::string hash = HashOfToken(token);
+  return std::ranges::any_of(sandbox.links, [&](const PreviewLink& link) {
+    return link.port == port && link.expires > WallTime() && EqualInConstantTime(link.token_hash, hash);
+  });
+}
+
+// A link's token, and the request's target without it. The rest of the query is the sandbox's, and is not decoded.
+std::pair<std::string, std::string> SplitOffLinkToken(const Call& call) {
+  const std::string prefix = Cat(kPreviewTokenParameter, "=");
+  std::string token;
+  std::vector<std::string_view> others;
+  for (const std::string_view pair : Split(call.query(), '&')) {
+    pair.starts_with(prefix) ? void(token = pair.substr(prefix.size())) : others.push_back(pair);
+  }
+  return {token, Cat(call.path(), others.empty() ? "" : "?", Join(others, "&"))};
+}
+
+// The cookie takes the token's place, so that the sandbox's page never sees it.
+void RedirectWithCookie(Call& call, const std::string& token, const std::string& target) {
+  call.Respond(302, {{"Location", Cat("https://", call.Header("host"), target)},
+                     {"Set-Cookie", Cat(kPreviewCookie, "=", token, "; Path=/; Secure; HttpOnly; SameSite=Lax")},
+                     {"Referrer-Policy", "no-referrer"}});
+}
+
+// Null if it has answered the call itself.
+SandboxPtr AdmitWithoutToken(Context& context, Call& call, const PortAddress& address) {
+  const auto [link_token, target] = SplitOffLinkToken(call);
+  const std::string cookie = IsFromAnotherOrigin(call.request()) ? "" : PreviewCookieOf(call.request());
+  const std::string token = !address.is_in_host ? "" : link_token.empty() ? cookie : link_token;
+  SandboxPtr sandbox = context.directory.FindSandbox(address.id);
+  const auto is_granted = [&directory = context.directory, address, token, uid = sandbox ? sandbox->meta.uid : ""] {
+    const SandboxPtr now = directory.FindSandbox(address.id);
+    if (!now || now->meta.uid != uid) return false;
+    return HasLink(*now, address.port, token) ||
+           (directory.IsPublic(*now, address.port) &&
+            At(ParseJson(now->notes).value_or(Json()), "allowPublicTraffic") != false);
+  };
+  // One answer for both, so that it does not say which Sandboxes exist.
+  if (!sandbox || !is_granted()) {
+    throw Refusal(kForbidden,
+                  "this port needs the sandbox's token in E2B-Traffic-Access-Token, or a link from "
+                  "`kubectl sandbox url` that has not expired");
+  }
+  call.ChargeTo(address.id);
+  if (!link_token.empty() && HasLink(*sandbox, address.port, token)) {
+    RedirectWithCookie(call, token, target);
+    return nullptr;
+  }
+  AdmitInto(context, call, sandbox, is_granted);
+  return sandbox;
+}
+
+Task<SandboxPtr> Admit(Context& context, Call& call, const PortAddress& address) {
+  auto uid = context.tokens.Check(TokenUse::kTraffic, address.id, call.Header("e2b-traffic-access-token"));
+  if (!uid) uid = context.tokens.Check(TokenUse::kCommands, address.id, call.Header("x-access-token"));
+  if (!uid) co_return AdmitWithoutToken(context, call, address);
+  const SandboxPtr sandbox = co_await FindForToken(context, call, address.id, *uid);
+  AdmitInto(context, call, sandbox, [&context, id = address.id] { return context.directory.OwnerOf(id) != nullptr; });
+  co_return sandbox;
+}
+
+// It runs beside the response, since a server may answer before it has read all.
+Task<> PassRequestBody(Call& call, net::HttpStream& server) {
+  try {
+    for (bool is_last = false; !is_last && server.writable();) {
+      const std::string_view piece = co_await call.ReadSome();
+      is_last = piece.empty();
+      server.Write({.body = piece, .last = is_last});
+      const io::Future<> sent;
+      server.WhenSent(sent.Setter());
+      co_await sent;
+    }
+  } catch (const Refusal&) {
+    call.Abort();
+  }
+}
+
+// Gives whether the server has switched to a WebSocket.
+Task<bool> PassResponse(Call& call, net::HttpStream& server, bool has_own_origin, bool may_switch) {
+  while (true) {
+    const io::Future<net::HttpStream::Received> next;
+    server.Read(next.Setter());
+    net::HttpStream::Received part = co_await next;
+    if (!part) throw Refusal(kUnreachable, "the server in the sandbox ended the connection without a whole response");
+    if (part->head && part->head->is_interim()) continue;
+    const bool switches = part->head && part->head->status == net::kSwitchingProtocols;
+    if (switches && !may_switch) throw Refusal(kUnreachable, "the server in the sandbox switched protocols unasked");
+    if (part->head) ConfineResponse(*part->head, has_own_origin);
+    const bool is_last = part->last = part->last || switches;
+    call.Write(std::move(*part));
+    if (is_last) co_return switches;
+    co_await call.AwaitSent();
+  }
+}
+
+}  // namespace
+
+Task<> ServePreview(Context& context, Call& call, PortAddress address) {
+  const SandboxPtr sandbox = co_await Admit(context, call, address);
+  if (!sandbox) co_return;
+  const std::string target = Cat(address.port),
+                    failure = Cat("The sandbox is running, but its port is not open (", address.port, ")");
+  const OwnedStream link = co_await ConnectThroughGuard(context, call, sandbox, target, failure);
+  const net::HttpStreamPtr server = net::RequestOverHttp1(link->shared_from_this());
+  net::HttpHead request = RequestForSandbox(call.request());
+  const bool may_switch = request.Has("upgrade") && !call.has_body() && call.connection();
+  server->Write({.head = std::move(request), .last = !call.has_body()});
+  Task<> sending = PassRequestBody(call, *server);
+  if (call.has_body()) sending.Start();
+  const bool switched = co_await PassResponse(call, *server, address.is_in_host, may_switch);
+  if (!switched) co_return;
+
+  const io::Future<> ended;
+  io::Splice(call.connection(), link->shared_from_this(),
+             [end = ended.Setter()](const io::Stream*, const std::string&) { end(); });
+  co_await ended;
+  call.connection()->Finish();
+}
+
+}  // namespace proofbox::gateway

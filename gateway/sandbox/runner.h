@@ -1,0 +1,63 @@
+#pragma once
+
+#include "gateway/limits.h"
+#include "gateway/sandbox/guard_link.h"
+#include "lib/wire/runner_channel.h"
+
+namespace proofbox::gateway {
+
+namespace protocol = wire::runner;
+
+// One connection to a Sandbox's runner, which is part of the workload: all that it says is bounded, and checked or
+// quoted. What fails here throws a Refusal.
+class Runner {
+ public:
+  // `user` is whom the client wants to be, or empty for the container's own.
+  static Task<Runner> Connect(Context& context, Call& call, SandboxPtr sandbox, std::string user = "");
+
+  // The connection ends after this long, in place of any earlier limit; zero for none. It starts with one for a
+  // single answer.
+  void SetTimeLimit(Duration limit);
+
+  // Relative paths and ~ start from the user's home.
+  std::string Resolve(std::string_view path) const;
+
+  void Send(const protocol::Message& message) { channel_->Send(message); }
+  // It waits while the runner takes no more.
+  Task<> SendInput(std::string data);
+
+  Task<protocol::Message> Next();
+  // Skips nothing: any other message is an error.
+  template <class Wanted>
+  Task<Wanted> Expect() {
+    protocol::Message message = co_await Next();
+    if (!std::holds_alternative<Wanted>(message)) throw Nonsense();
+    co_return std::get<Wanted>(std::move(message));
+  }
+  static Refusal Nonsense() {
+    return Refusal(kUnreachable, "the sandbox's runner has said something that makes no sense");
+  }
+
+  // For a file call that has started: the next piece of its output, or nothing once it has succeeded.
+  Task<std::string> NextOfFileCall();
+  // All the rest of it.
+  Task<std::string> FinishFileCall(std::size_t most = limit::kListing);
+  // Starts one, and gives its pid.
+  Task<int> StartFileCall(protocol::FileCall request);
+
+ private:
+  Runner(Call& call, OwnedStream stream);
+
+  Call* call_;
+  OwnedStream stream_;
+  protocol::ChannelPtr channel_;
+  protocol::Hello hello_;
+  std::optional<Instant> deadline_;
+  std::string file_call_errors_;
+};
+
+// Runs a file call to its end, and gives the JSON of each line of its output.
+Task<Json> RunFileCall(Runner& runner, protocol::FileCall request);
+Json ParseLines(std::string_view text);
+
+}  // namespace proofbox::gateway
