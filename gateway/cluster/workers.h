@@ -20,7 +20,7 @@ class Workers {
     const io::Future<> done;
     Post([work = std::move(work), result] { *result = work(); }, done.Setter());
     co_await done;
-    co_return std::move(result->value());  // NOLINT(bugprone-unchecked-optional-access)
+    co_return std::move(result->value());
   }
 
  private:

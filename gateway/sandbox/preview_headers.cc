@@ -73,7 +73,9 @@ void ConfineResponse(net::HttpHead& response, bool has_own_origin) {
   response.Remove("alt-svc");
   response.Remove("clear-site-data");
   for (net::Header& header : response.headers) {
-    if (net::SameName(header.name, "set-cookie")) header.value = WithoutPairs(header.value, "domain");
+    const std::size_t attributes = header.value.find(';');
+    if (!net::SameName(header.name, "set-cookie") || attributes == std::string::npos) continue;
+    header.value = header.value.substr(0, attributes) + WithoutPairs(header.value.substr(attributes), "domain");
   }
   std::erase_if(response.headers, [has_own_origin](const net::Header& header) {
     return net::SameName(header.name, "set-cookie") && (!has_own_origin || NameOfPair(header.value) == kPreviewCookie);

@@ -44,7 +44,7 @@ class Watch {
 
  private:
   // A new folder may have been filled before it was watched, so `is_new` reports what is in it.
-  int Add(const fs::path& folder, bool is_new) {  // NOLINT(misc-no-recursion): PATH_MAX bounds it
+  int Add(const fs::path& folder, bool is_new) {
     const int id = inotify_add_watch(events_.get(), (root_ / folder).c_str(), kChanges | IN_ONLYDIR);
     if (id < 0 && (folder.empty() || errno == ENOSPC)) throw CallError("watch");
     if (id < 0) return id;  // it has gone already, or is not this user's to read

@@ -18,20 +18,18 @@ namespace detail {
 
 template <class T>
 struct Returned {
-  void return_value(T result) { value = std::move(result); }  // NOLINT(readability-identifier-naming)
-  T Take() { return std::move(value.value()); }               // NOLINT(bugprone-unchecked-optional-access)
+  void return_value(T result) { value = std::move(result); }
+  T Take() { return std::move(value.value()); }
   std::optional<T> value;
 };
 
 template <>
 struct Returned<void> {
-  void return_void() {}  // NOLINT(readability-identifier-naming)
+  void return_void() {}
   void Take() {}
 };
 
 }  // namespace detail
-
-// NOLINTBEGIN(readability-identifier-naming): the language chooses these names
 
 // It starts when it is awaited, and passes on what it throws. Destroying one that waits cancels it, with all that it
 // awaits: its locals are destroyed, and no more of it runs.
@@ -102,7 +100,7 @@ class Future {
 
   bool await_ready() const { return state_->value.has_value(); }
   void await_suspend(std::coroutine_handle<> waiting) const { state_->waiting = waiting; }
-  T await_resume() const { return std::move(state_->value.value()); }  // NOLINT(bugprone-unchecked-optional-access)
+  T await_resume() const { return std::move(state_->value.value()); }
 
  private:
   struct State {
@@ -112,8 +110,6 @@ class Future {
 
   std::shared_ptr<State> state_ = std::make_shared<State>();
 };
-
-// NOLINTEND(readability-identifier-naming)
 
 inline Task<> Sleep(Loop& loop, Duration time) {
   Timer timer(loop);
