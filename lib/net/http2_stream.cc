@@ -85,7 +85,10 @@ void Http2Stream::OnData(std::string_view data) {
 
 void Http2Stream::OnClosed(std::uint32_t error, const std::string& why) {
   closed_ = true;
-  if (error == NGHTTP2_NO_ERROR && peer_finished_) return;
+  // A server that has answered may end a request early in this way. A client that does so has stopped listening.
+  const auto session = session_.lock();
+  const bool owes_response = session && session->is_server() && !sent_all_;
+  if (error == NGHTTP2_NO_ERROR && peer_finished_ && !owes_response) return;
   interruption_ = {error == NGHTTP2_REFUSED_STREAM ? Interruption::Kind::kNotProcessed : Interruption::Kind::kReset,
                    why};
   // "No error" would tell the next peer that a part of a message is all of it.

@@ -120,6 +120,17 @@ TEST_F(Http2Test, AResetKeepsItsCodeInBothDirections) {
   RunUntil([&] { return waiting->interruption.has_value(); });
 }
 
+// Node's fetch gives up in this way.
+TEST_F(Http2Test, AClientThatResetsWithNoErrorEndsTheResponse) {
+  const EndPtr client = Request("GET", "/api/a");
+  const EndPtr server = Accepted();
+  server->stream->Write({net::HttpHead{.status = 200}, "part"});
+  RunUntil([&] { return client->body == "part"; });
+  client->stream->Interrupt({.http2_error = 0});
+  RunUntil([&] { return server->interruption.has_value(); });
+  EXPECT_FALSE(server->stream->writable());
+}
+
 TEST_F(Http2Test, AStreamThatIsNotReadHoldsLittleAndStallsNoOther) {
   const net::HttpStreamPtr unread = client_->OpenStream();
   unread->Write(
