@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "guard/assignment/environment.h"
+#include "guard/runner/spawn_session.h"
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
 #include "guard/tools/launch.h"
@@ -61,11 +62,23 @@ void ResetSignals() {
 }
 
 void EnterFolder(const std::string& folder) {
-  if (!folder.empty()) {
-    Checked(chdir(folder.c_str()), "enter " + Quote(folder));
-  } else if (std::error_code ignored; std::filesystem::current_path(ignored) == "/") {
-    std::filesystem::current_path(Environment("HOME"), ignored);
-  }
+  if (!folder.empty()) Checked(chdir(folder.c_str()), "enter " + Quote(folder));
+}
+
+// Empty for the runner's own.
+std::string FolderFor(const wire::runner::Start& start) {
+  std::error_code ignored;
+  if (!start.folder.empty() || std::filesystem::current_path(ignored) != "/") return start.folder;
+  const std::string home = Environment("HOME");
+  return access(home.c_str(), X_OK) == 0 && std::filesystem::is_directory(home, ignored) ? home : "";
+}
+
+Result<StringMap> VariablesFor(const wire::runner::Start& start) {
+  return ReadPublishedEnvironment().map([&start](const StringMap& published) {
+    StringMap env = start.env;
+    env.insert(published.begin(), published.end());
+    return env;
+  });
 }
 
 }  // namespace
@@ -80,6 +93,14 @@ Launched Launcher::Launch(const wire::runner::Start& start, const std::function<
   const Streams streams = start.once       ? StreamsToLog(log_output_, log_errors_, launched)
                           : start.terminal ? OpenTerminal(*start.terminal, launched)
                                            : OpenPipes(start.takes_input, launched);
+  // What needs no more than an exec is spared the fork. If that fails, the forked child fails too and says why.
+  if (tool_.empty() && !body && !start.terminal && start.command.at(0).starts_with('/')) {
+    const auto pid = VariablesFor(start).and_then([&](const StringMap& env) {
+      return SpawnSession({start.command, env}, FolderFor(start), streams, descriptor_limit_);
+    });
+    launched.pid = pid.value_or(0);
+    if (pid) return launched;
+  }
   launched.pid = Spawn([&] {
     setsid();
     for (int stream = 0; stream < std::ssize(streams); ++stream) dup2(streams.at(stream).get(), stream);
@@ -93,11 +114,10 @@ int Launcher::BecomeProcess(const wire::runner::Start& start, const std::functio
   KeepOnlyStandardStreams();
   ResetSignals();
   setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
-  EnterFolder(start.folder);
-  const auto published = ReadPublishedEnvironment();
-  if (!published) throw std::runtime_error(published.error());
-  Program program{start.command, start.env, body};
-  program.env.insert(published->begin(), published->end());
+  EnterFolder(FolderFor(start));
+  const auto env = VariablesFor(start);
+  if (!env) throw std::runtime_error(env.error());
+  const Program program{start.command, *env, body};
   return tool_.empty() ? Become(program) : RunTool({.tool = tool_, .program = program});
 } catch (const std::exception& error) {
   std::cerr << Cat("proofbox-guard: ", error.what(), "\n");
