@@ -3,6 +3,7 @@
 #include "gateway/cluster/api.h"
 #include "gateway/cluster/tokens.h"
 #include "gateway/http/call.h"
+#include "gateway/sandbox/idle_connections.h"
 #include "gateway/settings.h"
 
 namespace proofbox::gateway {
@@ -15,6 +16,7 @@ struct Context {
   Directory directory{loop};
   Tokens tokens{};
   Budgets budgets{};
+  IdleConnections idle_connections{};
   // Apart from the API's, since anyone can ask for this work.
   Workers signature_search{loop, 1, 256};
 };

@@ -9,6 +9,7 @@ namespace proofbox::gateway {
 namespace {
 
 constexpr std::size_t kLongestExplanation = 512, kLargestInput = 256 << 10;
+constexpr Duration kTimeToReset = 2s;
 constexpr const char* kDefaultUser = "user";  // E2B's name for it
 
 // Of text from the runner, which a client may log or print.
@@ -55,26 +56,54 @@ void CheckUser(const protocol::Hello& hello, const std::string& user) {
 
 }  // namespace
 
-Runner::Runner(Call& call, OwnedStream stream)
+Runner::Runner(Context& context, Call& call, std::string pod_uid, protocol::ChannelPtr channel)
     : call_(&call),
-      stream_(std::move(stream)),
-      channel_(std::make_shared<protocol::Channel>(stream_->shared_from_this(), protocol::kLargestReply)) {
+      connection_(std::make_unique<Connection>(context.idle_connections, std::move(pod_uid), std::move(channel))) {
   SetTimeLimit(limit::kSilentRunner);
 }
 
+Runner::Connection::~Connection() { is_answered ? idle.Keep(pod_uid, channel) : channel->stream().Close(); }
+
 Task<Runner> Runner::Connect(Context& context, Call& call, SandboxPtr sandbox, std::string user) {
+  const std::string& pod_uid = sandbox->status.pod_uid;
+  if (protocol::ChannelPtr idle = context.idle_connections.Take(pod_uid)) {
+    idle->stream().AskBeforeGrowing(call.MayGrow());
+    Runner runner(context, call, pod_uid, std::move(idle));
+    if (co_await runner.Reset()) {
+      CheckUser(runner.hello_, user);
+      co_return runner;
+    }
+  }
   const std::string target(wire::kRunnerTarget),
       failure = "the runner of sandbox " + sandbox->id + " cannot be reached";
-  OwnedStream stream = co_await ConnectThroughGuard(context, call, sandbox, target, failure);
-  Runner runner(call, std::move(stream));
+  const OwnedStream opened = co_await ConnectThroughGuard(context, call, sandbox, target, failure);
+  Runner runner(context, call, pod_uid, std::make_shared<protocol::Channel>(opened, protocol::kLargestReply));
   runner.hello_ = co_await runner.Expect<protocol::Hello>();
   CheckUser(runner.hello_, user);
   co_return runner;
 }
 
+Task<bool> Runner::Reset() {
+  SetTimeLimit(kTimeToReset);
+  Send(protocol::Reset());
+  try {
+    hello_ = co_await Expect<protocol::Hello>();
+  } catch (const Refusal&) {
+    connection_->is_answered = false;
+    co_return false;
+  }
+  SetTimeLimit(limit::kSilentRunner);
+  co_return true;
+}
+
+void Runner::Send(const protocol::Message& message) {
+  connection_->is_answered = false;
+  connection_->channel->Send(message);
+}
+
 void Runner::SetTimeLimit(Duration limit) {
   deadline_ = limit > 0ms ? std::optional(SteadyTime() + limit) : std::nullopt;
-  deadline_ ? stream_->CloseAfter(limit) : stream_->CancelDeadline();
+  deadline_ ? stream().CloseAfter(limit) : stream().CancelDeadline();
 }
 
 std::string Runner::Resolve(std::string_view path) const {
@@ -90,16 +119,17 @@ Task<> Runner::SendInput(std::string data) {
   for (std::size_t at = 0; at < data.size(); at += kLargestInput) {
     Send(protocol::Input{data.substr(at, kLargestInput)});
     const io::Future<> sent;
-    stream_->WhenSent(sent.Setter());
+    stream().WhenSent(sent.Setter());
     co_await sent;
     // Reading says why.
-    while (!stream_->writable()) co_await Next();
+    while (!stream().writable()) co_await Next();
   }
 }
 
 Task<protocol::Message> Runner::Next() {
   const io::Future<Result<protocol::Message>> next;
-  channel_->Read(next.Setter());
+  connection_->is_answered = false;
+  connection_->channel->Read(next.Setter());
   Result<protocol::Message> message = co_await next;
   if (!message && deadline_ && SteadyTime() >= *deadline_)
     throw Refusal(kTimedOut, "the sandbox did not finish in time");
@@ -107,6 +137,9 @@ Task<protocol::Message> Runner::Next() {
     throw Refusal(kUnreachable, "the connection to the sandbox's runner has ended: ", Printable(message.error()));
   if (const auto* refused = std::get_if<protocol::Refused>(&*message))
     throw Refusal(refused->not_found ? kNotFound : kInvalid, Printable(refused->why));
+  connection_->is_answered = std::holds_alternative<protocol::Ended>(*message) ||
+                             std::holds_alternative<protocol::Done>(*message) ||
+                             std::holds_alternative<protocol::Processes>(*message);
   co_return std::move(*message);
 }
 

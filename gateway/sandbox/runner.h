@@ -22,7 +22,7 @@ class Runner {
   // Relative paths and ~ start from the user's home.
   std::string Resolve(std::string_view path) const;
 
-  void Send(const protocol::Message& message) { channel_->Send(message); }
+  void Send(const protocol::Message& message);
   // It waits while the runner takes no more.
   Task<> SendInput(std::string data);
 
@@ -46,11 +46,25 @@ class Runner {
   Task<int> StartFileCall(protocol::FileCall request);
 
  private:
-  Runner(Call& call, OwnedStream stream);
+  Runner(Context& context, Call& call, std::string pod_uid, protocol::ChannelPtr channel);
+  // Whether an idle connection still leads to a runner.
+  Task<bool> Reset();
+
+  // When it goes, it is kept for another call if its last request has had its whole answer, and is closed otherwise.
+  struct Connection {
+    Connection(IdleConnections& keeper, std::string pod, protocol::ChannelPtr to_runner)
+        : idle(keeper), pod_uid(std::move(pod)), channel(std::move(to_runner)) {}
+    ~Connection();
+
+    IdleConnections& idle;
+    std::string pod_uid;
+    protocol::ChannelPtr channel;
+    bool is_answered = false;
+  };
+  io::Stream& stream() const { return connection_->channel->stream(); }
 
   Call* call_;
-  OwnedStream stream_;
-  protocol::ChannelPtr channel_;
+  std::unique_ptr<Connection> connection_;
   protocol::Hello hello_;
   std::optional<Instant> deadline_;
   std::string file_call_errors_;

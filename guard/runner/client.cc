@@ -14,8 +14,15 @@ namespace protocol = wire::runner;
 
 class Client : public std::enable_shared_from_this<Client> {
  public:
-  Client(ProcessTable& processes, protocol::ChannelPtr channel) : processes_(processes), channel_(std::move(channel)) {}
+  Client(ProcessTable& processes, protocol::ChannelPtr channel, std::string instance)
+      : processes_(processes), channel_(std::move(channel)), instance_(std::move(instance)) {}
 
+  void Greet() {
+    static const std::string kUserName = NameOfUser(getuid());
+    Reply(protocol::Hello{instance_, getuid(), kUserName, Environment("HOME")});
+  }
+
+ private:
   void ReadNext() {
     channel_->Read([self = shared_from_this()](const Result<protocol::Message>& message) {
       if (!message) return self->End(message.error());
@@ -23,7 +30,6 @@ class Client : public std::enable_shared_from_this<Client> {
     });
   }
 
- private:
   void Handle(const protocol::Start& start) {
     Follow([&] { return processes_.Start(start); });
   }
@@ -56,6 +62,11 @@ class Client : public std::enable_shared_from_this<Client> {
   }
 
   void Handle(const protocol::Sync& /*request*/) { Reply(protocol::Done()); }
+
+  void Handle(const protocol::Reset& /*request*/) {
+    LeaveProcess();
+    Greet();
+  }
 
   void Handle(const protocol::FileCall& call) {
     if ((call.path + call.destination).find('\0') != std::string::npos) return End("the path holds a NUL");
@@ -116,13 +127,20 @@ class Client : public std::enable_shared_from_this<Client> {
   void End(const std::string& why) {
     channel_->Send(protocol::Refused{why});
     channel_->stream().Close();
-    if (!process_) return;
-    process_->Detach(channel_);
-    if (ends_with_client_) std::ignore = process_->Signal(SIGTERM);
+    LeaveProcess();
+  }
+
+  void LeaveProcess() {
+    const ProcessPtr process = std::exchange(process_, {});
+    const bool must_end = std::exchange(ends_with_client_, false);
+    if (!process) return;
+    process->Detach(channel_);
+    if (must_end) std::ignore = process->Signal(SIGTERM);
   }
 
   ProcessTable& processes_;
   const protocol::ChannelPtr channel_;
+  const std::string instance_;
   ProcessPtr process_;
   bool ends_with_client_ = false;
 };
@@ -130,10 +148,7 @@ class Client : public std::enable_shared_from_this<Client> {
 }  // namespace
 
 void ServeClient(ProcessTable& processes, const std::string& instance, io::StreamPtr stream) {
-  const auto channel = std::make_shared<protocol::Channel>(std::move(stream));
-  static const std::string kUserName = NameOfUser(getuid());
-  channel->Send(protocol::Hello{instance, getuid(), kUserName, Environment("HOME")});
-  std::make_shared<Client>(processes, channel)->ReadNext();
+  std::make_shared<Client>(processes, std::make_shared<protocol::Channel>(std::move(stream)), instance)->Greet();
 }
 
 }  // namespace proofbox::guard

@@ -13,7 +13,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
       : stream_(std::move(stream)), largest_payload_(largest_payload) {}
 
   // Gives the next message. The peer's end is an error too.
-  void Read(std::function<void(const Result<Message>&)> done);
+  void Read(std::function<void(Result<Message>)> done);
   void Send(const Message& message) { stream_->Write(EncodeFrame(message)); }
   io::Stream& stream() const { return *stream_; }
 

@@ -100,6 +100,11 @@ struct Sync {
   static constexpr const char* kType = "sync";
 };
 
+// Makes the connection as it was when new, which spares its client a handshake. The answer is Hello.
+struct Reset {
+  static constexpr const char* kType = "reset";
+};
+
 // From the runner.
 
 // First on every connection.
@@ -163,7 +168,7 @@ struct Unknown {
 };
 
 using Message = std::variant<Unknown, Start, Attach, FileCall, Input, CloseInput, Signal, Resize, List, Hello, Started,
-                             Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync>;
+                             Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync, Reset>;
 
 std::string EncodeFrame(const Message& message);
 
