@@ -11,6 +11,7 @@ import churn
 import claims
 import proxies
 import scale
+import sdk_calls
 from processes import CHECKOUT, PROGRAMS, leader_pid, output_of, resident_mb
 from report import Row, table
 from space import wait_for
@@ -38,6 +39,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "proxies": proxies.measure,
     "guard": guard.measure,
     "claims": claims.measure,
+    "gateway": sdk_calls.measure,
     "churn": churn.measure,
     "scale": scale.measure,
 }

@@ -24,8 +24,9 @@ def start(namespace, name, **replacements):
 def test_all_pass_the_check_and_have_a_test():
     files = [each for each in EXAMPLES.rglob("*.yaml") if each.parent.name != "policies"]
     assert check(*files) == (0, [])
-    tests = (CHECKOUT / "e2e" / "tests" / "test_examples.py").read_text() + (CHECKOUT / "README.md").read_text()
-    assert [each for each in files if str(each.relative_to(EXAMPLES)) not in tests] == []
+    users = ["README.md", "e2e/tests/test_examples.py", "e2e/tests/test_sdks.py"]
+    tests = "".join((CHECKOUT / each).read_text() for each in users)
+    assert [each for each in files if each.relative_to(EXAMPLES).parts[0] not in tests] == []
 
 
 def test_coding_agent(namespace, storage_class):

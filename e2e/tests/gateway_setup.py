@@ -1,0 +1,57 @@
+"""Pools and keys for the gateway's tests, and the way to run a program of the SDKs against it."""
+
+import functools
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from kubectl import CHECKOUT, STATE, cluster, run
+
+from cli import plugin
+
+SDK = CHECKOUT / "e2e" / "sdk"
+SDK_IMAGE = "localhost/proofbox/sdk:1"
+# The cluster's own programs are links into the folder that has Node.js too.
+NODE = (STATE / "bin" / "kubectl").resolve().parents[2] / "node" / "bin" / "node"
+
+
+@functools.cache
+def load_sdk_image():
+    cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "sdk-image")], timeout=600).stdout.strip()))
+
+
+def example(name, replicas=1):
+    """The policy and the pool of examples/NAME/pool.yaml, with the image that this cluster has."""
+    load_sdk_image()
+    policy, pool = yaml.safe_load_all((CHECKOUT / "examples" / name / "pool.yaml").read_text())
+    pool["spec"]["replicas"] = replicas
+    pool["spec"]["podTemplate"]["spec"]["containers"][0]["image"] = SDK_IMAGE
+    return policy, pool
+
+
+@dataclass
+class Key:
+    value: str
+    url: str
+    authority_file: Path
+
+    @property
+    def variables(self):
+        """Both URLs are always set, since the SDKs would otherwise call E2B's own service."""
+        return os.environ | {
+            "E2B_API_KEY": self.value,
+            "E2B_API_URL": self.url,
+            "E2B_SANDBOX_URL": self.url,
+            "NODE_EXTRA_CA_CERTS": str(self.authority_file),
+        }
+
+
+def create_key(namespace, name, *flags):
+    result = plugin("key", "create", name, "-n", namespace, "-o", "json", *flags)
+    assert result.returncode == 0, result.stderr
+    printed = json.loads(result.stdout)
+    authority_file = STATE / "gateway-ca.crt"
+    authority_file.write_text(printed["caBundle"])
+    return Key(printed["apiKey"], printed["url"], authority_file)
