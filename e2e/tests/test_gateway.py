@@ -354,10 +354,12 @@ def test_a_process_outlives_the_replica_that_started_it(key, box):
 def test_a_pod_that_has_taken_over_an_address_gets_nothing(space, key, box, other_box):
     """The network hands the address to another sandbox's pod, while the status still names it."""
     old, new = (ready(space, each["sandboxID"])["status"]["podIPs"][0] for each in (box, other_box))
-    chain = (
-        f"chain takeover {{ type nat hook prerouting priority -150; ip daddr {old} tcp dport 17072 dnat to {new}; }}"
-    )
-    run(["nft", "--file", "-"], stdin=f"table ip fault {{\n{chain}\n}}")
+    to_guard = f"ip daddr {old} tcp dport 17072"
+    table = f"""table ip fault {{
+        chain takeover {{ type nat hook prerouting priority -150; {to_guard} dnat to {new}; }}
+        chain old_connections {{ type filter hook forward priority -10; {to_guard} reject with tcp reset; }}
+    }}"""
+    run(["nft", "--file", "-"], stdin=table)
     try:
         assert "does not have its key" in refusal(lambda: connect(key).run(box, "touch /tmp/misdelivered"))
         assert connect(key).run(other_box, "test -e /tmp/misdelivered || echo untouched") == "untouched\n"

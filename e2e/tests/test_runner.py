@@ -91,6 +91,23 @@ for bad in ({"type": "start"}, {"type": "start", "command": 7}, {"type": "attach
     )
 
 
+def test_a_reset_connection_lets_go_of_its_process_and_serves_another(boxes, runtime):
+    in_pod(
+        boxes[runtime, "plain"],
+        r"""
+client = shell("until [ -e reset ]; do sleep 0.1; done; echo first")
+first = client.reply["pid"]
+client.send(type="reset")
+assert client.receive()["instance"] == client.instance
+client.send(type="start", command=["/bin/sh", "-c", "touch reset; sleep 0.5; echo second $PWD $TASK"])
+assert client.finish() == (0, b"second /workspace 42\n", b"")
+assert Runner(type="attach", pid=first).finish() == (0, b"first\n", b"")
+assert Runner(type="start", command=["/no/such/program"]).finish()[0] == 127
+assert Runner(type="start", command=["/bin/true"], folder="/no/such/folder").finish()[0] == 125
+""",
+    )
+
+
 def test_file_calls(box):
     in_pod(
         box,
