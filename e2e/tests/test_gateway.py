@@ -252,6 +252,15 @@ def test_public_ports_need_a_waiver_and_then_no_token(space, key, box):
     wait_until("the port to close", lambda: status(3000) == 403)
 
 
+def test_an_upload_that_is_bad_from_its_start_leaves_the_file_as_it_was(key, box):
+    def upload(body, **headers):
+        return connect(key).send("POST", "/files?path=kept", headers_for(box) | headers, body).read()
+
+    upload(b"first")
+    assert "not valid gzip" in refusal(lambda: upload(b"second", **{"Content-Encoding": "gzip"}))
+    assert connect(key).send("GET", "/files?path=kept", headers_for(box)).read() == b"first"
+
+
 def speak_tls_with_key(connection, key, request):
     """Gives the start of the answer. Python has no TLS with shared keys, so OpenSSL's client is relayed to it."""
     with socket.create_server(("127.0.0.1", 0)) as local:

@@ -72,9 +72,10 @@ class Body {
 Json DescribeWritten(const std::string& path) { return {{"name", NameOfFile(path)}, {"type", "file"}, {"path", path}}; }
 
 Task<Json> UploadBytes(const SandboxCall& in, Body& body, std::string path) {
+  // Opening empties the file, which a body that is bad from its start must not do.
+  std::string piece = co_await body.Next();
   FileWriter file = co_await FileWriter::Open(in, path);
-  for (std::string piece = co_await body.Next(); !piece.empty(); piece = co_await body.Next())
-    co_await file.Write(std::move(piece));
+  for (; !piece.empty(); piece = co_await body.Next()) co_await file.Write(std::exchange(piece, {}));
   const std::string written = co_await file.Close();
   co_return Json::array({DescribeWritten(written)});
 }
