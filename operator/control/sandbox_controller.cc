@@ -58,7 +58,7 @@ PodFacts SandboxController::Gather(const Sandbox& sandbox, const std::optional<C
   return facts;
 }
 
-kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, kube::ApiResult<>& trouble) {
+kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, kube::ApiResult<>& provided) {
   PodFacts facts = Gather(sandbox);
   if (MissesItsPod(sandbox, facts) && !IsTrue(sandbox.status.conditions, kFinished)) {
     // The last leader's status may have come ahead of its pod.
@@ -68,17 +68,17 @@ kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, 
     facts = Gather(sandbox);
   }
   SandboxPlan plan = PlanSandbox(sandbox, facts);
-  trouble = plan.needs_pod ? binder_.Bind(sandbox, *facts.blueprint) : binder_.Settle(sandbox.meta.key);
-  std::optional<Cause> refusal = plan.needs_pod ? RefusalOf(trouble) : std::nullopt;
-  if (!trouble && !refusal) return tl::unexpected(trouble.error());
+  provided = plan.needs_pod ? binder_.Bind(sandbox, *facts.blueprint) : binder_.Settle(sandbox.meta.key);
+  std::optional<Cause> refusal = plan.needs_pod ? RefusalOf(provided) : std::nullopt;
+  if (!provided && !refusal) return tl::unexpected(provided.error());
   if (plan.needs_pod) plan = PlanSandbox(sandbox, Gather(sandbox, refusal));
   if (!plan.pod) return plan;
 
-  trouble = EnsureClaims(context_, *plan.pod, facts.blueprint, &sandbox.meta);
-  if (trouble) return plan;
+  provided = EnsureClaims(context_, *plan.pod, facts.blueprint, &sandbox.meta);
+  if (provided) return plan;
   // A running pod's claims are not named in the status until they are the Sandbox's own.
-  refusal = plan.pod->released() ? std::nullopt : RefusalOf(trouble, "volume claim");
-  if (!refusal && !plan.stop) return tl::unexpected(trouble.error());
+  refusal = plan.pod->released() ? std::nullopt : RefusalOf(provided, "volume claim");
+  if (!refusal && !plan.stop) return tl::unexpected(provided.error());
   facts.pods = {plan.pod};
   facts.refusal = refusal;
   return PlanSandbox(sandbox, facts);
@@ -106,11 +106,11 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
     return sandbox ? Linger(context_, *sandbox) : std::nullopt;
   }
 
-  kube::ApiResult<> trouble;
-  auto plan = Provide(*sandbox, trouble);
+  kube::ApiResult<> provided;
+  auto plan = Provide(*sandbox, provided);
   if (!plan) return tl::unexpected(plan.error());
   // The answers take milliseconds, and a status that said so would cost a write and hold up the next.
-  if (plan->applying_since && trouble && plan->deletions.empty()) {
+  if (plan->applying_since && provided && plan->deletions.empty()) {
     const auto left = std::chrono::ceil<Duration>(*plan->applying_since + kQuietWhileApplying - context_.steady_now());
     if (left > 0ms) return left;
   }
@@ -125,7 +125,7 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
       context_.metrics.ObserveClaim(plan->status.launch.value_or(Launch::kCold), SteadyTime() - *arrived);
     }
   }
-  if (!trouble || !served) return tl::unexpected((trouble ? served : trouble).error());
+  if (!provided || !served) return tl::unexpected((provided ? served : provided).error());
   return context_.RecheckAt(plan->look_again);
 }
 

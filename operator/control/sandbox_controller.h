@@ -21,8 +21,8 @@ class SandboxController {
   kube::ApiResult<kube::Recheck> Reconcile(const ObjectKey& key);
 
  private:
-  // `trouble` gets an error that the status explains, to be retried once that is written.
-  kube::ApiResult<SandboxPlan> Provide(const Sandbox& sandbox, kube::ApiResult<>& trouble);
+  // `provided` gets an error that the status explains, to be retried once that is written.
+  kube::ApiResult<SandboxPlan> Provide(const Sandbox& sandbox, kube::ApiResult<>& provided);
   // This also sends the Sandbox's pod its assignment, if that has changed.
   PodFacts Gather(const Sandbox& sandbox, const std::optional<Cause>& refusal = std::nullopt);
   kube::ApiResult<> Publish(const Sandbox& sandbox, const SandboxPlan& plan) const;
