@@ -106,6 +106,15 @@ ApiResult<Json> Client::AddOwner(const Resource& resource, const ObjectMeta& see
               "application/strategic-merge-patch+json");
 }
 
+ApiResult<Json> Client::ReplaceOwners(const Resource& resource, const ObjectMeta& seen, const Json& reference) const {
+  Json patch;
+  patch["metadata"]["resourceVersion"] = Cat(seen.version);
+  patch["metadata"]["ownerReferences"].push_back(reference);
+  // Every server knows these fields, and to look for unknown ones it would check the whole object.
+  const std::string options = "?fieldValidation=Ignore&fieldManager=" + Escape(field_manager_);
+  return Send(resource, {"PATCH", PathOf(resource, seen.key) + options, Dump(patch), kMergePatch});
+}
+
 ApiResult<Json> Client::PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const {
   return Call(resource, "PATCH", PathOf(resource, seen.key) + "/status",
               {{"metadata", Preconditions(seen)}, {"status", status}}, kMergePatch);

@@ -24,10 +24,8 @@ PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& bl
   }
   if (oldest) {
     return {owner.uid, oldest->meta.key, [this, owner, pod = oldest->meta] {
-              Json patch;
-              patch["metadata"]["resourceVersion"] = Cat(pod.version);
-              patch["metadata"]["ownerReferences"].push_back(kube::OwnerReference(kSandboxes, owner));
-              return context_.client.Patch(context_.cluster.pods.resource(), pod.key, patch);
+              return context_.client.ReplaceOwners(context_.cluster.pods.resource(), pod,
+                                                   kube::OwnerReference(kSandboxes, owner));
             }};
   }
   const std::string name = SandboxPodName(blueprint.policy, owner.uid);
