@@ -26,9 +26,9 @@ directEgressTargets: []
 # Operator pods. All serve the webhook, and one reconciles.
 replicas: 2
 
-# Of each operator pod.
+# Of each operator pod. It idles far below its CPU request, which is its share of a busy node: with less, claims wait.
 resources:
-  requests: {cpu: 50m, memory: 64Mi}
+  requests: {cpu: 250m, memory: 64Mi}
   limits: {memory: 512Mi}
 nodeSelector: {}
 tolerations: []
@@ -58,7 +58,7 @@ supervisor:
   # How long one that is stopping waits for open connections.
   drainTime: 30s
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 25m, memory: 32Mi}
     limits: {cpu: "2", memory: 512Mi}
   nodeSelector: {}
   tolerations: []
