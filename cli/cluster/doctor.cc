@@ -43,7 +43,8 @@ std::string MendFor(const std::string& why) {
 
 // The operator's Deployment says which defaults it has.
 Result<Installation> FindOperator(const Kubectl& kubectl, Diagnosis& diagnosis) {
-  const auto found = kubectl.Get({"deployments", "--all-namespaces", "--selector=app.kubernetes.io/name=proofbox"});
+  const auto found = kubectl.Get({"deployments", "--all-namespaces", "--selector=app.kubernetes.io/name=proofbox",
+                                  "--field-selector=metadata.name=proofbox-operator"});
   if (!found) return Fail(found.error());
   if (ListAt(*found, "items").empty()) {
     diagnosis.Add(true, "OperatorMissing", "The operator is not installed. Install the chart.");
