@@ -41,8 +41,11 @@ SimulatedPod Read(const Json& object) {
     pod.ready |= each["type"] == "Ready" && each["status"] == "True";
   const Json& guard = ListAt(object, "spec.initContainers").at(0);
   pod.supervisor = Split(StringsAt(guard, "args").at(1), '=').back();
-  for (const Json& variable : guard.at("env")) pod.key_secret += TextAt(variable, "valueFrom.secretKeyRef.name");
-  pod.key = TextAt(guard.at("env").back(), "value");
+  for (const Json& variable : guard.at("env")) {
+    const std::string name = TextAt(variable, "name");
+    if (name == "PROOFBOX_SHARED_KEY") pod.key_secret = TextAt(variable, "valueFrom.secretKeyRef.name");
+    if (name == "PROOFBOX_KEY") pod.key = TextAt(variable, "value");
+  }
   return pod;
 }
 
