@@ -33,11 +33,11 @@ io::Task<Json> Api::Send(Request request, std::string ns, int status_for_null) {
                 own_namespace_, ":", kGatewayName);
 }
 
-io::Task<Json> Api::Get(const kube::Resource& resource, ObjectKey key) {
+io::Task<Json> Api::Get(const kube::Resource& resource, const ObjectKey& key) {
   return Send([this, resource, key] { return client_.Get(resource, key); }, key.ns, kMissing);
 }
 
-io::Task<Json> Api::Patch(const kube::Resource& resource, ObjectKey key, Json patch) {
+io::Task<Json> Api::Patch(const kube::Resource& resource, const ObjectKey& key, Json patch) {
   return Send([this, resource, key, change = std::move(patch)] { return client_.Patch(resource, key, change); }, key.ns,
               kMissing);
 }

@@ -11,8 +11,8 @@ class Api {
   Api(io::Loop& loop, const kube::Client& client, std::string own_namespace);
 
   // Null if there is none.
-  io::Task<Json> Get(const kube::Resource& resource, ObjectKey key);
-  io::Task<Json> Patch(const kube::Resource& resource, ObjectKey key, Json patch);
+  io::Task<Json> Get(const kube::Resource& resource, const ObjectKey& key);
+  io::Task<Json> Patch(const kube::Resource& resource, const ObjectKey& key, Json patch);
   // Null if there is one of that name.
   io::Task<Json> Create(const kube::Resource& resource, Json object);
   // Gives whether there was one.

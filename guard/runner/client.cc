@@ -35,9 +35,9 @@ class Client : public std::enable_shared_from_this<Client> {
   }
 
   void Handle(const protocol::Attach& attach) {
-    const auto found = process_ ? Result<ProcessPtr>() : processes_.TakeForAttach(attach.pid);
+    auto found = process_ ? Result<ProcessPtr>() : processes_.TakeForAttach(attach.pid);
     if (!found) return Reply(protocol::Refused{found.error(), true});
-    Follow([&found] { return found; });
+    Follow([&found] { return std::move(found); });
   }
 
   void Handle(const protocol::Feed& feed) {

@@ -70,8 +70,8 @@ TEST(EgressFor, AllowsExactlyWhatThePolicyAndTheOptionsBothDo) {
   int compared = 0;
   for (int round = 0; round < 2000; ++round) {
     NetworkOptions options;
-    std::ranges::sample(entries, std::back_inserter(options.allow), random() % 3, random);
-    std::ranges::sample(entries, std::back_inserter(options.deny), random() % 3, random);
+    std::ranges::sample(entries, std::back_inserter(options.allow), static_cast<int>(random() % 3), random);
+    std::ranges::sample(entries, std::back_inserter(options.deny), static_cast<int>(random() % 3), random);
     Json egress;
     if (RefusalOf([&] { egress = EgressFor(options, Policy()); }) != "accepted") continue;
     const policy::RuleSet own = egress.is_null() ? whole : policy::ParseOwnEgress(Dump(egress));
