@@ -106,10 +106,12 @@ ApiResult<Json> Client::AddOwner(const Resource& resource, const ObjectMeta& see
               "application/strategic-merge-patch+json");
 }
 
-ApiResult<Json> Client::ReplaceOwners(const Resource& resource, const ObjectMeta& seen, const Json& reference) const {
+ApiResult<Json> Client::Adopt(const Resource& resource, const ObjectMeta& seen, const Json& owner_reference,
+                              const StringMap& annotations) const {
   Json patch;
   patch["metadata"]["resourceVersion"] = Cat(seen.version);
-  patch["metadata"]["ownerReferences"].push_back(reference);
+  patch["metadata"]["ownerReferences"].push_back(owner_reference);
+  patch["metadata"]["annotations"] = annotations;
   // Every server knows these fields, and to look for unknown ones it would check the whole object.
   const std::string options = "?fieldValidation=Ignore&fieldManager=" + Escape(field_manager_);
   return Send(resource, {"PATCH", PathOf(resource, seen.key) + options, Dump(patch), kMergePatch});

@@ -62,8 +62,9 @@ class Client {
   ApiResult<Json> Patch(const Resource& resource, const ObjectKey& key, const Json& patch) const;
   // Beside those that it has. For built-in kinds only.
   ApiResult<Json> AddOwner(const Resource& resource, const ObjectMeta& seen, const Json& reference) const;
-  // In place of those that it has, unless it has changed since it was seen.
-  ApiResult<Json> ReplaceOwners(const Resource& resource, const ObjectMeta& seen, const Json& reference) const;
+  // Gives it this one owner and adds the annotations, unless it has changed since it was seen.
+  ApiResult<Json> Adopt(const Resource& resource, const ObjectMeta& seen, const Json& owner_reference,
+                        const StringMap& annotations) const;
   ApiResult<Json> PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const;
   // For custom resources only. It costs the server less than a patch.
   ApiResult<Json> ReplaceStatus(const Resource& resource, const ObjectMeta& seen, Json status) const;

@@ -4,6 +4,7 @@
 
 #include "lib/kube/resources.h"
 #include "operator/model/names.h"
+#include "operator/render/autoscalers.h"
 #include "operator/render/sandbox_pod.h"
 
 namespace proofbox {
@@ -23,9 +24,10 @@ PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& bl
     }
   }
   if (oldest) {
-    return {owner.uid, oldest->meta.key, [this, owner, pod = oldest->meta] {
-              return context_.client.ReplaceOwners(context_.cluster.pods.resource(), pod,
-                                                   kube::OwnerReference(kSandboxes, owner));
+    return {owner.uid, oldest->meta.key, [this, owner, pod = oldest->meta, pod_template = blueprint.pod_template] {
+              return context_.client.Adopt(context_.cluster.pods.resource(), pod,
+                                           kube::OwnerReference(kSandboxes, owner),
+                                           AutoscalerAnnotations(Json::parse(pod_template), false));
             }};
   }
   const std::string name = SandboxPodName(blueprint.policy, owner.uid);

@@ -8,6 +8,7 @@
 #include "lib/wire/keys.h"
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
+#include "operator/render/autoscalers.h"
 #include "operator/render/hardening.h"
 #include "operator/render/preparation.h"
 #include "operator/render/runner.h"
@@ -176,6 +177,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
   if (!blueprint.claim_templates.empty()) annotations[annotation::kClaims] = AddClaims(pod["spec"], blueprint, name);
   annotations.merge(StringMap(policy::MeshOptOutAnnotations()));
+  annotations.merge(AutoscalerAnnotations(pod_template, warm));
   annotations.merge(StringMapAt(pod_template, "metadata.annotations"));
   annotations.emplace("kubectl.kubernetes.io/default-container", TextAt(pod["spec"]["containers"][0], "name"));
 

@@ -71,7 +71,8 @@ TEST_F(PodBinderTest, AClaimIsOnePatchOfTheOwnerUnderAPrecondition) {
   ASSERT_TRUE(Bind("box"));
   EXPECT_EQ(api_.requests.size(), 1);
   EXPECT_EQ(api_.LastBody(), Yaml(R"(metadata: {resourceVersion: '11', ownerReferences: [
-      {apiVersion: proofbox.dev/v1alpha1, kind: Sandbox, name: box, uid: box, controller: true}]})"));
+      {apiVersion: proofbox.dev/v1alpha1, kind: Sandbox, name: box, uid: box, controller: true}],
+      annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false', karpenter.sh/do-not-disrupt: 'true'}})"));
   EXPECT_EQ(PodsOf("box"), "a");
 }
 

@@ -1,5 +1,6 @@
 #include "operator/model/names.h"
 #include "operator/plan/plan_policy.h"
+#include "operator/render/autoscalers.h"
 #include "operator/render/network_policies.h"
 #include "operator/render/sandbox_pod.h"
 #include "operator/render/supervisor.h"
@@ -34,6 +35,16 @@ TEST(RenderSandboxPod, TheGuardComesFirstAndAloneHoldsAKeyOfThisPods) {
   for (const char* list : {"initContainers", "containers"}) {
     EXPECT_EQ(Select(pod["spec"][list][0]["volumeMounts"], "mountPath", "/.proofbox", "readOnly"), Yaml("[true]"));
   }
+}
+
+TEST(AutoscalerAnnotations, OnlyAWarmPodMayBeEvictedUnlessTheTemplateSaysOtherwise) {
+  const std::string evictable = "cluster-autoscaler.kubernetes.io/safe-to-evict",
+                    pinned = "karpenter.sh/do-not-disrupt";
+  EXPECT_EQ(AutoscalerAnnotations(Json(), true), (StringMap{{evictable, "true"}}));
+  EXPECT_EQ(AutoscalerAnnotations(Json(), false), (StringMap{{evictable, "false"}, {pinned, "true"}}));
+  const Json chosen = Yaml(Cat("metadata: {annotations: {", pinned, ": 'false'}}"));
+  EXPECT_EQ(AutoscalerAnnotations(chosen, false), (StringMap{{evictable, "false"}}));
+  EXPECT_EQ(Render("{containers: [{image: i}]}")["metadata"]["annotations"][pinned], "true");
 }
 
 TEST(RenderSandboxPod, TheGuardsDiskLimitNeverBecomesTheWholePods) {
