@@ -25,6 +25,7 @@ spec:
         - {name: Launch, type: string, jsonPath: .status.launch}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Pod, type: string, jsonPath: .status.podName}
+        - {name: Restarts, type: integer, jsonPath: .status.restarts, priority: 1}
         - {name: Node, type: string, jsonPath: .status.nodeName, priority: 1}
         - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message', priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -241,6 +242,13 @@ spec:
                 podName: {type: string, description: "The pod, for kubectl exec and kubectl logs."}
                 podUID: {type: string, description: Tells the pod from another of its name.}
                 podReplacements: {type: integer, description: How many of its pods were lost and replaced.}
+                restarts: {type: integer, description: How often the workload's containers were restarted in this pod.}
+                lastRestart:
+                  description: The latest of those restarts.
+                  type: object
+                  properties:
+                    reason: {type: string, description: A stable word for the cause.}
+                    message: {type: string, description: "Which container, why, and what was lost."}
                 exitCode: {type: integer, description: "Its command's. Or, once its pod has ended, the first that is not zero, or zero."}
                 commandPodUID: {type: string, description: The one pod that was given its command.}
                 serviceFQDN: {type: string, description: Its Service's name in the cluster's DNS.}

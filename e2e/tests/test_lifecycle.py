@@ -129,6 +129,35 @@ def test_how_a_pod_ends_shows_in_its_sandbox(namespace):
     wait_until("the brief one to go", lambda: is_gone(namespace, "sandbox", "brief"))
 
 
+def test_a_claim_pins_its_pod_and_a_restart_shows_with_what_was_lost(namespace):
+    def for_autoscalers(pod):
+        keys = ("cluster-autoscaler.kubernetes.io/safe-to-evict", "karpenter.sh/do-not-disrupt")
+        return [get("pod", pod, namespace=namespace)["metadata"]["annotations"].get(key) for key in keys]
+
+    apply(having(pool(1), podTemplate=template({"resources": {"limits": {"memory": "64Mi"}}})), namespace=namespace)
+    full_pool(namespace)
+    pod = pods(namespace)[0]["metadata"]["name"]
+    assert for_autoscalers(pod) == ["true", None]
+    apply(claim(), namespace=namespace)
+    assert "restarts" not in ready(namespace)["status"]
+    assert for_autoscalers(pod) == ["false", "true"]
+
+    exec_in(pod, "touch", "/workspace/kept", "/home/sandbox/kept", "/tmp/lost", namespace=namespace)
+    kubectl("exec", pod, "--", "sh", "-c", "head -c 900m /dev/zero | tail -n 1", namespace=namespace, check=False)
+    wait_until(
+        "the Warning",
+        lambda: kubectl("get", "events", "--field-selector=type=Warning,reason=Restarted", namespace=namespace).stdout,
+        lambda events: "sandbox/box" in events and "Its processes were lost" in events,
+    )
+    status = ready(namespace)["status"]
+    assert (status["podName"], status["restarts"]) == (pod, 1)
+    assert "memory" in status["lastRestart"]["message"]
+    left = exec_in(
+        pod, "find", "/workspace", "/home/sandbox", "/tmp", "-maxdepth", "1", "-type", "f", namespace=namespace
+    )
+    assert left.stdout.split() == ["/workspace/kept", "/home/sandbox/kept"]
+
+
 def test_pod_security_and_a_quota_are_told_apart(namespace):
     kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
     kubectl("create", "quota", "none", "--hard=persistentvolumeclaims=0", namespace=namespace)

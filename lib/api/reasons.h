@@ -73,5 +73,6 @@ inline constexpr const char* kContainerFailing = "ContainerFailing";
 inline constexpr const char* kOutOfMemory = "OutOfMemory";
 inline constexpr const char* kPodFailed = "PodFailed";
 inline constexpr const char* kPodSucceeded = "PodSucceeded";
+inline constexpr const char* kRestarted = "Restarted";  // of an Event
 
 }  // namespace proofbox::reason

@@ -20,6 +20,17 @@ Workload ReadWorkload(const Json& object, bool wants_runner) {
 
 int CountAt(const Json& object, std::string_view path) { return static_cast<int>(IntegerAt(object, path)); }
 
+Restarts ReadStoredRestarts(const Json& status) {
+  Restarts restarts{CountAt(status, "restarts")};
+  if (const Json& last = At(status, "lastRestart"); !last.is_null())
+    restarts.last = {Cause{TextAt(last, "reason"), TextAt(last, "message")}};
+  return restarts;
+}
+
+Json CauseOrNull(const std::optional<Cause>& cause) {
+  return cause ? Json{{"reason", cause->reason}, {"message", cause->message}} : Json();
+}
+
 Json TimeOrNull(const std::optional<TimePoint>& time) { return time ? Json(FormatTime(*time)) : Json(); }
 
 Json OrNull(const auto& value) { return value.empty() ? Json() : Json(value); }
@@ -57,7 +68,8 @@ Sandbox ReadSandbox(const Json& object) {
               .command_pod_uid = TextAt(status, "commandPodUID"),
               .volume_claims = StringMapAt(status, "volumeClaims"),
               .service_fqdn = TextAt(status, "serviceFQDN"),
-              .pod_replacements = CountAt(status, "podReplacements")}};
+              .pod_replacements = CountAt(status, "podReplacements"),
+              .restarts = ReadStoredRestarts(status)}};
 }
 
 SandboxPool ReadSandboxPool(const Json& object) {
@@ -91,6 +103,8 @@ Json ToJson(const SandboxStatus& status) {
                   {"volumeClaims", OrNull(status.volume_claims)},
                   {"serviceFQDN", OrNull(status.service_fqdn)},
                   {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
+                  {"restarts", status.restarts.count > 0 ? Json(status.restarts.count) : Json()},
+                  {"lastRestart", CauseOrNull(*status.restarts.last)},
                   {"podIPs", OrNull(status.pod_ips)},
                   {"nodeName", OrNull(*status.node_name)},
                   {"policyName", OrNull(*status.policy_name)},

@@ -38,6 +38,14 @@ struct Workload {
   std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : *policy_ref; }
 };
 
+// Of one pod's containers.
+struct Restarts {
+  int count = 0;
+  Shared<std::optional<Cause>> last;
+
+  bool operator==(const Restarts&) const = default;
+};
+
 struct SandboxStatus {
   Conditions conditions;
   std::string pod_name, pod_uid;
@@ -54,6 +62,7 @@ struct SandboxStatus {
   StringMap volume_claims;      // by volume
   std::string service_fqdn;
   int pod_replacements = 0;
+  Restarts restarts;
 
   bool operator==(const SandboxStatus&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/api/reasons.h"
 #include "lib/kube/resources.h"
 #include "operator/control/parts.h"
 #include "operator/model/names.h"
@@ -90,6 +91,8 @@ kube::ApiResult<> SandboxController::Publish(const Sandbox& sandbox, const Sandb
     done = context_.WriteStatus(kSandboxes, context_.cluster.sandboxes.store(), sandbox.meta, ToJson(plan.status),
                                 sandbox.status.conditions, plan.status.conditions);
   }
+  if (done && plan.new_restart)
+    context_.events.Record({kSandboxes, sandbox.meta, true, reason::kRestarted, plan.new_restart->message});
   if (const PodPtr ending = plan.stop ? plan.stop : done ? plan.retire : nullptr) {
     if (auto deleted = context_.DeletePods({ending}); !deleted) return deleted;
   }

@@ -6,6 +6,7 @@
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/wire/messages.h"
+#include "operator/model/restarts.h"
 
 namespace proofbox {
 namespace {
@@ -105,6 +106,7 @@ void ReadStatus(const Json& object, Pod& pod) {
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json& container : ListAt(status, list)) ReadContainerStatus(container, pod);
   }
+  pod.restarts = ReadRestarts(object);
   const Conditions conditions = ReadConditions(object);
   pod.ready = IsTrue(conditions, kReady);
   if (const Condition* scheduled = FindCondition(conditions, "PodScheduled");

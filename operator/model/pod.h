@@ -57,6 +57,7 @@ struct Pod {
   std::vector<std::string> ips;
   Phase phase{};
   std::optional<int> exit_code;
+  Restarts restarts;
   std::optional<std::string> eviction;  // the cluster's words, if it has ended the pod or is about to
   bool ready = false;
   bool gate_open = false;                               // the kubelet has seen the guard's startup probe succeed

@@ -61,6 +61,10 @@ class Planner {
     now.pod_uid = pod.meta.uid;
     now.pod_ips = pod.ips;
     now.node_name = pod.node;
+    // One from before the pod was this Sandbox's cost its user nothing.
+    if (sandbox_.status.pod_uid == pod.meta.uid && pod.restarts.count > now.restarts.count)
+      plan_.new_restart = *pod.restarts.last;
+    if (sandbox_.status.pod_uid != pod.meta.uid || plan_.new_restart) now.restarts = pod.restarts;
     now.policy_name = pod.policy_name;
     now.launch = pod.launch;
     now.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
@@ -150,7 +154,8 @@ class Planner {
     const bool begun = IsBeingReplaced();
     const bool recreate = !sandbox_.has_command() && sandbox_.recreate.value_or(!status().volume_claims.empty());
     if (!begun && (finished_ || !recreate)) {
-      unready_ = finished_ = finished_.value_or(loss);
+      unready_ = finished_ =
+          finished_.value_or(Cause{loss.reason, loss.message + " Files outside volume claims are lost."});
       return;
     }
     unready_ =
