@@ -80,6 +80,8 @@ def release(local_cluster, tmp_path_factory):
         try:
             yield folder
         finally:
+            # The tests' install names the Service's address, which cannot be changed.
+            kubectl("delete", "service", "proofbox-gateway", "--ignore-not-found", namespace=OPERATOR_NAMESPACE)
             run([str(CHECKOUT / "e2e" / "install")], timeout=300)
             wait_until("the old replicas to go", lambda: len(pods(OPERATOR_NAMESPACE, "operator")) == 2)
 

@@ -84,7 +84,7 @@ terminal.write(b"\x03")
 assert terminal.finish()[0] == 130
 
 assert Runner(type="start", command=["no-such-program"]).finish()[0] == 127
-assert shell("true", folder="/no/such/folder").finish()[0] == 125
+assert "does not exist" in shell("true", folder="/no/such/folder").reply["why"]
 for bad in ({"type": "start"}, {"type": "start", "command": 7}, {"type": "attach", "pid": 0}, {"type": "new"}):
     assert Runner(**bad).reply["type"] == "refused", bad
 """,
@@ -103,7 +103,8 @@ client.send(type="start", command=["/bin/sh", "-c", "touch reset; sleep 0.5; ech
 assert client.finish() == (0, b"second /workspace 42\n", b"")
 assert Runner(type="attach", pid=first).finish() == (0, b"first\n", b"")
 assert Runner(type="start", command=["/no/such/program"]).finish()[0] == 127
-assert Runner(type="start", command=["/bin/true"], folder="/no/such/folder").finish()[0] == 125
+os.mkdir("shut", 0)
+assert Runner(type="start", command=["/bin/true"], folder="shut").finish()[0] == 125
 """,
     )
 
