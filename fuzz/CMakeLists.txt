@@ -10,3 +10,8 @@ foreach(source ${sources})
   endif()
   target_link_libraries(fuzz-${name} PRIVATE proofbox_supervisor proofbox_guard proofbox_gateway)
 endforeach()
+
+if(PROOFBOX_FUZZ)
+  # Clang 14 cannot compile a coroutine with this one of UBSan's checks.
+  target_compile_options(proofbox_gateway PUBLIC -fno-sanitize=function)
+endif()
