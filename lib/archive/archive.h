@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lib/base/result.h"
+
+// Trees of files as one stream of tar (pax) and zstd. Contents, modes, times, links and hard links are kept, and
+// sockets are not. Neither direction follows a link inside a tree, even one that is swapped in while it works.
+namespace proofbox::archive {
+
+// A file or a folder, and the one path segment that stands for it in the archive.
+struct Tree {
+  std::string name, path;
+};
+
+using Sink = std::function<Result<>(std::string_view bytes)>;
+// Gives the next bytes, valid until the next call, and none at the end.
+using Source = std::function<Result<std::string_view>()>;
+
+// It fails once the files hold more than `limit` bytes, holes included.
+Result<> Pack(const std::vector<Tree>& trees, std::uint64_t limit, const Sink& sink);
+
+enum class Fidelity {
+  kCopy,     // as cp: no set-ID bits or owners, and a folder never gives way to a file
+  kRestore,  // all that was packed
+};
+
+// Puts each tree at its path, over what is there. The archive is hostile input: nothing is moved into place until the
+// source has ended and all of it was sound.
+Result<> Unpack(const std::vector<Tree>& trees, Fidelity fidelity, const Source& source);
+
+}  // namespace proofbox::archive

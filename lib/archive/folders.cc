@@ -1,0 +1,36 @@
+#include "lib/archive/folders.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace proofbox::archive {
+
+int Check(long result, const char* verb, const std::string& path) {
+  if (result >= 0) return static_cast<int>(result);
+  const std::string why = LastSystemError();
+  throw std::runtime_error(Cat("cannot ", verb, " ", Quote(path), ": ", why));
+}
+
+Descriptor OpenFolder(int parent, const std::string& name, const std::string& shown) {
+  return Descriptor(
+      Check(openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), "open", shown));
+}
+
+void ForEachName(int folder, const std::string& shown, const std::function<void(const std::string& name)>& visit) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(fdopendir(OpenFolder(folder, ".", shown).Release()), closedir);
+  Check(listing ? 0 : -1, "list", shown);
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());
+    if (entry == nullptr) break;
+    if (const std::string name = entry->d_name; name != "." && name != "..") visit(name);
+  }
+  Check(errno == 0 ? 0 : -1, "list", shown);
+}
+
+std::string PathOfDescriptor(int descriptor) { return Cat("/proc/self/fd/", descriptor); }
+
+}  // namespace proofbox::archive

@@ -1,0 +1,120 @@
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "lib/archive/archive.h"
+#include "lib/archive/folders.h"
+#include "lib/archive/staged_tree.h"
+
+namespace proofbox::archive {
+namespace {
+
+constexpr std::size_t kPageSize = 4096;
+
+bool IsZeros(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
+
+// Leaves a hole for each page of zeros, since gVisor cannot say where a sparse file's holes were.
+void WriteSparsely(int file, std::string_view bytes, std::int64_t offset, const std::string& path) {
+  while (!bytes.empty()) {
+    const bool is_hole = IsZeros(bytes.substr(0, kPageSize));
+    std::size_t length = kPageSize;
+    while (length < bytes.size() && IsZeros(bytes.substr(length, kPageSize)) == is_hole) length += kPageSize;
+    length = std::min(length, bytes.size());
+    if (!is_hole) length = Check(pwrite(file, bytes.data(), length, offset), "write", path);
+    bytes.remove_prefix(length);
+    offset += static_cast<std::int64_t>(length);
+  }
+}
+
+class Unpacker {
+ public:
+  Unpacker(const std::vector<Tree>& trees, Fidelity fidelity, const Source& source) : source_(source) {
+    for (const Tree& tree : trees) staged_.try_emplace(tree.name, tree, fidelity);
+    Require(archive_read_support_format_tar(reader_.get()));
+    Require(archive_read_support_filter_zstd(reader_.get()));
+    Require(archive_read_open(reader_.get(), this, nullptr, Receive, nullptr));
+    // Bare tar that is cut between two entries looks whole.
+    if (archive_filter_code(reader_.get(), 0) != ARCHIVE_FILTER_ZSTD)
+      throw std::runtime_error("the archive is empty, or is not compressed with zstd");
+  }
+
+  void Run() {
+    archive_entry* entry = nullptr;
+    while (Require(archive_read_next_header(reader_.get(), &entry)) != ARCHIVE_EOF) Add(entry);
+    for (bool ended = false; !ended;) {
+      const auto rest = source_();
+      if (!rest) throw std::runtime_error(rest.error());
+      ended = rest->empty();
+    }
+    for (auto& [name, tree] : staged_) tree.MoveIntoPlace();
+  }
+
+ private:
+  static la_ssize_t Receive(struct archive* reader, void* self, const void** bytes) {
+    const Result<std::string_view> next = static_cast<Unpacker*>(self)->source_();
+    if (!next) archive_set_error(reader, EIO, "%s", next.error().c_str());
+    if (next) *bytes = next->data();
+    return next ? static_cast<la_ssize_t>(next->size()) : -1;
+  }
+
+  int Require(int result) const {
+    if (result >= ARCHIVE_OK) return result;
+    const char* why = archive_error_string(reader_.get());
+    throw std::runtime_error("the archive is damaged: " + Quote(why != nullptr ? why : ""));
+  }
+
+  void Add(archive_entry* entry) {
+    const auto text = [](const char* given) { return std::string(given != nullptr ? given : ""); };
+    std::string path = text(archive_entry_pathname(entry));
+    if (path.ends_with('/')) path.pop_back();
+    const auto found = staged_.find(path.substr(0, path.find('/')));
+    if (found == staged_.end())
+      throw std::runtime_error(Cat("the archive's entry ", Quote(path), " has no place here"));
+    StagedTree& tree = found->second;
+    const Attributes attributes{archive_entry_perm(entry),
+                                {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)},
+                                static_cast<uid_t>(archive_entry_uid(entry)),
+                                static_cast<gid_t>(archive_entry_gid(entry))};
+    if (const char* earlier = archive_entry_hardlink(entry)) return tree.AddHardLink(path, earlier);
+    switch (archive_entry_filetype(entry)) {
+      case AE_IFDIR:
+        return tree.AddFolder(path, attributes);
+      case AE_IFLNK:
+        return tree.AddLink(path, text(archive_entry_symlink(entry)), attributes);
+      case AE_IFIFO:
+        return tree.AddFifo(path, attributes);
+      case AE_IFREG:
+        return tree.AddFile(path, attributes, [&](int file) { Fill(file, archive_entry_size(entry), path); });
+      default:
+        throw std::runtime_error(Cat("the archive's entry ", Quote(path), " is a device"));
+    }
+  }
+
+  void Fill(int file, std::int64_t size, const std::string& path) {
+    const void* bytes = nullptr;
+    std::size_t count = 0;
+    la_int64_t offset = 0;
+    while (Require(archive_read_data_block(reader_.get(), &bytes, &count, &offset)) != ARCHIVE_EOF)
+      WriteSparsely(file, {static_cast<const char*>(bytes), count}, offset, path);
+    if (size > 0) Check(ftruncate(file, size), "write", path);
+  }
+
+  const Source& source_;
+  std::map<std::string, StagedTree> staged_;
+  const std::unique_ptr<struct archive, int (*)(struct archive*)> reader_{archive_read_new(), archive_read_free};
+};
+
+}  // namespace
+
+Result<> Unpack(const std::vector<Tree>& trees, Fidelity fidelity, const Source& source) try {
+  Unpacker(trees, fidelity, source).Run();
+  return {};
+} catch (const std::runtime_error& error) {
+  return Fail(error.what());
+}
+
+}  // namespace proofbox::archive
