@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/cluster/audit.h"
+#include "cli/cluster/copy.h"
 #include "cli/cluster/doctor.h"
 #include "cli/cluster/evidence.h"
 #include "cli/cluster/exec.h"
@@ -26,6 +27,7 @@ class Commands {
     AddClusterFlags(app_);
     AddRun();
     AddExec();
+    AddCopy();
     AddPortForward();
     AddKey();
     AddUrl();
@@ -121,6 +123,18 @@ class Commands {
                [this] { return Exec(kubectl_, name_, execution_, console()); })
         .add_option("NAME", name_, "The Sandbox")
         ->required();
+  }
+
+  void AddCopy() {
+    CLI::App& command =
+        AddForCluster("cp", "Copy files into or out of a Sandbox, or out of one that has ended or is suspended",
+                      "Example: kubectl sandbox cp agent:/workspace/results .",
+                      [this] { return Copy(kubectl_, file_, other_file_, execution_, console()); });
+    command.remove_option(command.get_option("--output"));
+    command.add_option("SOURCE", file_, "A file or a folder: PATH here, or NAME:PATH in a Sandbox")->required();
+    command.add_option("DESTINATION", other_file_, "Likewise. If it is a folder, the copy goes inside it.")->required();
+    command.add_option("-c,--container", execution_.container, "As for kubectl exec");
+    AddTimeout(command);
   }
 
   void AddPortForward() {

@@ -52,8 +52,8 @@ spec:
                   message: poolRef, podTemplate, policyRef and volumeClaimTemplates are immutable. Create a new Sandbox.
                 - rule: >-
                     has(self.env) == has(oldSelf.env) && has(self.command) == has(oldSelf.command) &&
-                    has(self.runner) == has(oldSelf.runner)
-                  message: env, command and runner are immutable. Create a new Sandbox.
+                    has(self.runner) == has(oldSelf.runner) && has(self.snapshotRef) == has(oldSelf.snapshotRef)
+                  message: env, command, runner and snapshotRef are immutable. Create a new Sandbox.
               properties:
                 poolRef:
                   description: >-
@@ -200,9 +200,31 @@ spec:
                     - {rule: self == oldSelf, message: runner is immutable. Create a new Sandbox.}
                 service: {type: boolean, description: Whether it gets a headless Service. Its policy's ingress still decides who may connect.}
                 operatingMode:
-                  description: Suspended deletes the pod and keeps the volume claims. The default is Running.
+                  description: >-
+                    Frozen stops the processes and keeps the pod. Suspended saves /workspace and HOME, and then deletes
+                    the pod. The default is Running.
                   type: string
-                  enum: [Running, Suspended]
+                  enum: [Running, Frozen, Suspended]
+                idleTimeout: {type: string, description: "How long it may go without commands or traffic before it is suspended, such as 15m."}
+                freezeTime: {type: string, format: date-time, description: When it is frozen. The field is then removed.}
+                suspendAfterFrozen: {type: string, description: "How long it stays frozen before it is suspended, such as 1h."}
+                workspacePolicy:
+                  description: Whether /workspace and HOME are saved before its pod goes. The default is Keep.
+                  type: string
+                  enum: [Keep, Discard]
+                snapshotRef:
+                  description: The snapshot that its workspace starts as a copy of.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  required: [name]
+                  properties:
+                    name:
+                      description: The name of a SandboxSnapshot in the same namespace.
+                      type: string
+                      maxLength: 253
+                      pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: snapshotRef is immutable. Create a new Sandbox.}
                 podReplacementPolicy:
                   description: >-
                     Whether a pod that is deleted or evicted is replaced. The default is Recreate with volume claims, and
@@ -225,7 +247,8 @@ spec:
                   description: >-
                     Ready: the pod is verified and its containers are ready. Contained: every required check is Enforced.
                     Suspended: its pod is gone, as asked. Finished: its command or its pod has ended, and no other will come.
-                    InForce: its own egress, credentials and env apply as the spec has them.
+                    InForce: its own egress, credentials and env apply as the spec has them. Frozen: its processes are stopped.
+                    Saved: the store has the files that its pod ended with.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -239,6 +262,28 @@ spec:
                       message: {type: string, description: The cause and the way out.}
                       lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
                       observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                state:
+                  description: Where it is in its life. The conditions follow from it.
+                  type: string
+                  enum: [Pending, Running, Freezing, Frozen, Saving, Suspending, Suspended, Replacing, Finished, Breached, Expired]
+                breachedGeneration: {type: integer, format: int64, description: Only an edit after this generation resumes it.}
+                containedThroughout: {type: string, enum: ["True", "False", Unknown], description: The worst that Contained has been while a workload ran.}
+                frozenAt: {type: string, format: date-time, description: Since when its processes have been stopped.}
+                workspace:
+                  description: Its latest saved workspace.
+                  type: object
+                  properties:
+                    archive: {type: string, description: Its name in the store. There is none if there were no files.}
+                    sha256: {type: string, description: The archive's checksum.}
+                    bytes: {type: integer, format: int64, description: The archive's size.}
+                    savedAt: {type: string, format: date-time, description: When the save began.}
+                    podUID: {type: string, description: The pod that ended with these files.}
+                workspacePodUID: {type: string, description: "The pod that has the saved files, or later ones."}
+                poolSpec:
+                  description: What its pool was when it got its first pod. Later pods are made from this.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 podName: {type: string, description: "The pod, for kubectl exec and kubectl logs."}
                 podUID: {type: string, description: Tells the pod from another of its name.}
                 podReplacements: {type: integer, description: How many of its pods were lost and replaced.}

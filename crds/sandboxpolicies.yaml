@@ -185,9 +185,15 @@ spec:
                       items: {type: string}
                     interval: {type: string, description: "How often the network is tested again, from 1s to 1h. The default is 10s."}
                     onBreach:
-                      description: Stop, the default, deletes a pod that loses its containment. Report leaves it running.
+                      description: Stop, the default, saves and deletes a pod that loses its containment. Report leaves it running.
                       type: string
                       enum: [Stop, Report]
+                    saveTimeout: {type: string, description: "How long a breached pod is given to be saved, up to 10m. The default is 30s."}
+                    onStale:
+                      description: Freeze, the default, stops the processes of a pod that cannot be tested. Report leaves them running.
+                      type: string
+                      enum: [Freeze, Report]
+                    staleAfter: {type: string, description: "How long a pod may go untested: at least three intervals. The default is 2m."}
             status:
               description: What the operator has seen.
               type: object

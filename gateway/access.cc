@@ -4,6 +4,7 @@
 
 #include "gateway/http/query.h"
 #include "gateway/limits.h"
+#include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/kube/proofbox_resources.h"
 
@@ -16,9 +17,13 @@ std::optional<std::string> WhyNotServed(const Sandbox& sandbox) {
     const Condition* condition = FindCondition(conditions, type);
     return Cat(state, ". ", condition != nullptr ? condition->cause->message : "The operator has not seen it yet.");
   };
+  const SandboxStatus& status = sandbox.status;
+  if (sandbox.mode != OperatingMode::kRunning && status.ready_at) return "paused. `connect` resumes it.";
   if (!IsTrue(conditions, kContained)) return explained("not Contained", kContained);
-  if (sandbox.status.pod_ips.empty() || !sandbox.status.ready_at || sandbox.suspended)
-    return explained("not running", kReady);
+  // A resumed Sandbox's new pod must first get its files and its own rules.
+  const bool is_resuming = status.awaits_restore() || HasReason(conditions, kReady, reason::kApplying);
+  const bool runs = status.state == SandboxState::kRunning || status.state == SandboxState::kFinished;
+  if (status.pod_ips.empty() || !status.ready_at || !runs || is_resuming) return explained("not running", kReady);
   return std::nullopt;
 }
 

@@ -34,6 +34,8 @@ void Inbound::Serve(const io::StreamPtr& gateway) {
 }
 
 void Inbound::Connect(const io::StreamPtr& gateway, const std::string& target) {
+  if (serve_other_ && serve_other_(gateway, target)) return;
+  ++connections_ever_;
   auto share = quota_.Take("connections", kMostConnections);
   if (!share) return Refuse(*gateway, Cat("it has ", kMostConnections, " open connections, which is its limit"));
   gateway->Hold(std::move(share));

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "lib/io/quota.h"
-#include "lib/io/stream.h"
+#include "lib/io/traffic.h"
 
 namespace proofbox::guard {
 
@@ -12,13 +12,17 @@ namespace proofbox::guard {
 // long as the loop runs.
 class Inbound {
  public:
-  Inbound(io::Loop& loop, std::string key) : loop_(loop), key_(std::move(key)) {}
+  // `serve_other` gets each target first, and gives whether it has taken the connection.
+  using ServeOther = std::function<bool(const io::StreamPtr& caller, const std::string& target)>;
+  Inbound(io::Loop& loop, std::string key, ServeOther serve_other = {})
+      : loop_(loop), key_(std::move(key)), serve_other_(std::move(serve_other)) {}
 
   void Serve(const io::StreamPtr& gateway);
 
   void Open() { open_ = true; }
   // Ends every connection, and refuses new ones until it is opened again.
   void CutOff();
+  std::uint64_t MeasureTraffic() const { return io::MeasureTraffic(relayed_, connections_ever_); }
 
  private:
   void Connect(const io::StreamPtr& gateway, const std::string& target);
@@ -26,7 +30,9 @@ class Inbound {
 
   io::Loop& loop_;
   const std::string key_;
+  const ServeOther serve_other_;
   bool open_ = false;
+  std::uint64_t connections_ever_ = 0;
   std::list<std::weak_ptr<io::Stream>> relayed_;
   io::Quota quota_;
 };

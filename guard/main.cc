@@ -117,9 +117,10 @@ int Main(int argc, char** argv) {
   const CLI::App& idle =
       *app.add_subcommand("idle", "Do nothing until SIGTERM, as the entrypoint of a container that only runs commands");
 
-  std::string users_file;
+  std::string users_file, home_copy;
   CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
   prepare.add_option("--users", users_file, "Where to write what is to be the workload's /etc/passwd");
+  prepare.add_option("--home-copy", home_copy, "A folder that is to take the place of the image's HOME");
 
   SidecarOptions options;
   CLI::App& sidecar =
@@ -130,6 +131,7 @@ int Main(int argc, char** argv) {
   sidecar.add_option("--node-ip", options.node_address, "Where node-access looks for the kubelet");
 
   sidecar.add_option("--sequence", options.first_sequence, "The assignment that a supervisor needs to serve the pod");
+  sidecar.add_flag("--await-restore", options.await_restore, "Hold the workload until its workspace is restored");
   sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
 
   // A command goes through untouched.
@@ -154,7 +156,7 @@ int Main(int argc, char** argv) {
   if (serve) return StartRunner(serve_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
-  if (prepare) return log::ExitStatus(Prepare(users_file));
+  if (prepare) return log::ExitStatus(Prepare(users_file, home_copy));
   if (idle) IdleUntilTerminated();
   if (connect) {
     const auto joined = ConnectStreams(port);

@@ -2,12 +2,44 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "guard/trust/nss_database.h"
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/wire/ports.h"
 
 namespace proofbox::guard {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What this user cannot read is of no use to the workload either, and is left out.
+void CopyContents(const fs::path& source, const fs::path& target) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(source, ignored)) {
+    const fs::path copy = target / entry.path().filename();
+    if (!entry.is_symlink() && entry.is_directory()) {
+      fs::create_directory(copy, ignored);
+      CopyContents(entry, copy);
+      fs::permissions(copy, entry.status().permissions() | fs::perms::owner_all, ignored);
+    } else {
+      fs::copy(entry, copy, fs::copy_options::copy_symlinks | fs::copy_options::overwrite_existing, ignored);
+    }
+    if (!entry.is_symlink()) fs::last_write_time(copy, entry.last_write_time(), ignored);
+  }
+}
+
+// Once for a workspace, or a restart or a restore would bring back what its user has deleted.
+void CopyHomeOnce(const fs::path& home, const fs::path& copy) {
+  const fs::path marker = copy / ".pki/.proofbox-home-copied";
+  if (fs::exists(marker)) return;
+  CopyContents(home, copy);
+  fs::create_directories(marker.parent_path());
+  std::ignore = ReplaceFile(marker, "");
+}
+
+}  // namespace
 
 std::string WithUser(std::string passwd, unsigned user_id, unsigned group_id, std::string_view home) {
   std::string name = "sandbox";
@@ -22,10 +54,11 @@ std::string WithUser(std::string passwd, unsigned user_id, unsigned group_id, st
   return Cat(passwd, name, ":x:", user_id, ":", group_id, "::", fits ? home : "/", ":/bin/sh\n");
 }
 
-Result<> Prepare(const std::string& users_file) {
+Result<> Prepare(const std::string& users_file, const std::string& home_copy) {
   const std::string home = Environment("HOME");
-  const auto trusted = ReadFile(wire::kAuthoritiesFile).and_then([&home](const std::string& authorities) {
-    return TrustInNssDatabase(home + "/.pki/nssdb", authorities);
+  if (!home_copy.empty()) CopyHomeOnce(home, home_copy);
+  const auto trusted = ReadFile(wire::kAuthoritiesFile).and_then([&](const std::string& authorities) {
+    return TrustInNssDatabase((home_copy.empty() ? home : home_copy) + "/.pki/nssdb", authorities);
   });
   // A template may give a container a home that cannot be written, and most never run Chromium.
   if (!trusted) log::Warning("Chromium will not trust the sandbox's CA", {{"error", trusted.error()}});

@@ -15,6 +15,7 @@
 #include "guard/tools/catalogue.h"
 #include "guard/trust/publish.h"
 #include "guard/verification_runner.h"
+#include "guard/workspace/workspace.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
@@ -40,13 +41,15 @@ constexpr const char* kTerminationMessageFile = "/dev/termination-log";
 std::string StateFile() { return Cat(kGuardFolder, "/.state.json"); }
 
 // By a rename, so that a restart never leaves a running workload half a program.
-Result<> InstallSelf() {
+Result<> InstallPrograms() {
   namespace fs = std::filesystem;
-  const fs::path folder = kGuardFolder;
-  std::error_code error;
-  fs::copy_file("/proc/self/exe", folder / ".guard", fs::copy_options::overwrite_existing, error);
-  if (!error) fs::rename(folder / ".guard", folder / "guard", error);
-  if (error) return Fail("cannot install the guard in ", kGuardFolder, ": ", error.message());
+  const fs::path folder = kGuardFolder, source = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const char* name : {"guard", "archiver"}) {
+    std::error_code error;
+    fs::copy_file(source / Cat(kReservedPrefix, name), folder / ".new", fs::copy_options::overwrite_existing, error);
+    if (!error) fs::rename(folder / ".new", folder / name, error);
+    if (error) return Fail("cannot install the ", name, " in ", kGuardFolder, ": ", error.message());
+  }
   return {};
 }
 
@@ -74,7 +77,11 @@ class Sidecar : public VerificationRunner {
                    report.kernel.sign == Isolation::kGvisor ? std::nullopt : std::optional(kStandInLease),
                    std::bind_front(&Relay::Serve, &relay_)),
         name_server_(relay_, stand_ins_),
-        inbound_(sockets.loop(), options.inbound_key),
+        freezer_(sockets.loop(), Cat(kGuardFolder, "/.freezer.json")),
+        workspace_(
+            sockets.loop(), freezer_,
+            {[this] { return relay_.MeasureTraffic() + inbound_.MeasureTraffic(); }, [this] { OpenGateIfDue(); }}),
+        inbound_(sockets.loop(), options.inbound_key, std::bind_front(&Workspace::Serve, &workspace_)),
         gate_port_(sockets.loop(),
                    [this] {
                      return io::Listen(sockets_.loop(), {{}, wire::kGatePort}, std::bind_front(&Gate::Serve, &gate_));
@@ -82,6 +89,8 @@ class Sidecar : public VerificationRunner {
         relay_port_(sockets.loop(), [this] { return ListenForClients(); }),
         dns_port_(sockets.loop(), [this] { return ListenForQueries(); }),
         inbound_port_(sockets.loop(), [this] { return ListenForGateway(); }) {}
+
+  void BeforeExit(io::Callback exit) { workspace_.BeforeExit(std::move(exit)); }
 
  private:
   Result<io::ListenerPtr> ListenForClients() {
@@ -115,6 +124,7 @@ class Sidecar : public VerificationRunner {
     }
     report.checks = checks;
     relay_.SetLimit(instructions.relay_limit);
+    freezer_.Follow(instructions);
     return PublishTools(instructions.tools).and_then([&] { return PublishTrust(instructions.authorities); });
   }
 
@@ -125,12 +135,22 @@ class Sidecar : public VerificationRunner {
   void Release() override {
     relay_.Open();
     inbound_.Open();
-    gate_.Open();
+    freezer_.Set(Freezer::Why::kBreach, false);
+    was_released_ = true;
+    OpenGateIfDue();
   }
+
+  void OpenGateIfDue() {
+    if (was_released_ && (!options_.await_restore || Workspace::WasRestored())) gate_.Open();
+  }
+
+  void OnTestCompleted() override { freezer_.OnTestCompleted(); }
 
   void CutOff(const std::string& why) override {
     relay_.CutOff(why);
     inbound_.CutOff();
+    freezer_.OnCutOff();
+    was_released_ = false;
   }
 
   void Save(const SavedState& state) override {
@@ -154,7 +174,10 @@ class Sidecar : public VerificationRunner {
   PodAssignment assignment_;
   StandIns stand_ins_;
   NameServer name_server_;
+  Freezer freezer_;
+  Workspace workspace_;
   Inbound inbound_;
+  bool was_released_ = false;
   PersistentListener gate_port_, relay_port_, dns_port_, inbound_port_;
 };
 
@@ -168,7 +191,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
   const auto assigned = PodAssignment::ReadState(options.first_sequence);
   if (!assigned) return Fail(assigned.error());
   // After a restart it is there already, and the workload may have filled the disk.
-  if (auto installed = saved->released_start.empty() ? InstallSelf() : Result<>(); !installed) return installed;
+  if (auto installed = saved->released_start.empty() ? InstallPrograms() : Result<>(); !installed) return installed;
   GuardReport report{.pod_uid = options.pod_uid,
                      .instance = RandomHex(8),
                      .version = Version(),
@@ -178,9 +201,9 @@ Result<> RunSidecar(const SidecarOptions& options) {
 
   io::RaiseDescriptorLimit();
   io::Loop loop;
-  loop.OnTermination([&loop] { loop.Stop(); });
   io::SocketReserve sockets(loop, kReservedTcpSockets, {wire::kFirstProbePort, wire::kProbePorts});
   Sidecar sidecar(sockets, options, *supervisor, report, *saved, *assigned);
+  loop.OnTermination([&] { sidecar.BeforeExit([&loop] { loop.Stop(); }); });
   loop.Run();
   return {};
 }

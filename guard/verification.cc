@@ -154,6 +154,7 @@ void Verification::SendReport(Instant now) {
   report_.held_ms = report_.released ? 0 : Between(started_, now).count();
   if (report_.local_error.empty()) report_.local_error = instructions_error_;
   actions_.Send(wire::Report{report_});
+  if (report_.local_error.empty()) actions_.OnTestCompleted();
   // A released guard does not wait for a decision, so a slow operator does not slow the tests.
   if (report_.released) return Rest(now);
   phase_ = Phase::kAwaitingDecision;

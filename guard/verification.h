@@ -25,6 +25,8 @@ class Verification {
     // It may bring the report's checks up to date.
     virtual Result<> Follow(const wire::Instructions& instructions, GuardReport& report) = 0;
     virtual std::vector<CheckResult> RunChecks(const CheckNames& required) = 0;
+    // With a supervisor, and with every probe sent. It takes no operator.
+    virtual void OnTestCompleted() {}
     virtual void Release() = 0;
     virtual void CutOff(const std::string& why) = 0;
     virtual void Save(const SavedState& state) = 0;

@@ -21,7 +21,8 @@ int main(int argc, char** argv) try {
   app.add_option("--namespace", settings.ns, "The namespace of the operator's pods, lease and keys")->required();
   app.add_option("--guard-image", settings.guard_image, "The guard's image")->required();
   app.add_option("--supervisor-image", settings.supervisor_image, "The supervisor's image")->required();
-  app.add_option("--image-pull-policy", settings.image_pull_policy, "For those two images")
+  app.add_option("--store-image", settings.store_image, "The store's image; without it there is no store");
+  app.add_option("--image-pull-policy", settings.image_pull_policy, "For those images")
       ->check(CLI::IsMember({"Always", "IfNotPresent", "Never"}));
   app.add_option("--default-runtime-class", settings.default_runtime_class,
                  "For templates that name none; empty for the node's own");
@@ -35,7 +36,7 @@ int main(int argc, char** argv) try {
   app.add_option("--root-key-generation", settings.key_generation, "Raising it rotates the root key")
       ->check(CLI::PositiveNumber);
   std::string values_file;
-  app.add_option("--values", values_file, "A JSON file with the chart's values for supervisors");
+  app.add_option("--values", values_file, "A JSON file with the chart's values for supervisors and the store");
   app.add_option("--kubeconfig", settings.kubeconfig, "Otherwise $KUBECONFIG, the pod's account, or ~/.kube/config");
   app.add_option("--webhook-port", settings.webhook_port, "Where to serve the webhook");
   app.add_option("--metrics-port", settings.metrics_port, "Where to serve /metrics, /healthz and /readyz");

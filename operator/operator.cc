@@ -29,6 +29,17 @@ constexpr Duration kDrainTime = 2s;  // the API server may call the webhook unti
   std::_Exit(1);
 }
 
+Result<RootKey> EnsureKeys(const kube::Client& client, const Settings& settings) {
+  Result<RootKey> key = EnsureRootKey(client, settings.ns, settings.key_generation);
+  if (!key) return key;
+  return ShareWithGateway(client, settings.ns, *key)
+      .and_then([&] { return EnsureStoreKey(client, settings.ns); })
+      .map([&key](const std::string& store_key) {
+        key->store_key = store_key;
+        return *key;
+      });
+}
+
 void Lead(const std::stop_token& stop, const kube::Client& client, const kube::Client& lease_client,
           const Settings& settings, Metrics& metrics) {
   const std::string identity = Cat(Environment("HOSTNAME"), "_", RandomHex(4));
@@ -42,9 +53,7 @@ void Lead(const std::stop_token& stop, const kube::Client& client, const kube::C
     if (act_until <= SteadyTime()) key = Fail("another leader may change it");
     if (manager || act_until <= SteadyTime()) continue;
     if (!key) {  // this may take a while, so the lease is renewed before anything else is done
-      key = EnsureRootKey(client, settings.ns, settings.key_generation).and_then([&](const RootKey& found) {
-        return ShareWithGateway(client, settings.ns, found).map([&found] { return found; });
-      });
+      key = EnsureKeys(client, settings);
       if (!key) log::Error("cannot lead", {{"error", key.error()}});
       if (!key || act_until - SteadyTime() < kube::LeaderElection::kRenewDeadline / 2) continue;
     }

@@ -16,12 +16,13 @@ struct Settings {
   std::string kubeconfig;
   std::string guard_image;
   std::string supervisor_image;
+  std::string store_image;  // empty for no store
   std::string image_pull_policy = "IfNotPresent";
   std::string default_runtime_class = "gvisor";
   std::string cluster_domain = "cluster.local";
   policy::Bounds bounds;  // with no boundaries
   int key_generation = 1;
-  std::shared_ptr<const Json> values;  // those of the chart's that shape supervisors
+  std::shared_ptr<const Json> values;  // those of the chart's that shape supervisors and the store
   std::string proxy_login;             // for the upstream proxy
   std::uint16_t webhook_port = 9443;
   std::uint16_t metrics_port = 8080;

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/kube/pause.h"
+#include "webhooks/evictions.h"
 #include "webhooks/validate.h"
 
 namespace proofbox {
@@ -16,6 +17,7 @@ constexpr std::size_t kReviewsAtOnce = 4;
 
 WebhookServer::WebhookServer(io::Loop& loop, const kube::Client& client, const Settings& settings, Metrics& metrics)
     : loop_(loop),
+      client_(client),
       settings_(settings),
       metrics_(metrics),
       surroundings_(client, settings.bounds),
@@ -40,6 +42,7 @@ void WebhookServer::KeepCertificate(const std::stop_token& stop) {
 void WebhookServer::Serve(const net::Certificate& certificate) {
   if (certificate.chain_pem == served_chain_) return;
   const auto validate = [this](const net::HttpRequest& request) {
+    if (request.path == "/evict") return webhooks::ReviewEviction(request, client_, WallTime());
     return webhooks::Validate(request, surroundings_,
                               [this](std::string_view kind, bool allowed) { metrics_.CountReview(kind, allowed); });
   };

@@ -24,6 +24,7 @@ class WebhookServer {
   void Serve(const net::Certificate& certificate);
 
   io::Loop& loop_;
+  const kube::Client& client_;
   const Settings& settings_;
   Metrics& metrics_;
   webhooks::Surroundings surroundings_;

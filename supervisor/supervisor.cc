@@ -62,6 +62,9 @@ void Supervisor::Instruct(const Json& configuration) {
       .required = policy::RequirementsOf(in_force.policy.tools, in_force.policy.verification).checks,
       .tools = Dump(ListAt(configuration, "spec.tools")),
       .relay_limit = in_force.settings.connections_per_pod * replicas + kSpareRelayedConnections};
+  const VerificationRules& verification = in_force.policy.verification;
+  if (verification.on_stale == OnStale::kFreeze) instructions.freeze_after_ms = verification.stale_after.count();
+  instructions.freeze_on_breach = verification.on_breach == OnBreach::kStop;
   if (!IsTrueAt(configuration, "nodeAccessWaived")) instructions.required.insert(check::kNodeAccess);
   tests_.Instruct(std::move(instructions), proxy_.Authorities());
 }

@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/simulation/")
 add_executable(proofbox-tests ${sources})
-target_link_libraries(proofbox-tests PRIVATE proofbox_operator proofbox_supervisor proofbox_guard proofbox_gateway proofbox_cli GTest::gmock)
+target_link_libraries(proofbox-tests PRIVATE proofbox_operator proofbox_supervisor proofbox_guard proofbox_gateway proofbox_store proofbox_cli GTest::gmock)
 set_source_files_properties(released/released_formats_test.cc PROPERTIES
                             COMPILE_DEFINITIONS RELEASED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/released")
 # Optimising the tests would take longer than running them.

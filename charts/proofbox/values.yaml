@@ -1,5 +1,5 @@
 image:
-  # Holds the images operator, supervisor, guard and gateway.
+  # Holds the images operator, supervisor, guard, gateway and store.
   repository: localhost/proofbox
   # Empty means the chart's appVersion.
   tag: ""
@@ -90,6 +90,33 @@ gateway:
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# Keeps saved workspaces: on a volume, or in a bucket if s3.url is set.
+store:
+  enabled: true
+  # The most that one workspace's files may hold.
+  maxWorkspaceSize: 10Gi
+  volume:
+    size: 20Gi
+    # Empty means the cluster's default.
+    storageClassName: ""
+  s3:
+    # Of the bucket itself, such as https://BUCKET.s3.REGION.amazonaws.com or https://minio.corp.example/BUCKET.
+    url: ""
+    # Each cluster needs its own, since it deletes the archives there that it does not know.
+    prefix: proofbox/
+    region: us-east-1
+    # A Secret in this release's namespace, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+    secret: ""
+    # PEM certificates to trust for the bucket, besides the public roots.
+    caBundle: ""
+  resources:
+    requests: {cpu: 50m, memory: 32Mi}
+    limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
   affinity: {}

@@ -41,6 +41,22 @@ std::string MendFor(const std::string& why) {
   return ValueOf(kMends, why);
 }
 
+Result<> CheckStore(const Kubectl& kubectl, const std::string& ns, Diagnosis& diagnosis) {
+  const auto found =
+      kubectl.Get({"deployments", "--all-namespaces", Cat("--selector=", label::kRole, "=", role::kStore)});
+  if (!found) return Fail(found.error());
+  const Json& items = ListAt(*found, "items");
+  if (!items.empty() && IntegerAt(items[0], "status.readyReplicas") > 0) return {};
+  diagnosis.Add(
+      false, "NoStore",
+      Cat("There is no store, so a suspension that would lose files is refused, no snapshot can be taken, and an "
+          "evicted pod's files are lost. ",
+          items.empty() ? "Set the chart's store.enabled."
+                        : Cat("It needs a default StorageClass, or the chart's store.s3. See: kubectl --namespace ", ns,
+                              " describe pods --selector ", label::kRole, "=", role::kStore)));
+  return {};
+}
+
 // The operator's Deployment says which defaults it has.
 Result<Installation> FindOperator(const Kubectl& kubectl, Diagnosis& diagnosis) {
   const auto found = kubectl.Get({"deployments", "--all-namespaces", "--selector=app.kubernetes.io/name=proofbox",
@@ -56,6 +72,8 @@ Result<Installation> FindOperator(const Kubectl& kubectl, Diagnosis& diagnosis) 
                   Cat("The operator is down, so no workload starts. See: kubectl --namespace ",
                       TextAt(deployment, "metadata.namespace"), " describe deployment proofbox-operator"));
   }
+  if (const auto checked = CheckStore(kubectl, TextAt(deployment, "metadata.namespace"), diagnosis); !checked)
+    return Fail(checked.error());
   Installation installation;
   std::string before;
   for (const std::string& argument : StringsAt(ListAt(deployment, "spec.template.spec.containers").at(0), "args")) {

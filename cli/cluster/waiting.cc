@@ -15,8 +15,9 @@ volatile std::sig_atomic_t interruption = 0;
 
 bool IsStuck(const Sandbox& sandbox) {
   const Conditions& conditions = sandbox.status.conditions;
-  return IsTrue(conditions, kFinished) || sandbox.suspended || HasReason(conditions, kReady, reason::kInvalidSpec) ||
-         HasReason(conditions, kReady, reason::kPoolNotFound) || HasReason(conditions, kReady, reason::kExceedsPolicy);
+  return IsTrue(conditions, kFinished) || sandbox.mode != OperatingMode::kRunning ||
+         HasReason(conditions, kReady, reason::kInvalidSpec) || HasReason(conditions, kReady, reason::kPoolNotFound) ||
+         HasReason(conditions, kReady, reason::kExceedsPolicy);
 }
 
 }  // namespace
@@ -54,13 +55,14 @@ Result<Sandbox> WaitFor(const Kubectl& kubectl, const std::string& name, Duratio
 Result<Sandbox> WaitUntilReady(const Kubectl& kubectl, const std::string& name, Duration timeout,
                                const Console& console) {
   const auto is_ready = [](const Sandbox& sandbox) {
-    return IsTrue(sandbox.status.conditions, kReady) && !sandbox.suspended;
+    return IsTrue(sandbox.status.conditions, kReady) && !sandbox.suspended();
   };
   auto sandbox =
       WaitFor(kubectl, name, timeout, console, [&](const Sandbox& each) { return is_ready(each) || IsStuck(each); });
   if (!sandbox || is_ready(*sandbox)) return sandbox;
   return Fail("Sandbox ", Quote(name), " will not become Ready. ",
-              sandbox->suspended ? "It is suspended." : StateOf(*sandbox, kReady));
+              sandbox->mode != OperatingMode::kRunning ? Cat("It is ", Lowercase(NameOf(sandbox->mode)), ".")
+                                                       : StateOf(*sandbox, kReady));
 }
 
 }  // namespace proofbox::cli

@@ -110,6 +110,15 @@ policy::Findings ReviewAgainstPolicy(const Json& sandbox, const Manifests& manif
   return policy != nullptr ? policy::ReviewAgainstPolicy(At(sandbox, "spec"), *provider, *policy) : policy::Findings();
 }
 
+policy::Findings ReviewSnapshot(const Json& object) {
+  policy::Findings findings;
+  const policy::Field spec = policy::Field(object, "", findings)["spec"];
+  policy::CheckShape(spec, "SandboxSnapshot");
+  if (spec["memory"].IsTrue())
+    spec["memory"].Reject(policy::rule::kInvalidValue, "a snapshot holds files, and no memory.");
+  return findings;
+}
+
 void CheckOne(const Manifest& manifest, const Manifests& all, const policy::Bounds& bounds, Printer& printer) {
   policy::Findings errors = CheckEnvelope(manifest.object());
   policy::JudgedPolicy judged;
@@ -119,6 +128,8 @@ void CheckOne(const Manifest& manifest, const Manifests& all, const policy::Boun
     judged.findings = policy::Review(*kind, manifest.object(), bounds);
     if (kind == Kind::kSandbox && judged.findings.empty())
       judged.findings = ReviewAgainstPolicy(manifest.object(), all);
+  } else if (TextAt(manifest.object(), "kind") == "SandboxSnapshot") {
+    judged.findings = ReviewSnapshot(manifest.object());
   }
   errors.insert(errors.end(), judged.findings.begin(), judged.findings.end());
   printer.Add(manifest, errors, true);

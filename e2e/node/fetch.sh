@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Downloads the cluster's programs into a cache that checkouts share. Runs on the host.
 
-conda_packages=(kubernetes-{server,node,client}"=1.34.3" kubernetes-helm=4.2.0 coredns=1.8.4 ruff=0.16.9)
+conda_packages=(kubernetes-{server,node,client}"=1.34.3" kubernetes-helm=4.2.0 coredns=1.8.4 ruff=0.16.9 seaweedfs=4.18)
 node_package=nodejs=24
 debian_packages=(
   {containerd,runc,containernetworking-plugins,busybox-static}/bookworm
@@ -72,7 +72,7 @@ END
 link_programs() {
   mkdir "$tools/bin"
   ln --symbolic --relative --target-directory "$tools/bin" \
-    "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff} \
+    "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff,weed} \
     "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{containerd,containerd-shim-runc-v2,ctr,runsc,etcd}} \
     "$tools"/debian/usr/{sbin/{nginx,fcgiwrap,squid,sshd},bin/{prometheus,promtool,docker-registry,tinyproxy}} \
     "$tools"/debian/usr/lib/postgresql/15/bin/postgres

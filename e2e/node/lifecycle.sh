@@ -62,7 +62,7 @@ cluster_status() {
 
 launch_node() {
   mkdir -p "$state"/{bin,log}
-  ln -s "$tools"/bin/{kubectl,helm,ctr,nginx,fcgiwrap,squid,sshd,postgres,tinyproxy,prometheus,promtool,docker-registry} "$state/bin"
+  ln -s "$tools"/bin/{kubectl,helm,ctr,nginx,fcgiwrap,squid,sshd,postgres,tinyproxy,prometheus,promtool,docker-registry,weed} "$state/bin"
   create_cgroups
   (
     join_cgroups

@@ -105,7 +105,13 @@ ApiKeyPtr Directory::OwnerOf(const std::string& sandbox_id) const {
 SandboxPtr Directory::FindSandbox(const std::string& id) const { return FindTagged(sandboxes, "id " + id); }
 
 bool Directory::IsPublic(const Sandbox& sandbox, std::uint16_t port) const {
-  const auto policy = policies.Find({sandbox.meta.key.ns, *sandbox.status.policy_name});
+  std::string name = *sandbox.status.policy_name;
+  if (name.empty()) {  // it is suspended, and the request may wake it
+    const Json pool_spec = ParseJson(*sandbox.status.pool_spec).value_or(Json());
+    name = pool_spec.is_null() ? sandbox.workload.PolicyName()
+                               : Workload{.policy_ref = TextAt(pool_spec, "policyRef.name")}.PolicyName();
+  }
+  const auto policy = policies.Find({sandbox.meta.key.ns, name});
   const Condition* accepted = policy && !policy->meta.deleting ? FindCondition(policy->conditions, kAccepted) : nullptr;
   if (accepted == nullptr || accepted->status != Truth::kTrue ||
       accepted->observed_generation != policy->meta.generation || policy->spec.find("publicPorts") == std::string::npos)

@@ -20,7 +20,8 @@ bool NeedsAPerson(const std::string& why) {
   constexpr std::array kReasons = {reason::kInvalidSpec,    reason::kExceedsPolicy,      reason::kPoolNotFound,
                                    reason::kPolicyNotFound, reason::kPolicyNotAccepted,  reason::kRuntimeClassNotFound,
                                    reason::kQuotaExceeded,  reason::kPodSecurityRefused, reason::kPodRefused,
-                                   reason::kPodTooOld,      reason::kSecretNotReadable,  reason::kSecretInvalid};
+                                   reason::kPodTooOld,      reason::kSecretNotReadable,  reason::kSecretInvalid,
+                                   reason::kSaveFailed,     reason::kFreezeFailed};
   return std::ranges::count(kReasons, why) > 0;
 }
 
@@ -44,10 +45,6 @@ Task<SandboxPtr> Change(Context& context, const ServedSandbox& sandbox, Json pat
   const Json changed = co_await context.api.Patch(kSandboxes, sandbox.meta.key, std::move(patch));
   if (changed.is_null()) throw SandboxNotFound(kNotFound, sandbox.id);
   co_return std::make_shared<ServedSandbox>(ReadServedSandbox(changed));
-}
-
-Task<SandboxPtr> SetShutdownTime(Context& context, const ServedSandbox& sandbox, TimePoint time) {
-  return Change(context, sandbox, {{"spec", {{"shutdownTime", FormatShutdownTime(time)}}}});
 }
 
 Task<> SetNetwork(Context& context, const ServedSandbox& sandbox, const Json& body) {
@@ -92,7 +89,9 @@ Task<SandboxPtr> AwaitCondition(Context& context, ObjectMeta seen, const char* t
     const bool is_current = condition != nullptr && condition->observed_generation >= seen.generation;
     if (is_current && condition->status == Truth::kTrue) co_return now;
     const Cause cause = is_current ? *condition->cause : Cause{"", "The operator has not answered."};
-    if (NeedsAPerson(cause.reason) || IsTrue(now->status.conditions, kFinished))
+    // A suspension is how a finished Sandbox gets another pod.
+    const bool has_ended = IsTrue(now->status.conditions, kFinished) && std::string_view(type) != kSuspended;
+    if (NeedsAPerson(cause.reason) || has_ended)
       throw Refusal(kWrongState, "the sandbox is not ", type, " (", cause.reason, "). ", cause.message);
     if (SteadyTime() >= deadline)
       throw Refusal(kTimedOut, "the sandbox is not ", type, " after ", FormatDuration(limit::kTimeToBeReady), ". ",

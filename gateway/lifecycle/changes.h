@@ -14,7 +14,6 @@ std::string FormatShutdownTime(TimePoint time);
 
 // A merge patch of this very Sandbox.
 Task<SandboxPtr> Change(Context& context, const ServedSandbox& sandbox, Json patch);
-Task<SandboxPtr> SetShutdownTime(Context& context, const ServedSandbox& sandbox, TimePoint time);
 
 // Replaces its rules and credentials, and returns once they are in force.
 Task<> SetNetwork(Context& context, const ServedSandbox& sandbox, const Json& body);

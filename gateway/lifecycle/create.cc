@@ -6,6 +6,8 @@
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/describe.h"
 #include "gateway/lifecycle/own_secrets.h"
+#include "gateway/lifecycle/pause.h"
+#include "gateway/lifecycle/snapshots.h"
 #include "gateway/limits.h"
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
@@ -22,6 +24,8 @@ struct Options {
   StringMap metadata, env;
   NetworkOptions network;
   std::optional<bool> allow_public_traffic;
+  bool auto_pause = false, auto_pause_memory = true, auto_resume = false;
+  std::string snapshot;
 };
 
 Options ReadOptions(const CreateRequest& request) {
@@ -32,12 +36,11 @@ Options ReadOptions(const CreateRequest& request) {
                   .metadata = body.TextMap("metadata"),
                   .env = body.TextMap("envVars"),
                   .network = ReadNetworkOptions(network, body.Flag("allow_internet_access")),
-                  .allow_public_traffic = network.Flag("allowPublicTraffic")};
-  body.Flag("secure");           // it always is
-  body.Flag("autoPauseMemory");  // which matters only with autoPause
-  if (body.Flag("autoPause") == true || body.Object("autoResume").Flag("enabled") == true)
-    throw Refusal(kUnsupported,
-                  "Proofbox does not support autoPause or autoResume. Let the sandbox be killed at its timeout.");
+                  .allow_public_traffic = network.Flag("allowPublicTraffic"),
+                  .auto_pause = body.Flag("autoPause").value_or(false),
+                  .auto_pause_memory = body.Flag("autoPauseMemory").value_or(true),
+                  .auto_resume = body.Object("autoResume").Flag("enabled").value_or(false)};
+  body.Flag("secure");  // it always is
   network.RefuseOthers();
   body.RefuseOthers();
   if (Dump(options.metadata).size() > limit::kMetadata)
@@ -86,11 +89,11 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
   const TimePoint end = WallTime() + std::max(options.timeout, limit::kTimeToBeReady);
   plan.sandbox["spec"] =
       WithoutNullMembers({{"poolRef", {{"name", options.pool}}},
-                          {"shutdownTime", FormatShutdownTime(end)},
                           {"shutdownPolicy", "Delete"},
                           {"egress", EgressFor(options.network, policy)},
                           {"env", plan.secrets.AddEnv(options.env)},
                           {"credentials", plan.secrets.AddCredentials(CredentialsFor(options.network, policy))}});
+  if (!options.snapshot.empty()) plan.sandbox["spec"]["snapshotRef"]["name"] = options.snapshot;
   // Its Secrets need its UID for their owner, so it waits for them.
   if (!plan.secrets.empty()) plan.sandbox["spec"]["operatingMode"] = "Suspended";
 
@@ -100,7 +103,10 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
                 {"startedAt", FormatMicroTime(WallTime())},
                 {"key", key.meta.key.name}});
   if (options.allow_public_traffic) notes["allowPublicTraffic"] = *options.allow_public_traffic;
+  if (options.auto_pause) notes.update({{"autoPause", true}, {"autoPauseMemory", options.auto_pause_memory}});
+  if (options.auto_resume) notes.update({{"autoResume", true}, {"timeout", options.timeout / 1s}});
   NoteNetwork(notes, options.network);
+  plan.sandbox["spec"].update(SpecForTimeout(notes, end, std::max(end, WallTime() + key.max_ttl)));
   plan.sandbox["metadata"]["labels"][label::kGateway] = key.owner_id;
   plan.sandbox["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
   return plan;
@@ -124,7 +130,7 @@ Task<SandboxPtr> BringUp(Context& context, const ApiKey& key, const Plan& plan, 
   const SandboxPtr watched = co_await AwaitWatched(context, created.meta, deadline);
   CheckQuota(context.directory, key, watched->first_version);
   ObjectMeta wanted = created.meta;
-  if (created.suspended) {
+  if (created.suspended()) {
     co_await plan.secrets.Create(context, created.meta);
     Json change;
     change["spec"]["operatingMode"] = "Running";
@@ -134,8 +140,8 @@ Task<SandboxPtr> BringUp(Context& context, const ApiKey& key, const Plan& plan, 
   const SandboxPtr ready = co_await AwaitCondition(context, wanted, kReady, deadline);
   // Its time starts now, which takes another write only after a slow start or for a short timeout.
   const TimePoint end = WallTime() + timeout;
-  if (std::chrono::abs(ready->shutdown_time.value_or(TimePoint()) - end) <= 1s) co_return ready;
-  co_return co_await SetShutdownTime(context, *ready, end);
+  if (std::chrono::abs(TimeoutOf(*ready).value_or(TimePoint()) - end) <= 1s) co_return ready;
+  co_return co_await SetTimeoutAt(context, key, *ready, end);
 }
 
 }  // namespace
@@ -157,7 +163,11 @@ Json PolicySpecOf(const Context& context, const ObjectKey& policy) {
 
 Task<SandboxPtr> CreateSandbox(Context& context, Call& call, const CreateRequest& request) {
   call.FinishEvenIfClientLeaves();
-  const Options options = ReadOptions(request);
+  Options options = ReadOptions(request);
+  if (!request.key->pools.contains(options.pool)) {
+    const std::optional<Snapshot> snapshot = co_await FindSnapshot(context, *request.key, options.pool);
+    if (snapshot) std::tie(options.snapshot, options.pool) = std::tie(snapshot->object.name, snapshot->pool);
+  }
   const Plan plan = MakePlan(context, call, request, options);
   if (!context.directory.sandboxes.Find(plan.name)) co_await CheckQuotaAhead(context, *request.key);
   const ServedSandbox created = co_await CreateOrFind(context, plan);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/http/query.h"
+#include "gateway/lifecycle/pause.h"
 #include "lib/base/percent.h"
 #include "lib/base/units.h"
 
@@ -23,6 +24,7 @@ std::string QuantityOf(const Json& container, const char* resource, const char* 
 }
 
 TimePoint EndOf(const Sandbox& sandbox) {
+  if (sandbox.freeze_time && !IsPaused(sandbox)) return *sandbox.freeze_time;
   // A boundary may end it sooner than it asked, which a status says only once it has caught up with the spec.
   const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
   const bool is_current = ready != nullptr && ready->observed_generation == sandbox.meta.generation;
@@ -91,21 +93,23 @@ Json NotesOf(const ServedSandbox& sandbox) {
 Json Describe(const ServedSandbox& sandbox) {
   const Json notes = NotesOf(sandbox);
   const std::string started = TextAt(notes, "startedAt");
-  return {{"sandboxID", sandbox.id},
-          {"templateID", *sandbox.pool_ref},
-          {"alias", *sandbox.pool_ref},
-          {"clientID", "proofbox"},
-          {"envdVersion", kEnvdVersion},
-          {"state", sandbox.suspended && sandbox.status.ready_at ? "paused" : "running"},
-          {"startedAt", ParseTime(started) ? started : FormatMicroTime(sandbox.meta.created)},
-          {"endAt", FormatTime(EndOf(sandbox))},
-          {"cpuCount", IntegerAt(notes, "cpuCount")},
-          {"memoryMB", IntegerAt(notes, "memoryMB")},
-          {"diskSizeMB", IntegerAt(notes, "diskSizeMB")},
-          {"metadata", StringMapAt(notes, "metadata")},
-          {"allowInternetAccess", At(notes, "allowInternetAccess")},
-          {"lifecycle", {{"onTimeout", "kill"}, {"autoResume", false}}},
-          {"network", {{"allowOut", StringsAt(notes, "allowOut")}, {"denyOut", StringsAt(notes, "denyOut")}}}};
+  return {
+      {"sandboxID", sandbox.id},
+      {"templateID", *sandbox.pool_ref},
+      {"alias", *sandbox.pool_ref},
+      {"clientID", "proofbox"},
+      {"envdVersion", kEnvdVersion},
+      {"state", IsPaused(sandbox) ? "paused" : "running"},
+      {"startedAt", ParseTime(started) ? started : FormatMicroTime(sandbox.meta.created)},
+      {"endAt", FormatTime(EndOf(sandbox))},
+      {"cpuCount", IntegerAt(notes, "cpuCount")},
+      {"memoryMB", IntegerAt(notes, "memoryMB")},
+      {"diskSizeMB", IntegerAt(notes, "diskSizeMB")},
+      {"metadata", StringMapAt(notes, "metadata")},
+      {"allowInternetAccess", At(notes, "allowInternetAccess")},
+      {"lifecycle",
+       {{"onTimeout", IsTrueAt(notes, "autoPause") ? "pause" : "kill"}, {"autoResume", IsTrueAt(notes, "autoResume")}}},
+      {"network", {{"allowOut", StringsAt(notes, "allowOut")}, {"denyOut", StringsAt(notes, "denyOut")}}}};
 }
 
 Json DescribeForClient(const Context& context, const ServedSandbox& sandbox) {

@@ -7,6 +7,9 @@
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/create.h"
 #include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/pause.h"
+#include "gateway/lifecycle/snapshots.h"
+#include "gateway/limits.h"
 #include "gateway/sandbox/runner.h"
 #include "lib/base/log.h"
 #include "lib/base/percent.h"
@@ -26,8 +29,14 @@ struct Request {
   Task<SandboxPtr> GetSandbox() const { return GetOwnedSandbox(context, key, name); }
 };
 
+constexpr Duration kDefaultTimeout = 5min;
+
+net::Headers NextTokenHeader(const std::string& token) {
+  return token.empty() ? net::Headers() : net::Headers{{"X-Next-Token", token}};
+}
+
 Task<> Create(const Request& in) {
-  const CreateRequest request{in.key, in.body, in.is_v2 ? 5min : 15s, in.call.Header("idempotency-key")};
+  const CreateRequest request{in.key, in.body, in.is_v2 ? kDefaultTimeout : 15s, in.call.Header("idempotency-key")};
   const SandboxPtr sandbox = co_await CreateSandbox(in.context, in.call, request);
   in.call.RespondJson(201, DescribeForClient(in.context, *sandbox));
 }
@@ -43,9 +52,7 @@ Task<> List(const Request& in) {
   const std::string selector = Cat(label::kGateway, "=", in.key->owner_id);
   Json all = co_await in.context.api.List(kSandboxes, in.key->meta.key.ns, selector, DescribeUnlessGone);
   const auto [page, next_token] = SelectPage(std::move(all), query, in.is_v2);
-  net::Headers headers;
-  if (!next_token.empty()) headers.push_back({"X-Next-Token", next_token});
-  in.call.RespondJson(200, page, std::move(headers));
+  in.call.RespondJson(200, page, NextTokenHeader(next_token));
 }
 
 Task<> Show(const Request& in) {
@@ -72,7 +79,9 @@ Task<> SetTimeout(const Request& in) {
   if (!timeout) throw Refusal(kInvalid, "timeout is required");
   const SandboxPtr sandbox = co_await in.GetSandbox();
   CheckLifetime(*in.key, AgeOf(*sandbox) + *timeout);
-  co_await SetShutdownTime(in.context, *sandbox, WallTime() + *timeout);
+  if (IsPaused(*sandbox))
+    throw Refusal(kWrongState, "the sandbox is paused. `connect` resumes it, and takes a timeout.");
+  co_await SetTimeoutAt(in.context, *in.key, *sandbox, WallTime() + *timeout);
   in.call.Respond(204);
 }
 
@@ -83,11 +92,57 @@ Task<> Connect(const Request& in) {
   if (body.Flag("memory") == false) throw Refusal(kUnsupported, "Proofbox does not support onResume: reboot");
   body.RefuseOthers();
   SandboxPtr sandbox = co_await in.GetSandbox();
-  if (sandbox->suspended) throw Refusal(kWrongState, "the sandbox is suspended, and the gateway cannot resume it");
-  const TimePoint end = WallTime() + std::min(timeout, in.key->max_ttl - AgeOf(*sandbox));
-  if (sandbox->shutdown_time && end > *sandbox->shutdown_time)
-    sandbox = co_await SetShutdownTime(in.context, *sandbox, end);
-  in.call.RespondJson(200, DescribeForClient(in.context, *sandbox));
+  const bool resumes = IsPaused(*sandbox);
+  const TimePoint end = std::min(WallTime() + timeout, EndOfLife(*in.key, *sandbox));
+  if (resumes) {
+    in.call.FinishEvenIfClientLeaves();
+    sandbox = co_await Resume(in.context, *in.key, *sandbox, timeout > 0s ? timeout : kDefaultTimeout);
+  } else if (end > TimeoutOf(*sandbox).value_or(end)) {
+    sandbox = co_await SetTimeoutAt(in.context, *in.key, *sandbox, end);
+  }
+  // Another client may be resuming it.
+  if (sandbox->status.state != SandboxState::kRunning ? !IsTrue(sandbox->status.conditions, kFinished)
+                                                      : sandbox->status.awaits_restore())
+    sandbox = co_await AwaitCondition(in.context, sandbox->meta, kReady, SteadyTime() + limit::kTimeToBeReady);
+  in.call.RespondJson(resumes ? 201 : 200, DescribeForClient(in.context, *sandbox));
+}
+
+Task<> PauseSandbox(const Request& in) {
+  Fields body(in.body);
+  const bool keep_processes = body.Flag("memory").value_or(true);
+  body.RefuseOthers();
+  in.call.FinishEvenIfClientLeaves();
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  co_await Pause(in.context, *in.key, *sandbox, keep_processes);
+  in.call.Respond(204);
+}
+
+Task<> ForkSandbox(const Request& in) {
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  const Json results = co_await Fork(in.context, in.call, in.key, sandbox, in.body);
+  in.call.RespondJson(201, results);
+}
+
+Task<> TakeSnapshot(const Request& in) {
+  in.call.FinishEvenIfClientLeaves();
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  const Json snapshot = co_await CreateSnapshot(in.context, *in.key, *sandbox, in.body);
+  in.call.RespondJson(201, snapshot);
+}
+
+Task<> ShowSnapshots(const Request& in) {
+  std::string next_token;
+  const Json page = co_await ListSnapshots(in.context, *in.key, ParseQuery(in.call.query()), next_token);
+  in.call.RespondJson(200, page, NextTokenHeader(next_token));
+}
+
+Task<> DeleteSnapshot(const Request& in) {
+  if (in.key->pools.contains(in.name))
+    throw Refusal(kUnsupported, "Proofbox does not support deleting templates. A template is a SandboxPool.");
+  const std::optional<Snapshot> snapshot = co_await FindSnapshot(in.context, *in.key, in.name);
+  if (!snapshot) throw Refusal(kNotFound, "snapshot ", Quote(in.name), " was not found");
+  co_await in.context.api.Delete(kSandboxSnapshots, snapshot->object);
+  in.call.Respond(204);
 }
 
 Task<> ReplaceNetwork(const Request& in) {
@@ -153,6 +208,12 @@ constexpr auto kRoutes = std::to_array<Route>({{"POST", "/sandboxes", Create},
                                                {"GET", "/sandboxes/*", Show},
                                                {"DELETE", "/sandboxes/*", Kill},
                                                {"POST", "/sandboxes/*/connect", Connect},
+                                               {"POST", "/sandboxes/*/resume", Connect},
+                                               {"POST", "/sandboxes/*/pause", PauseSandbox},
+                                               {"POST", "/sandboxes/*/fork", ForkSandbox},
+                                               {"POST", "/sandboxes/*/snapshots", TakeSnapshot},
+                                               {"GET", "/snapshots", ShowSnapshots},
+                                               {"DELETE", "/templates/*", DeleteSnapshot},
                                                {"POST", "/sandboxes/*/timeout", SetTimeout},
                                                {"PUT", "/sandboxes/*/network", ReplaceNetwork},
                                                {"GET", "/sandboxes/*/metrics", ShowMetrics},
@@ -168,13 +229,12 @@ bool Matches(std::string_view pattern, std::string_view path, std::string& name)
 
 Refusal RefuseByName(const Call& call) {
   const auto parts = Split(call.path(), '/');
-  for (const std::string_view feature : {"pause", "resume", "fork", "snapshots", "volumes", "secrets"}) {
+  for (const std::string_view feature : {"volumes", "secrets"}) {
     if (std::ranges::count(parts, feature) > 0) return Refusal(kUnsupported, "Proofbox does not support ", feature);
   }
   if (std::ranges::count(parts, "templates") > 0)
-    return Refusal(
-        kUnsupported,
-        "Proofbox does not support building, tagging or deleting templates or snapshots. A template is a SandboxPool.");
+    return Refusal(kUnsupported,
+                   "Proofbox does not support building or tagging templates. A template is a SandboxPool.");
   return Refusal(kUnsupported, "Proofbox does not support ", Quote(Cat(call.request().method, " ", call.path())));
 }
 

@@ -5,6 +5,7 @@
 #include "gateway/access.h"
 #include "gateway/lifecycle/create.h"
 #include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/pause.h"
 #include "gateway/limits.h"
 #include "gateway/mcp/denials.h"
 #include "gateway/sandbox/transfers.h"
@@ -25,7 +26,8 @@ Task<SandboxPtr> GetSandbox(ToolCall& in) {
 }
 
 Task<SandboxPtr> EnterSandbox(ToolCall& in) {
-  const SandboxPtr sandbox = co_await GetSandbox(in);
+  SandboxPtr sandbox = co_await GetSandbox(in);
+  sandbox = co_await WakeIfAsleep(in.context, sandbox);
   AdmitInto(in.context, in.call, sandbox,
             [&directory = in.context.directory, id = sandbox->id] { return directory.OwnerOf(id) != nullptr; });
   co_return sandbox;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/access.h"
+#include "gateway/lifecycle/pause.h"
 #include "gateway/sandbox/guard_link.h"
 #include "gateway/sandbox/preview_headers.h"
 #include "lib/base/crypto.h"
@@ -38,7 +39,7 @@ void RedirectWithCookie(Call& call, const std::string& token, const std::string&
 }
 
 // Null if it has answered the call itself.
-SandboxPtr AdmitWithoutToken(Context& context, Call& call, const PortAddress& address) {
+Task<SandboxPtr> AdmitWithoutToken(Context& context, Call& call, const PortAddress& address) {
   const auto [link_token, target] = SplitOffLinkToken(call);
   const std::string cookie = IsFromAnotherOrigin(call.request()) ? "" : PreviewCookieOf(call.request());
   const std::string token = !address.is_in_host ? "" : link_token.empty() ? cookie : link_token;
@@ -59,17 +60,19 @@ SandboxPtr AdmitWithoutToken(Context& context, Call& call, const PortAddress& ad
   call.ChargeTo(address.id);
   if (!link_token.empty() && HasLink(*sandbox, address.port, token)) {
     RedirectWithCookie(call, token, target);
-    return nullptr;
+    co_return nullptr;
   }
+  sandbox = co_await WakeIfAsleep(context, sandbox);
   AdmitInto(context, call, sandbox, is_granted);
-  return sandbox;
+  co_return sandbox;
 }
 
 Task<SandboxPtr> Admit(Context& context, Call& call, const PortAddress& address) {
   auto uid = context.tokens.Check(TokenUse::kTraffic, address.id, call.Header("e2b-traffic-access-token"));
   if (!uid) uid = context.tokens.Check(TokenUse::kCommands, address.id, call.Header("x-access-token"));
-  if (!uid) co_return AdmitWithoutToken(context, call, address);
-  const SandboxPtr sandbox = co_await FindForToken(context, call, address.id, *uid);
+  if (!uid) co_return co_await AdmitWithoutToken(context, call, address);
+  SandboxPtr sandbox = co_await FindForToken(context, call, address.id, *uid);
+  sandbox = co_await WakeIfAsleep(context, sandbox);
   AdmitInto(context, call, sandbox, [&context, id = address.id] { return context.directory.OwnerOf(id) != nullptr; });
   co_return sandbox;
 }

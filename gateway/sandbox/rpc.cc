@@ -4,6 +4,7 @@
 
 #include "gateway/access.h"
 #include "gateway/http/query.h"
+#include "gateway/lifecycle/pause.h"
 #include "gateway/sandbox/transfers.h"
 #include "lib/base/crypto.h"
 
@@ -48,7 +49,8 @@ Task<> ServeCommandsPort(Context& context, Call& call, std::string id) {
   if (method != nullptr) UseConnect(call, method->stream != nullptr);
   const StringMap query = ParseQuery(call.query());
   const bool is_transfer = call.path() == "/files";
-  const SandboxPtr sandbox = co_await Authenticate(context, call, id, is_transfer && query.contains("signature"));
+  SandboxPtr sandbox = co_await Authenticate(context, call, id, is_transfer && query.contains("signature"));
+  if (call.path() != "/health") sandbox = co_await WakeIfAsleep(context, sandbox);
   const auto has_key = [&context, sandbox] { return context.directory.OwnerOf(sandbox->id) != nullptr; };
   try {
     AdmitInto(context, call, sandbox, has_key);

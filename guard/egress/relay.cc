@@ -45,6 +45,7 @@ Result<Relay::Ports> PortsIn(const Result<std::string>& head) {
 }  // namespace
 
 void Relay::Serve(const io::StreamPtr& client, const std::string& target) {
+  ++connections_ever_;
   auto share = io::DescriptorsAreShort() ? nullptr : quota_.Take("relayed", limit_);
   if (share) {
     client->Hold(std::move(share));

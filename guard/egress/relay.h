@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lib/io/quota.h"
-#include "lib/io/stream.h"
+#include "lib/io/traffic.h"
 #include "lib/wire/guard_messages.h"
 #include "lib/wire/refusal.h"
 
@@ -39,6 +39,7 @@ class Relay {
 
   // Ends every connection, and refuses new ones until it is opened again.
   void CutOff(const std::string& why);
+  std::uint64_t MeasureTraffic() const { return io::MeasureTraffic(clients_, connections_ever_); }
 
  private:
   using Opened = std::function<void(const tl::expected<io::StreamPtr, wire::Refusal>&)>;
@@ -52,6 +53,7 @@ class Relay {
   const std::string pod_, key_;
   std::string preamble_;
   int closings_ = 0;
+  std::uint64_t connections_ever_ = 0;
   std::optional<wire::Refusal> refusal_ = wire::Refusal{wire::kUnavailable, "the sandbox is being verified again"};
   std::list<std::weak_ptr<io::Stream>> clients_;
   io::Quota quota_;

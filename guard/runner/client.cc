@@ -100,6 +100,17 @@ class Client : public std::enable_shared_from_this<Client> {
 
   void Handle(const protocol::List& /*request*/) { Reply(processes_.List()); }
 
+  void Handle(const protocol::Freeze& freeze) {
+    if (!freeze.stop) processes_.container().Thaw();
+    Reply(protocol::Frozen{freeze.stop ? processes_.container().Freeze() : 0});
+  }
+
+  void Handle(const protocol::AskActivity& /*request*/) {
+    protocol::Activity activity = processes_.container().Measure();
+    activity.has_commands |= !processes_.List().running.empty();
+    Reply(activity);
+  }
+
   void Handle(const auto& /*other*/) { End("that is not a request that this runner knows"); }
 
   void Follow(const std::function<Result<ProcessPtr>()>& find) {

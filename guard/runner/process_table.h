@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "guard/runner/container.h"
 #include "guard/runner/process.h"
 
 namespace proofbox::guard {
@@ -23,6 +24,7 @@ class ProcessTable {
   Result<ProcessPtr> TakeForAttach(int pid);
   Result<ProcessPtr> FindRunning(int pid) const;
   wire::runner::Processes List() const;
+  Container& container() { return container_; }
 
  private:
   struct Running {
@@ -36,6 +38,7 @@ class ProcessTable {
   io::Loop& loop_;
   const Launcher launcher_;
   io::DescriptorWatch child_signals_;
+  Container container_;
   std::map<int, Running> running_;
   std::deque<ProcessPtr> ended_;
   ProcessPtr started_once_;  // never forgotten, or it could be started again

@@ -40,8 +40,10 @@ using Conditions = std::vector<Condition>;
 inline constexpr const char* kAccepted = "Accepted";
 inline constexpr const char* kContained = "Contained";
 inline constexpr const char* kFinished = "Finished";
+inline constexpr const char* kFrozen = "Frozen";
 inline constexpr const char* kInForce = "InForce";
 inline constexpr const char* kReady = "Ready";
+inline constexpr const char* kSaved = "Saved";
 inline constexpr const char* kSuspended = "Suspended";
 
 const Condition* FindCondition(const Conditions& conditions, std::string_view type);

@@ -29,6 +29,7 @@ inline constexpr const char* kEnv = "env";
 namespace role {
 inline constexpr const char* kOperator = "operator";
 inline constexpr const char* kSandbox = "sandbox";
+inline constexpr const char* kStore = "store";
 inline constexpr const char* kSupervisor = "supervisor";
 }  // namespace role
 
@@ -37,9 +38,11 @@ inline constexpr const char* kHowToExcludeSandboxes =
     "Add to its podSelector.matchExpressions: {key: proofbox.dev/role, operator: NotIn, values: [sandbox]}";
 
 namespace annotation {
+inline constexpr const char* kBackupRecord = "proofbox.dev/backup-record";  // on Sandboxes and snapshots
 inline constexpr const char* kClaims = "proofbox.dev/volume-claims";
 inline constexpr const char* kEdition = "proofbox.dev/edition";
-inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";  // absent for `proofbox/1`
+inline constexpr const char* kEvictionAskedAt = "proofbox.dev/eviction-asked-at";
+inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";  // absent for `proofbox/1`; 3 can save
 inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";

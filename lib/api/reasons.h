@@ -5,11 +5,15 @@ namespace proofbox::reason {
 
 // All is well.
 inline constexpr const char* kApplied = "Applied";
+inline constexpr const char* kContainedThroughout = "ContainedThroughout";
+inline constexpr const char* kFrozen = "Frozen";
 inline constexpr const char* kLeastPrivilege = "LeastPrivilege";
 inline constexpr const char* kNotFinished = "NotFinished";
+inline constexpr const char* kNotFrozen = "NotFrozen";
 inline constexpr const char* kNotSuspended = "NotSuspended";
 inline constexpr const char* kPoolFull = "PoolFull";
 inline constexpr const char* kRunning = "Running";
+inline constexpr const char* kSaved = "Saved";
 inline constexpr const char* kSupervisorReady = "SupervisorReady";
 inline constexpr const char* kSuspended = "Suspended";
 inline constexpr const char* kVerified = "Verified";
@@ -17,11 +21,15 @@ inline constexpr const char* kVerified = "Verified";
 // On its way.
 inline constexpr const char* kApplying = "Applying";
 inline constexpr const char* kFilling = "Filling";
+inline constexpr const char* kFreezing = "Freezing";
 inline constexpr const char* kNoPod = "NoPod";
 inline constexpr const char* kReplacing = "Replacing";
+inline constexpr const char* kRestoring = "Restoring";
+inline constexpr const char* kSaving = "Saving";
 inline constexpr const char* kStarting = "Starting";
 inline constexpr const char* kSupervisorNotReady = "SupervisorNotReady";
 inline constexpr const char* kSuspending = "Suspending";
+inline constexpr const char* kThawing = "Thawing";
 inline constexpr const char* kVerifying = "Verifying";
 
 // The object, or one that it names.
@@ -36,14 +44,17 @@ inline constexpr const char* kPolicyNotFound = "PolicyNotFound";
 inline constexpr const char* kPoolNotFound = "PoolNotFound";
 inline constexpr const char* kVolumeNotInPool = "VolumeNotInPool";
 inline constexpr const char* kRuntimeClassNotFound = "RuntimeClassNotFound";
+inline constexpr const char* kSandboxNotFound = "SandboxNotFound";
 inline constexpr const char* kSecretInvalid = "SecretInvalid";
 inline constexpr const char* kSecretNotFound = "SecretNotFound";
 inline constexpr const char* kSecretNotReadable = "SecretNotReadable";
+inline constexpr const char* kSnapshotNotReady = "SnapshotNotReady";
 inline constexpr const char* kServiceNameTaken = "ServiceNameTaken";
 
 // Containment.
 inline constexpr const char* kBreached = "Breached";
 inline constexpr const char* kCheckFailed = "CheckFailed";
+inline constexpr const char* kContainmentLapsed = "ContainmentLapsed";
 inline constexpr const char* kEvidenceStale = "EvidenceStale";
 inline constexpr const char* kEvidenceVoid = "EvidenceVoid";
 inline constexpr const char* kIsolationNotAllowed = "IsolationNotAllowed";
@@ -64,6 +75,13 @@ inline constexpr const char* kPodRefused = "PodRefused";
 inline constexpr const char* kPodSecurityRefused = "PodSecurityRefused";
 inline constexpr const char* kQuotaExceeded = "QuotaExceeded";
 inline constexpr const char* kUnschedulable = "Unschedulable";
+
+// Its files and processes.
+inline constexpr const char* kFilesLost = "FilesLost";
+inline constexpr const char* kFreezeFailed = "FreezeFailed";
+inline constexpr const char* kNothingToSave = "NothingToSave";
+inline constexpr const char* kRestoreFailed = "RestoreFailed";
+inline constexpr const char* kSaveFailed = "SaveFailed";
 
 // The workload.
 inline constexpr const char* kCommandFailed = "CommandFailed";

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/api/labels.h"
 #include "lib/base/units.h"
 
 namespace proofbox {
@@ -37,45 +38,70 @@ Json OrNull(const auto& value) { return value.empty() ? Json() : Json(value); }
 
 }  // namespace
 
+SandboxStatus ReadSandboxStatus(const Json& object) {
+  const Json &status = At(object, "status"), &evidence = At(status, "evidence"), &pool_spec = At(status, "poolSpec");
+  const Conditions conditions = ReadConditions(object);
+  const std::string released_at = TextAt(status, "releasedAt");
+  const auto state = FromName<SandboxState>(TextAt(status, "state"));
+  // A version that stored no state kept no such record either.
+  const Truth unrecorded = state || released_at.empty() ? Truth::kTrue : Truth::kUnknown;
+  return {.state = state ? *state : StateFromConditions(conditions, !released_at.empty()),
+          .breached_generation =
+              IntegerAt(state ? status : At(object, "metadata"), state ? "breachedGeneration" : "generation"),
+          .conditions = conditions,
+          .pod_name = TextAt(status, "podName"),
+          .pod_uid = TextAt(status, "podUID"),
+          .pod_ips = StringsAt(status, "podIPs"),
+          .node_name = TextAt(status, "nodeName"),
+          .policy_name = TextAt(status, "policyName"),
+          .launch = FromName<Launch>(TextAt(status, "launch")),
+          .released_at = released_at,
+          .ready_at = ParseTime(TextAt(status, "readyAt")),
+          .expires_at = ParseTime(TextAt(status, "expiresAt")),
+          .evidence = evidence.is_null() ? std::nullopt : std::optional(KeptEvidence(ReadEvidence(evidence))),
+          .exit_code = At(status, "exitCode").is_null() ? std::nullopt : std::optional(CountAt(status, "exitCode")),
+          .command_pod_uid = TextAt(status, "commandPodUID"),
+          .volume_claims = StringMapAt(status, "volumeClaims"),
+          .service_fqdn = TextAt(status, "serviceFQDN"),
+          .pod_replacements = CountAt(status, "podReplacements"),
+          .restarts = ReadStoredRestarts(status),
+          .contained_throughout = FromName<Truth>(TextAt(status, "containedThroughout")).value_or(unrecorded),
+          .frozen_at = ParseTime(TextAt(status, "frozenAt")),
+          .workspace = ReadSavedWorkspace(At(status, "workspace")),
+          .workspace_pod_uid = TextAt(status, "workspacePodUID"),
+          .pool_spec = pool_spec.is_null() ? "" : Dump(pool_spec)};
+}
+
 Sandbox ReadSandbox(const Json& object) {
-  const Json& status = At(object, "status");
-  const Json& evidence = At(status, "evidence");
-  const std::string replacement = TextAt(object, "spec.podReplacementPolicy");
+  const Json& spec = At(object, "spec");
+  const std::string replacement = TextAt(spec, "podReplacementPolicy");
   return {.meta = ReadMeta(object),
-          .pool_ref = TextAt(object, "spec.poolRef.name"),
-          .workload = ReadWorkload(object, !At(object, "spec.command").is_null()),
-          .own = ReadOwnSettings(At(object, "spec")),
-          .service = IsTrueAt(object, "spec.service"),
-          .suspended = TextAt(object, "spec.operatingMode") == "Suspended",
+          .pool_ref = TextAt(spec, "poolRef.name"),
+          .workload = ReadWorkload(object, !At(spec, "command").is_null()),
+          .own = ReadOwnSettings(spec),
+          .service = IsTrueAt(spec, "service"),
+          .mode = FromName<OperatingMode>(TextAt(spec, "operatingMode")).value_or(OperatingMode::kRunning),
+          .snapshot_ref = TextAt(spec, "snapshotRef.name"),
+          .discards_workspace = TextAt(spec, "workspacePolicy") == "Discard",
+          .idle_timeout = ParseDuration(TextAt(spec, "idleTimeout")),
+          .suspend_after_frozen = ParseDuration(TextAt(spec, "suspendAfterFrozen")),
+          .freeze_time = ParseTime(TextAt(spec, "freezeTime")),
           .recreate = replacement.empty() ? std::nullopt : std::optional(replacement == "Recreate"),
-          .ttl = ParseDuration(TextAt(object, "spec.ttl")),
-          .ttl_after_finished = ParseDuration(TextAt(object, "spec.ttlAfterFinished")),
-          .shutdown_time = ParseTime(TextAt(object, "spec.shutdownTime")),
-          .delete_on_expiry = TextAt(object, "spec.shutdownPolicy") == "Delete",
-          .status = {
-              .conditions = ReadConditions(object),
-              .pod_name = TextAt(status, "podName"),
-              .pod_uid = TextAt(status, "podUID"),
-              .pod_ips = StringsAt(status, "podIPs"),
-              .node_name = TextAt(status, "nodeName"),
-              .policy_name = TextAt(status, "policyName"),
-              .launch = FromName<Launch>(TextAt(status, "launch")),
-              .released_at = TextAt(status, "releasedAt"),
-              .ready_at = ParseTime(TextAt(status, "readyAt")),
-              .expires_at = ParseTime(TextAt(status, "expiresAt")),
-              .evidence = evidence.is_null() ? std::nullopt : std::optional(KeptEvidence(ReadEvidence(evidence))),
-              .exit_code = At(status, "exitCode").is_null() ? std::nullopt : std::optional(CountAt(status, "exitCode")),
-              .command_pod_uid = TextAt(status, "commandPodUID"),
-              .volume_claims = StringMapAt(status, "volumeClaims"),
-              .service_fqdn = TextAt(status, "serviceFQDN"),
-              .pod_replacements = CountAt(status, "podReplacements"),
-              .restarts = ReadStoredRestarts(status)}};
+          .ttl = ParseDuration(TextAt(spec, "ttl")),
+          .ttl_after_finished = ParseDuration(TextAt(spec, "ttlAfterFinished")),
+          .shutdown_time = ParseTime(TextAt(spec, "shutdownTime")),
+          .delete_on_expiry = TextAt(spec, "shutdownPolicy") == "Delete",
+          .backup_record = ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kBackupRecord),
+          .status = ReadSandboxStatus(object)};
 }
 
 SandboxPool ReadSandboxPool(const Json& object) {
+  Json spec = WithoutNullMembers(At(object, "spec"));
+  if (spec.is_object()) spec.erase("replicas");
   return {.meta = ReadMeta(object),
           .replicas = CountAt(object, "spec.replicas"),
           .workload = ReadWorkload(object, true),
+          .spec = Dump(spec),
           .status = {.conditions = ReadConditions(object),
                      .replicas = CountAt(object, "status.replicas"),
                      .ready_replicas = CountAt(object, "status.readyReplicas"),
@@ -95,24 +121,33 @@ TimePoint FirstPossibleTraffic(const Sandbox& sandbox, TimePoint pod_released) {
 }
 
 Json ToJson(const SandboxStatus& status) {
-  Json members = {{"conditions", ToJson(status.conditions)},
-                  {"podName", OrNull(status.pod_name)},
-                  {"podUID", OrNull(status.pod_uid)},
-                  {"exitCode", status.exit_code ? Json(*status.exit_code) : Json()},
-                  {"commandPodUID", OrNull(status.command_pod_uid)},
-                  {"volumeClaims", OrNull(status.volume_claims)},
-                  {"serviceFQDN", OrNull(status.service_fqdn)},
-                  {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
-                  {"restarts", status.restarts.count > 0 ? Json(status.restarts.count) : Json()},
-                  {"lastRestart", CauseOrNull(*status.restarts.last)},
-                  {"podIPs", OrNull(status.pod_ips)},
-                  {"nodeName", OrNull(*status.node_name)},
-                  {"policyName", OrNull(*status.policy_name)},
-                  {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
-                  {"releasedAt", OrNull(status.released_at)},
-                  {"readyAt", TimeOrNull(status.ready_at)},
-                  {"expiresAt", TimeOrNull(status.expires_at)},
-                  {"evidence", status.evidence ? ToJson(status.evidence->Open()) : Json()}};
+  const bool has_run = status.ready_at || !status.released_at.empty() || status.contained_throughout != Truth::kTrue;
+  Json members = {
+      {"state", NameOf(status.state)},
+      {"breachedGeneration", status.state == SandboxState::kBreached ? Json(status.breached_generation) : Json()},
+      {"conditions", ToJson(status.conditions)},
+      {"containedThroughout", has_run ? Json(NameOf(status.contained_throughout)) : Json()},
+      {"frozenAt", TimeOrNull(status.frozen_at)},
+      {"workspace", ToJson(status.workspace)},
+      {"workspacePodUID", OrNull(status.workspace_pod_uid)},
+      {"poolSpec", status.pool_spec.empty() ? Json() : Json::parse(*status.pool_spec)},
+      {"podName", OrNull(status.pod_name)},
+      {"podUID", OrNull(status.pod_uid)},
+      {"exitCode", status.exit_code ? Json(*status.exit_code) : Json()},
+      {"commandPodUID", OrNull(status.command_pod_uid)},
+      {"volumeClaims", OrNull(status.volume_claims)},
+      {"serviceFQDN", OrNull(status.service_fqdn)},
+      {"podReplacements", status.pod_replacements > 0 ? Json(status.pod_replacements) : Json()},
+      {"restarts", status.restarts.count > 0 ? Json(status.restarts.count) : Json()},
+      {"lastRestart", CauseOrNull(*status.restarts.last)},
+      {"podIPs", OrNull(status.pod_ips)},
+      {"nodeName", OrNull(*status.node_name)},
+      {"policyName", OrNull(*status.policy_name)},
+      {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
+      {"releasedAt", OrNull(status.released_at)},
+      {"readyAt", TimeOrNull(status.ready_at)},
+      {"expiresAt", TimeOrNull(status.expires_at)},
+      {"evidence", status.evidence ? ToJson(status.evidence->Open()) : Json()}};
   std::erase_if(members.get_ref<Json::object_t&>(), [](const auto& member) { return member.second.is_null(); });
   return members;
 }

@@ -9,6 +9,8 @@
 #include "lib/api/kept_evidence.h"
 #include "lib/api/own_settings.h"
 #include "lib/api/runner.h"
+#include "lib/api/sandbox_state.h"
+#include "lib/api/workspace.h"
 #include "lib/base/object_meta.h"
 #include "lib/base/shared_text.h"
 
@@ -47,6 +49,8 @@ struct Restarts {
 };
 
 struct SandboxStatus {
+  SandboxState state{};
+  std::int64_t breached_generation = 0;  // only a later edit resumes it
   Conditions conditions;
   std::string pod_name, pod_uid;
   std::vector<std::string> pod_ips;
@@ -63,7 +67,14 @@ struct SandboxStatus {
   std::string service_fqdn;
   int pod_replacements = 0;
   Restarts restarts;
+  Truth contained_throughout = Truth::kTrue;  // the worst of its pods' verdicts since their release
+  std::optional<TimePoint> frozen_at;
+  std::optional<SavedWorkspace> workspace;
+  std::string workspace_pod_uid;  // the pod that has those files, or later ones
+  SharedText pool_spec;           // JSON: what its pool was when it first got a pod
 
+  // Whether its pod has yet to get the saved workspace. Nothing may be saved from it, or run in it, until then.
+  bool awaits_restore() const { return workspace && !workspace->archive.empty() && workspace_pod_uid != pod_uid; }
   bool operator==(const SandboxStatus&) const = default;
 };
 
@@ -74,14 +85,21 @@ struct Sandbox {
   Workload workload;   // when there is no pool_ref
   OwnSettingsPtr own;  // null for a plain one
   bool service = false;
-  bool suspended = false;
+  OperatingMode mode{};
+  SharedText snapshot_ref;
+  bool discards_workspace = false;
+  std::optional<Duration> idle_timeout, suspend_after_frozen;
+  std::optional<TimePoint> freeze_time;
   std::optional<bool> recreate;
   std::optional<Duration> ttl, ttl_after_finished;
   std::optional<TimePoint> shutdown_time;
   bool delete_on_expiry = false;
   SharedText refusal;
+  SharedText backup_record;
+  bool has_foreign_record = false;  // left for the caller, like `refusal`
   SandboxStatus status;
 
+  bool suspended() const { return mode == OperatingMode::kSuspended; }
   bool has_command() const { return own && !own->command.empty(); }
 };
 
@@ -99,6 +117,7 @@ struct SandboxPool {
   ObjectMeta meta;
   int replicas = 0;
   Workload workload;
+  SharedText spec;  // JSON of the workload's fields
   std::string refusal;
   PoolStatus status;
 };
@@ -111,6 +130,7 @@ struct SandboxPolicy {
 
 // These accept any JSON, and leave `refusal` for the caller.
 Sandbox ReadSandbox(const Json& object);
+SandboxStatus ReadSandboxStatus(const Json& object);
 SandboxPool ReadSandboxPool(const Json& object);
 SandboxPolicy ReadSandboxPolicy(const Json& object);
 

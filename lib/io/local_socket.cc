@@ -4,8 +4,6 @@
 
 #include <boost/asio/local/stream_protocol.hpp>
 
-#include "lib/base/system.h"
-
 namespace proofbox::io {
 namespace {
 
@@ -66,6 +64,13 @@ Result<StreamPtr> DialLocally(Loop& loop, const std::string& name) {
   if (connect(socket.native_handle(), remote.data(), remote.size()) != 0)
     return Fail("cannot connect to @", name, ": ", LastSystemError());
   return AsStream(loop, std::move(socket));
+}
+
+Result<std::pair<StreamPtr, Descriptor>> OpenSocketPair(Loop& loop) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return Fail("cannot open a socket: ", LastSystemError());
+  return std::pair(AsStream(loop, {loop.context(), Local(), ends[0]}), Descriptor(ends[1]));
 }
 
 }  // namespace proofbox::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/base/system.h"
 #include "lib/io/listener.h"
 
 // Unix sockets in the abstract namespace, which a pod's containers share. A name has at most 24 bytes, so that a
@@ -10,5 +11,8 @@ Result<ListenerPtr> ListenLocally(Loop& loop, const std::string& name, std::func
 
 // It never waits: a listener that is too busy is an error too.
 Result<StreamPtr> DialLocally(Loop& loop, const std::string& name);
+
+// A connection whose other end is for a child process.
+Result<std::pair<StreamPtr, Descriptor>> OpenSocketPair(Loop& loop);
 
 }  // namespace proofbox::io

@@ -9,6 +9,7 @@ inline constexpr kube::Resource kSandboxes{kApiVersion, "Sandbox", "sandboxes"};
 inline constexpr kube::Resource kSandboxPools{kApiVersion, "SandboxPool", "sandboxpools"};
 inline constexpr kube::Resource kSandboxPolicies{kApiVersion, "SandboxPolicy", "sandboxpolicies"};
 inline constexpr kube::Resource kSandboxBoundaries{kApiVersion, "SandboxBoundary", "sandboxboundaries"};
+inline constexpr kube::Resource kSandboxSnapshots{kApiVersion, "SandboxSnapshot", "sandboxsnapshots"};
 inline constexpr kube::Resource kSandboxApiKeys{kApiVersion, "SandboxAPIKey", "sandboxapikeys"};
 
 }  // namespace proofbox

@@ -22,16 +22,31 @@ void CheckSandboxSource(const Field& spec) {
 }
 
 void CheckLifetime(const Field& spec, const Bounds& bounds) {
-  const Field time = spec["shutdownTime"];
-  if (time.present() && !ParseTime(time.Text())) {
-    time.Reject(rule::kInvalidValue, R"(must be a time, such as "2030-01-02T15:04:05Z".)");
+  for (const Field& time : {spec["shutdownTime"], spec["freezeTime"]}) {
+    if (time.present() && !ParseTime(time.Text()))
+      time.Reject(rule::kInvalidValue, R"(must be a time, such as "2030-01-02T15:04:05Z".)");
   }
-  if (const Field after = spec["ttlAfterFinished"]; ParseDuration(after.Text()) != 0s) ReadDuration(after);
+  for (const Field& after : {spec["ttlAfterFinished"], spec["suspendAfterFrozen"]}) {
+    if (ParseDuration(after.Text()) != 0s) ReadDuration(after);
+  }
   const auto ttl = ReadDuration(spec["ttl"]);
   if (const Boundary* limit = bounds.OnTtl(); limit != nullptr && ttl > limit->max_ttl) {
     spec["ttl"].Reject(rule::kExceedsBoundary, "exceeds SandboxBoundary ", Quote(limit->name), ": set ",
                        FormatDuration(limit->max_ttl.value_or(0s)), " or less.");
   }
+}
+
+void CheckPausing(const Field& spec) {
+  const Field idle = spec["idleTimeout"], mode = spec["operatingMode"];
+  if (ReadDuration(idle) && spec["service"].IsTrue())
+    idle.Reject(rule::kInvalidValue,
+                "traffic to a Service does not pass the guard, so it would count as idle. Remove one.");
+  if (!spec["podTemplate"].present() || ReadRunnerSettings(spec.value(), spec["command"].present()).enabled) return;
+  const char* const why = "it takes a runner, which sees and stops the processes. Give the Sandbox `runner: {}`.";
+  for (const Field& field : {idle, spec["freezeTime"]}) {
+    if (field.present()) field.Reject(rule::kInvalidValue, why);
+  }
+  if (mode.Text() == NameOf(OperatingMode::kFrozen)) mode.Reject(rule::kInvalidValue, why);
 }
 
 void CheckPoolTemplate(const Field& pod_spec) {
@@ -92,6 +107,7 @@ Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
   const Field pod_template = spec["podTemplate"];
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
   if (kind == Kind::kSandbox) CheckOwnSettings(spec, bounds);
+  if (kind == Kind::kSandbox) CheckPausing(spec);
   CheckRunner(spec);
   CheckHardening(pod_template["spec"]);
   CheckTemplate(pod_template, spec["volumeClaimTemplates"]);

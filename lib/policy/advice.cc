@@ -103,11 +103,13 @@ Findings AdviseOnSandbox(const Json& sandbox, const Json& before) {
   const auto is_suspended = [](const Json& object) { return TextAt(object, "spec.operatingMode") == "Suspended"; };
   const auto is_claim = [](const Json& volume) { return volume.contains("persistentVolumeClaim"); };
   if (!before.is_object() || is_suspended(before) || !is_suspended(sandbox) ||
-      !At(before, "status.volumeClaims").empty() || !At(sandbox, "spec.volumeClaimTemplates").empty() ||
+      TextAt(sandbox, "spec.workspacePolicy") != "Discard" || !At(before, "status.volumeClaims").empty() ||
+      !At(sandbox, "spec.volumeClaimTemplates").empty() ||
       std::ranges::any_of(ListAt(sandbox, "spec.podTemplate.spec.volumes"), is_claim)) {
     return {};
   }
-  return {{rule::kFilesLost, "spec.operatingMode", "this Sandbox has no volume claim, so its files go with its pod."}};
+  return {{rule::kFilesLost, "spec.operatingMode",
+           "this Sandbox has no volume claim and discards its workspace, so its files go with its pod."}};
 }
 
 }  // namespace proofbox::policy

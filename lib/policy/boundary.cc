@@ -95,6 +95,9 @@ class Comparison {
       Exceeds(field["interval"], "it tests only every ", FormatDuration(policy_.verification.interval), ". Set ",
               FormatDuration(*boundary_.max_interval), " or less.");
     }
+    if (boundary_.stop_on_breach && policy_.verification.on_stale != OnStale::kFreeze) {
+      Exceeds(field["onStale"], "it leaves a pod running that cannot be tested. Use Freeze.");
+    }
     if (boundary_.stop_on_breach && policy_.verification.on_breach != OnBreach::kStop) {
       Exceeds(field["onBreach"], "it leaves a breached pod running. Use Stop.");
     }

@@ -89,6 +89,11 @@ void AddVerification(const VerificationRules& rules, const VerificationRules& ot
   }
   if (rules.interval > other.interval) add(Cat(FormatDuration(rules.interval), " between tests"));
   if (rules.on_breach > other.on_breach) add("running on after a breach");
+  if (rules.on_stale > other.on_stale) add("running on without a test");
+  // A longer interval brings a longer default with it, and has been reported.
+  if (rules.stale_after > std::max(other.stale_after, 3 * rules.interval))
+    add(Cat(FormatDuration(rules.stale_after), " without a test"));
+  if (rules.save_timeout > other.save_timeout) add(Cat(FormatDuration(rules.save_timeout), " to save after a breach"));
 }
 
 }  // namespace

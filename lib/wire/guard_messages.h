@@ -14,10 +14,12 @@ namespace proofbox::wire {
 struct Instructions {
   static constexpr const char* kType = "instructions";
   std::int64_t interval_ms = 10'000;
-  CheckNames required;             // beyond those of every pod
-  std::string tools = "[]";        // JSON
-  std::string authorities;         // PEM, for the workload to trust
-  std::size_t relay_limit = 1024;  // how many connections the workload may have open
+  CheckNames required;               // beyond those of every pod
+  std::string tools = "[]";          // JSON
+  std::string authorities;           // PEM, for the workload to trust
+  std::size_t relay_limit = 1024;    // how many connections the workload may have open
+  std::int64_t freeze_after_ms = 0;  // without a test; 0 for never
+  bool freeze_on_breach = false;
 
   bool operator==(const Instructions&) const = default;
 };

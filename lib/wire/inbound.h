@@ -12,7 +12,7 @@ namespace proofbox::wire {
 
 inline constexpr std::uint16_t kInboundPort = 17072;
 inline constexpr std::string_view kInboundGreeting = "proofbox-inbound/1 ";
-inline constexpr std::string_view kRunnerTarget = "runner";  // any other is a port of the pod's loopback
+inline constexpr std::string_view kRunnerTarget = "runner";  // a number is a port of loopback; see workspace.h too
 inline constexpr std::string_view kInboundAccepted = "ok";
 inline constexpr std::size_t kLongestInboundLine = 512;
 

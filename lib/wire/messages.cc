@@ -29,7 +29,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, report, arrivals, outside)
 
 namespace wire {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities, relay_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Instructions, interval_ms, required, tools, authorities, relay_limit,
+                                                freeze_after_ms, freeze_on_breach)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BeginTest, pod_uid, workload_started, leaks, cut_off)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Decision, release, why, stored_leaks)

@@ -6,6 +6,9 @@ namespace proofbox::wire::runner {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TerminalSize, rows, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Start, command, env, folder, terminal, takes_input, timeout_ms, once)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Freeze, stop)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frozen, still_running)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Activity, has_commands, processes_ever)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attach, pid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileCall, operation, path, destination, depth, detached)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feed, pid)

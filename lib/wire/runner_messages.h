@@ -105,7 +105,29 @@ struct Reset {
   static constexpr const char* kType = "reset";
 };
 
+// Stops every other process of the container, or lets those go on that it stopped. The answer is Frozen.
+struct Freeze {
+  static constexpr const char* kType = "freeze";
+  bool stop = false;
+};
+
+// The answer is Activity.
+struct AskActivity {
+  static constexpr const char* kType = "ask-activity";
+};
+
 // From the runner.
+
+struct Frozen {
+  static constexpr const char* kType = "frozen";
+  int still_running = 0;
+};
+
+struct Activity {
+  static constexpr const char* kType = "activity";
+  bool has_commands = false;        // of the runner's, or from `kubectl exec`
+  std::int64_t processes_ever = 0;  // changes whenever the container has started one
+};
 
 // First on every connection.
 struct Hello {
@@ -168,7 +190,8 @@ struct Unknown {
 };
 
 using Message = std::variant<Unknown, Start, Attach, FileCall, Input, CloseInput, Signal, Resize, List, Hello, Started,
-                             Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync, Reset>;
+                             Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync, Reset,
+                             Freeze, Frozen, AskActivity, Activity>;
 
 std::string EncodeFrame(const Message& message);
 

@@ -17,7 +17,7 @@ Assigner::Assigner(const Context& context, kube::WorkQueue& sandboxes, kube::Wor
 SecretReader::SecretsPtr Assigner::SecretsOf(const Sandbox& sandbox) {
   static const auto kNone = std::make_shared<const SandboxSecrets>();
   // So a Sandbox can be made suspended, and then be given Secrets that it owns, without ever missing them.
-  const bool is_idle = sandbox.suspended && sandbox.status.pod_name.empty();
+  const bool is_idle = sandbox.suspended() && sandbox.status.pod_name.empty();
   if (sandbox.own && !is_idle && sandbox.refusal.empty() && !IsTrue(sandbox.status.conditions, kFinished))
     return secrets_.Of(sandbox);
   secrets_.Forget(sandbox.meta.key);

@@ -1,6 +1,7 @@
 #include "operator/control/context.h"
 
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "lib/api/reasons.h"
 #include "lib/kube/resources.h"
@@ -10,13 +11,16 @@ namespace {
 
 // These come and go in ordinary work, and an event for each would cost more writes than the work itself.
 bool IsRoutine(const std::string& why) {
-  constexpr std::array kRoutine = {
-      reason::kFilling,   reason::kPoolFull,   reason::kNoPod,   reason::kStarting, reason::kSupervisorNotReady,
-      reason::kVerifying, reason::kSuspending, reason::kApplying};
+  constexpr std::array kRoutine = {reason::kFilling,    reason::kPoolFull,           reason::kNoPod,
+                                   reason::kStarting,   reason::kSupervisorNotReady, reason::kVerifying,
+                                   reason::kSuspending, reason::kApplying,           reason::kFreezing,
+                                   reason::kThawing,    reason::kRestoring,          reason::kSaving};
   return std::ranges::count(kRoutine, why) > 0;
 }
 
 }  // namespace
+
+void RunOnNewThread(std::function<void()> work) { std::thread(std::move(work)).detach(); }
 
 kube::ApiResult<> Remember(kube::Store& store, const kube::ApiResult<Json>& reply) {
   if (!reply) return tl::unexpected(reply.error());
@@ -35,10 +39,17 @@ kube::ApiResult<> Context::Delete(const kube::Resource& resource, const ObjectMe
 kube::ApiResult<> Context::DeletePods(const std::vector<PodPtr>& pods) const {
   for (const PodPtr& pod : pods) {
     const bool breached = pod->verdict && pod->verdict->breach;
-    auto deleted = Delete(kube::kPods, pod->meta, breached ? std::optional(kGraceAfterBreach) : std::nullopt);
+    auto deleted = Delete(kube::kPods, pod->meta, breached ? std::optional(kShortestGrace) : std::nullopt);
     if (!deleted) return deleted;
   }
   return {};
+}
+
+kube::ApiResult<> Context::Edit(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen,
+                                Json patch) const {
+  patch["metadata"]["resourceVersion"] = Cat(seen.version);
+  const auto written = Remember(store, client.Patch(resource, seen.key, patch));
+  return !written && written.error().not_found() ? kube::ApiResult<>() : written;
 }
 
 kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen,
@@ -50,8 +61,12 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
   if (is != nullptr && !IsRoutine(is->cause->reason) && (was == nullptr || was->cause->reason != is->cause->reason)) {
     const bool warning = is->status != Truth::kTrue && is->cause->reason != reason::kPodSucceeded &&
                          is->cause->reason != reason::kCommandSucceeded && is->cause->reason != reason::kExpired &&
-                         is->cause->reason != reason::kSuspended;
+                         is->cause->reason != reason::kSuspended && is->cause->reason != reason::kFrozen;
     events.Record({resource, seen, warning, is->cause->reason, is->cause->message});
+  }
+  for (const char* why : {reason::kSaveFailed, reason::kFilesLost}) {
+    if (HasReason(after, kSaved, why) && !HasReason(before, kSaved, why))
+      events.Record({resource, seen, true, why, FindCondition(after, kSaved)->cause->message});
   }
   return {};
 }

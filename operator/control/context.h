@@ -3,13 +3,16 @@
 #include "lib/base/crypto.h"
 #include "lib/kube/controller.h"
 #include "lib/kube/events.h"
+#include "operator/control/perform_errand.h"
 #include "operator/metrics.h"
 #include "operator/plan/pod_facts.h"
 
 namespace proofbox {
 
 // With none, the pod's object would go before its processes have.
-inline constexpr std::chrono::seconds kGraceAfterBreach(1);
+inline constexpr std::chrono::seconds kShortestGrace(1);
+
+void RunOnNewThread(std::function<void()> work);
 
 // What every controller works with. Each write is recorded in the cache, so the next plan starts from it.
 struct Context {
@@ -23,6 +26,8 @@ struct Context {
   std::function<void(LinkId link, const wire::RowAnswer& answer)> answer_row;
   std::function<std::optional<Connections>(const Pod& pod)> node_control;
   std::function<void(LinkId link, const wire::Assignment& assignment)> assign;
+  std::function<ErrandOutcome(const ErrandJob& job, const std::stop_token& stop)> perform_errand;
+  std::function<void(std::function<void()> work)> run_in_background = RunOnNewThread;
   std::function<TimePoint()> now = WallTime;
   std::function<Instant()> steady_now = SteadyTime;
   std::function<std::string()> unique = [] { return RandomHex(16); };
@@ -43,6 +48,9 @@ struct Context {
   kube::ApiResult<> Delete(const kube::Resource& resource, const ObjectMeta& seen,
                            std::optional<std::chrono::seconds> grace = {}) const;
   kube::ApiResult<> DeletePods(const std::vector<PodPtr>& pods) const;
+
+  // A merge patch, only if the object is still as it was seen. Being gone is no error.
+  kube::ApiResult<> Edit(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen, Json patch) const;
 
   // Writes a status, and an event if Ready has changed to something that the user should hear of.
   kube::ApiResult<> WriteStatus(const kube::Resource& resource, kube::Store& store, const ObjectMeta& seen, Json status,

@@ -3,6 +3,7 @@
 #include "lib/kube/resources.h"
 #include "operator/control/policy_controller.h"
 #include "operator/control/pool_controller.h"
+#include "operator/control/snapshot_controller.h"
 #include "operator/model/names.h"
 #include "operator/model/pod_state.h"
 
@@ -40,6 +41,7 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
     : key_(key),
       cluster_(key, settings.bounds),
       events_(client, "proofbox-operator"),
+      store_(client, settings, key.store_key),
       context_{client,
                cluster_,
                settings,
@@ -49,9 +51,10 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
                [this](const ObjectKey& policy) { return links_.Trouble(policy); },
                [this](LinkId link, const wire::RowAnswer& answer) { links_.Send(link, answer); },
                [this](const Pod& pod) { return node_controls_.Get(pod.node, pod.host_ip); },
-               [this](LinkId link, const wire::Assignment& assignment) { links_.Send(link, assignment); }},
+               [this](LinkId link, const wire::Assignment& assignment) { links_.Send(link, assignment); },
+               [this](const ErrandJob& job, const std::stop_token& stop) { return PerformErrand(store_, job, stop); }},
       assigner_(context_, sandbox_queue_, secret_queue_),
-      sandboxes_(context_, assigner_),
+      sandboxes_(context_, assigner_, errands_, sandbox_queue_),
       verifier_(context_),
       node_controls_(std::bind_front(&SupervisorLinks::TryToConnect, &links_),
                      [this](const std::string& node) { VerifyAgain(cluster_.pods.Tagged(tag::OnNode(node))); }),
@@ -67,6 +70,7 @@ Controllers::Controllers(const kube::Client& client, const Settings& settings, c
                    }}) {
   Subscribe();
   SubscribeVerdicts();
+  SubscribeWorkspaces();
 }
 
 void Controllers::OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message) {
@@ -118,6 +122,30 @@ void Controllers::SubscribeVerdicts() {
     if (after != nullptr && (before == nullptr || before->facts.boot_id != after->facts.boot_id))
       VerifyAgain(cluster_.pods.Tagged(tag::OnNode(after->meta.key.name)));
   });
+}
+
+void Controllers::SubscribeWorkspaces() {
+  const auto note_dropped = [this](const auto* before, const auto* after) {
+    if (before != nullptr && before->status.workspace &&
+        (after == nullptr || after->status.workspace != before->status.workspace))
+      archives_.NoteDropped(before->status.workspace->archive);
+  };
+  cluster_.sandboxes.Subscribe(note_dropped);
+  cluster_.snapshots.Subscribe(note_dropped);
+  OnAnyChange<Sandbox>(cluster_.sandboxes, [this](const Sandbox& sandbox) {
+    for (const auto& snapshot : cluster_.snapshots.Tagged(tag::Awaits(sandbox.meta.key)))
+      snapshot_queue_.Add(snapshot->meta.key);
+  });
+  OnAnyChange<SandboxSnapshot>(cluster_.snapshots, [this](const SandboxSnapshot& snapshot) {
+    snapshot_queue_.Add(snapshot.meta.key);
+    for (const auto& sandbox : cluster_.sandboxes.Tagged(tag::In(snapshot.meta.key.ns))) {
+      if (sandbox->snapshot_ref == snapshot.meta.key.name) sandbox_queue_.Add(sandbox->meta.key);
+    }
+  });
+}
+
+void Controllers::SweepArchives(const std::stop_token& stop) {
+  archives_.Sweep([&](const wire::StoreRequest& request) { return store_.Call(request, stop); });
 }
 
 void Controllers::VerifyAgain(const std::vector<PodPtr>& pods) {
@@ -239,7 +267,7 @@ void Controllers::WakeWaiting(const std::string& tag) {
   for (const auto& sandbox : cluster_.sandboxes.Tagged(tag)) sandbox_queue_.Add(sandbox->meta.key);
 }
 
-std::array<Controllers::Job, 5> Controllers::Jobs() {
+std::array<Controllers::Job, 6> Controllers::Jobs() {
   const auto reconcile_policy = [this](const ObjectKey& key) {
     const auto trouble = links_.Trouble(key);
     auto outcome = ReconcilePolicy(context_, links_, key);
@@ -252,6 +280,8 @@ std::array<Controllers::Job, 5> Controllers::Jobs() {
        {"pool", pool_queue_, 2, [this](const ObjectKey& key) { return ReconcilePool(context_, key); },
         Urgency::kGivesWayToClaims},
        {"verdict", verdict_queue_, 4, [this](const ObjectKey& key) { return verifier_.Reconcile(key); }},
+       {"snapshot", snapshot_queue_, 2,
+        [this](const ObjectKey& key) { return ReconcileSnapshot(context_, errands_, snapshot_queue_, key); }},
        {"policy", policy_queue_, 2, reconcile_policy},
        {"secret", secret_queue_, 2, [this](const ObjectKey& key) { return assigner_.secrets().Refresh(key.name); }}}};
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "operator/control/archive_sweeper.h"
 #include "operator/control/node_controls.h"
 #include "operator/control/sandbox_controller.h"
 #include "operator/control/supervisor_links.h"
@@ -24,11 +25,12 @@ class Controllers {
   Controllers(const kube::Client& client, const Settings& settings, const RootKey& key, Metrics& metrics);
 
   // For when the caches have synced.
-  std::array<Job, 5> Jobs();
+  std::array<Job, 6> Jobs();
 
   void OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message);
   // Sets the gauges that no one controller knows.
   void Sample();
+  void SweepArchives(const std::stop_token& stop);
 
   Context& context() { return context_; }
   Assignments& assignments() { return assigner_.assignments(); }
@@ -42,6 +44,7 @@ class Controllers {
   void OnDemand(const ObjectKey& policy);
   void OnRow(LinkId link, const ObjectKey& policy, const wire::PodRow& row);
   void SubscribeVerdicts();
+  void SubscribeWorkspaces();
   void VerifyAgain(const std::vector<PodPtr>& pods);
   void JudgeAgain(const std::string& tag);
   void WakeWaiting(const std::string& tag);
@@ -49,8 +52,11 @@ class Controllers {
   const RootKey key_;
   Cluster cluster_;
   kube::EventRecorder events_;
-  kube::WorkQueue sandbox_queue_, pool_queue_, policy_queue_, verdict_queue_, secret_queue_;
+  kube::WorkQueue sandbox_queue_, pool_queue_, policy_queue_, verdict_queue_, secret_queue_, snapshot_queue_;
+  StoreClient store_;
   Context context_;
+  Errands errands_{context_};
+  ArchiveSweeper archives_{context_, errands_};
   Assigner assigner_;
   SandboxController sandboxes_;
   Verifier verifier_;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Duration kLongestWaitForForeignKinds = 10s;
 constexpr Duration kSamplePeriod = 5s;
-constexpr Duration kSweepPeriod = 10s;
+constexpr Duration kSweepPeriod = 10s, kArchiveSweepPeriod = 3s;
 constexpr Duration kLull = 100ms, kLongestGivingWay = 1s;
 
 }  // namespace
@@ -80,6 +80,12 @@ void Manager::RunControllers(const std::stop_token& stop) {
   }
   const std::jthread sweeper([&context](const std::stop_token& stopped) {
     for (OrphanFinder orphans(context); kube::Pause(stopped, kSweepPeriod);) orphans.Sweep();
+  });
+  // Its first call makes the store.
+  const std::jthread archive_sweeper([this](const std::stop_token& stopped) {
+    do {
+      controllers_.SweepArchives(stopped);
+    } while (kube::Pause(stopped, kArchiveSweepPeriod));
   });
   do {
     controllers_.Sample();

@@ -39,7 +39,12 @@ void OrphanFinder::Consider(const kube::Resource& resource, const ObjectMeta& ob
 void OrphanFinder::Sweep() {
   Cluster& cluster = context_.cluster;
   earlier_ = std::exchange(found_, {});
-  for (const PodPtr& pod : cluster.pods.All()) Consider(kube::kPods, pod->meta, pod->owner);
+  for (const PodPtr& pod : cluster.pods.All()) {
+    Consider(kube::kPods, pod->meta, pod->owner);
+    // A copy from a backup has no owner and none of the files, and would hold the volume claims.
+    if (pod->has_foreign_verdict && pod->owner.uid.empty() && !pod->workload_started && !pod->meta.deleting)
+      std::ignore = context_.Delete(kube::kPods, pod->meta, kShortestGrace);
+  }
   for (const kube::Cache<Part>* parts : {&cluster.claims, &cluster.sandbox_services, &cluster.endpoint_slices}) {
     for (const auto& part : parts->All())
       Consider(parts->resource(), part->meta, {part->owner_kind, part->owner_name, part->owner_uid});

@@ -7,7 +7,8 @@
 namespace proofbox {
 
 // The garbage collector misses a delete if the name is taken again while its watch is broken, and what the old object
-// owned then stays for good. This makes it look again. It deletes nothing, so a stale cache can cost no volume.
+// owned then stays for good. This makes it look again. It deletes only pods that a backup brought back, so a stale
+// cache can cost no volume.
 class OrphanFinder {
  public:
   explicit OrphanFinder(const Context& context) : context_(context) {}

@@ -55,7 +55,8 @@ kube::ApiResult<> EnsureClaims(const Context& context, const Pod& pod, const Res
     kube::ApiResult<> done;
     if (!stored && !pod.released()) {
       if (blueprint && blueprint->revision == pod.revision) done = CreateClaim(context, *blueprint, volume, key, owner);
-    } else if (sandbox != nullptr && (!stored || stored->owner_uid == pod.meta.uid)) {
+    } else if (sandbox != nullptr && (!stored || stored->owner_uid == pod.meta.uid || stored->owner_uid.empty())) {
+      // One with no owner has come back from a backup.
       const Json patch = {{"metadata", {{"ownerReferences", Json::array({owner})}}}};
       done = Remember(context.cluster.claims.store(), context.client.Patch(kube::kVolumeClaims, key, patch));
       if (!done && done.error().not_found() && pod.released()) {
@@ -73,6 +74,10 @@ kube::ApiResult<> EnsureService(const Context& context, const Sandbox& sandbox, 
   kube::Cache<Part>& cache = context.cluster.sandbox_services;
   const ObjectKey key{sandbox.meta.key.ns, ServiceNameOf(sandbox.meta.key.name)};
   const auto stored = cache.Find(key);
+  if (stored && stored->owner_uid.empty() && sandbox.service) {  // it has come back from a backup
+    const Json owners = Json::array({kube::OwnerReference(kSandboxes, sandbox.meta)});
+    return context.Edit(kube::kServices, cache.store(), stored->meta, {{"metadata", {{"ownerReferences", owners}}}});
+  }
   const bool has_one = stored && stored->owner_uid == sandbox.meta.uid;
   status.service_fqdn.clear();
   if (!sandbox.service || !sandbox.refusal.empty()) {

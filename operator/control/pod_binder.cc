@@ -16,7 +16,9 @@ PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& bl
   if (const auto pool = context_.cluster.pools.Find({owner.key.ns, sandbox.pool_ref});
       pool && blueprint.kept_claims.empty()) {
     for (const PodPtr& pod : context_.cluster.pods.Tagged(tag::WarmIn(pool->meta, blueprint.revision))) {
-      if (sandbox.own && !pod->takes_assignments) continue;
+      if ((sandbox.own && !pod->takes_assignments) ||
+          ((blueprint.awaits_restore || sandbox.mode == OperatingMode::kFrozen) && !pod->can_save))
+        continue;
       const auto is_for_pod = [&pod](const auto& entry) { return entry.second.pod == pod->meta.key; };
       if ((!oldest || pod->meta.created < oldest->meta.created) && std::ranges::none_of(attempts_, is_for_pod)) {
         oldest = pod;

@@ -5,7 +5,9 @@
 #include "lib/api/reasons.h"
 #include "lib/kube/resources.h"
 #include "operator/control/parts.h"
+#include "operator/model/backup_record.h"
 #include "operator/model/names.h"
+#include "operator/plan/expiry.h"
 #include "operator/plan/plan_assignment.h"
 #include "operator/plan/plan_sandbox.h"
 
@@ -35,6 +37,19 @@ kube::ApiResult<> ConfirmBinding(const Context& context, const Sandbox& sandbox,
   });
 }
 
+// Of the ways to stop containers, only a change of image keeps the pod's volumes and its guard.
+kube::ApiResult<> HaltContainers(const Context& context, const Pod& pod) {
+  const auto stored = context.client.Get(kube::kPods, pod.meta.key);
+  if (!stored || ReadMeta(*stored).uid != pod.meta.uid) return Remember(context.cluster.pods.store(), stored);
+  Json patch;
+  for (const char* list : {"initContainers", "containers"}) {
+    for (Json& container : patch["spec"][list] = At(At(*stored, "spec"), list)) {
+      if (!TextAt(container, "name").starts_with(kReservedPrefix)) container["image"] = kStoppedImage;
+    }
+  }
+  return context.Edit(kube::kPods, context.cluster.pods.store(), ReadMeta(*stored), patch);
+}
+
 }  // namespace
 
 void SandboxController::NoteArrival(const Sandbox& sandbox) {
@@ -49,37 +64,47 @@ std::optional<Instant> SandboxController::TakeArrival(const ObjectKey& key) {
   return entry ? std::optional(entry.mapped()) : std::nullopt;
 }
 
-PodFacts SandboxController::Gather(const Sandbox& sandbox, const std::optional<Cause>& refusal) {
-  if (!NeedsAssignment(sandbox)) return context_.FactsFor(sandbox, refusal);
-  const SecretReader::SecretsPtr secrets = assigner_.SecretsOf(sandbox);
+PodFacts SandboxController::Gather(const Sandbox& sandbox, const ErrandOutcomePtr& last_errand,
+                                   const std::optional<Cause>& refusal) {
+  const Cluster& cluster = context_.cluster;
+  const SecretReader::SecretsPtr secrets = NeedsAssignment(sandbox) ? assigner_.SecretsOf(sandbox) : nullptr;
   PodFacts facts = context_.FactsFor(sandbox, refusal);
+  facts.last_errand = last_errand;
+  if (const auto snapshot = cluster.snapshots.Find({sandbox.meta.key.ns, sandbox.snapshot_ref});
+      snapshot && !sandbox.has_foreign_record)
+    facts.snapshot = snapshot->status.workspace;
+  const PodPtr pod = BoundPod(sandbox, facts.pods);
+  if (pod && pod->verdict && pod->verdict->breach)
+    facts.save_timeout = cluster.RequirementsOf(cluster.LivePolicy(pod->policy()).get()).verification.save_timeout;
+  if (!secrets) return facts;
   // No pod comes first: the kubelet would give a cold one its variables from any Secret, labelled or not.
   if (facts.blueprint && secrets->trouble) facts.blueprint = tl::unexpected(*secrets->trouble);
-  if (const PodPtr pod = BoundPod(sandbox, facts.pods)) facts.assignment = assigner_.Assign(sandbox, *pod, *secrets);
+  if (pod) facts.assignment = assigner_.Assign(sandbox, *pod, *secrets);
   return facts;
 }
 
-kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, kube::ApiResult<>& provided) {
-  PodFacts facts = Gather(sandbox);
+kube::ApiResult<SandboxPlan> SandboxController::Provide(const Sandbox& sandbox, const ErrandOutcomePtr& last_errand,
+                                                        kube::ApiResult<>& provided) {
+  PodFacts facts = Gather(sandbox, last_errand);
   if (MissesItsPod(sandbox, facts) && !IsTrue(sandbox.status.conditions, kFinished)) {
     // The last leader's status may have come ahead of its pod.
     const ObjectKey named{sandbox.meta.key.ns, sandbox.status.pod_name};
     const auto looked = Remember(context_.cluster.pods.store(), context_.client.Get(kube::kPods, named));
     if (!looked && !looked.error().not_found()) return tl::unexpected(looked.error());
-    facts = Gather(sandbox);
+    facts = Gather(sandbox, last_errand);
   }
   SandboxPlan plan = PlanSandbox(sandbox, facts);
   provided = plan.needs_pod ? binder_.Bind(sandbox, *facts.blueprint) : binder_.Settle(sandbox.meta.key);
   std::optional<Cause> refusal = plan.needs_pod ? RefusalOf(provided) : std::nullopt;
   if (!provided && !refusal) return tl::unexpected(provided.error());
-  if (plan.needs_pod) plan = PlanSandbox(sandbox, Gather(sandbox, refusal));
+  if (plan.needs_pod) plan = PlanSandbox(sandbox, Gather(sandbox, last_errand, refusal));
   if (!plan.pod) return plan;
 
   provided = EnsureClaims(context_, *plan.pod, facts.blueprint, &sandbox.meta);
   if (provided) return plan;
   // A running pod's claims are not named in the status until they are the Sandbox's own.
   refusal = plan.pod->released() ? std::nullopt : RefusalOf(provided, "volume claim");
-  if (!refusal && !plan.stop) return tl::unexpected(provided.error());
+  if (!refusal && !plan.stop && plan.status.state != SandboxState::kBreached) return tl::unexpected(provided.error());
   facts.pods = {plan.pod};
   facts.refusal = refusal;
   return PlanSandbox(sandbox, facts);
@@ -93,11 +118,28 @@ kube::ApiResult<> SandboxController::Publish(const Sandbox& sandbox, const Sandb
   }
   if (done && plan.new_restart)
     context_.events.Record({kSandboxes, sandbox.meta, true, reason::kRestarted, plan.new_restart->message});
-  if (const PodPtr ending = plan.stop ? plan.stop : done ? plan.retire : nullptr) {
-    if (auto deleted = context_.DeletePods({ending}); !deleted) return deleted;
+  if (auto halted = plan.halt ? HaltContainers(context_, *plan.halt) : kube::ApiResult<>(); !halted) return halted;
+  // A breached pod goes whether or not the status is written, unless that alone says where its files were saved.
+  const bool may_stop = done || plan.status.workspace == sandbox.status.workspace;
+  if (const PodPtr ending = plan.stop && may_stop ? plan.stop : done ? plan.retire : nullptr) {
+    auto deleted = plan.retire_at_once ? context_.Delete(kube::kPods, ending->meta, kShortestGrace)
+                                       : context_.DeletePods({ending});
+    if (!deleted) return deleted;
   }
   const auto current = done && plan.remove ? context_.cluster.sandboxes.Find(sandbox.meta.key) : nullptr;
   return current && current->meta.uid == sandbox.meta.uid ? context_.Delete(kSandboxes, current->meta) : done;
+}
+
+// For a Sandbox whose status is settled. The write of a new status brings another reconcile.
+kube::ApiResult<> SandboxController::EditIfDue(const Sandbox& sandbox, const PausePlan& pause) const {
+  Json patch;
+  if (pause.mode) patch["spec"]["operatingMode"] = NameOf(*pause.mode);
+  if (pause.clears_freeze_time) patch["spec"]["freezeTime"] = nullptr;
+  if (const std::string record = BackupRecordOf(sandbox, context_.key);
+      !record.empty() && sandbox.backup_record != record)
+    patch["metadata"]["annotations"][annotation::kBackupRecord] = record;
+  if (patch.is_null()) return {};
+  return context_.Edit(kSandboxes, context_.cluster.sandboxes.store(), sandbox.meta, patch);
 }
 
 kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key) {
@@ -105,12 +147,15 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
   if (!sandbox || sandbox->meta.deleting) {  // the garbage collector takes its pod
     binder_.Forget(key);
     assigner_.secrets().Forget(key);
+    errands_.Forget(kSandboxes, key);
     TakeArrival(key);
     return sandbox ? Linger(context_, *sandbox) : std::nullopt;
   }
 
   kube::ApiResult<> provided;
-  auto plan = Provide(*sandbox, provided);
+  const Errands::Owner owner{kSandboxes, sandbox->meta, queue_};
+  const ErrandOutcomePtr last_errand = errands_.LastOf(owner);
+  auto plan = Provide(*sandbox, last_errand, provided);
   if (!plan) return tl::unexpected(plan.error());
   // The answers take milliseconds, and a status that said so would cost a write and hold up the next.
   if (plan->applying_since && provided && plan->deletions.empty()) {
@@ -122,6 +167,12 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
                         .and_then([&] { return context_.DeletePods(plan->deletions); })
                         .and_then([&] { return Publish(*sandbox, *plan); });
   if (!done) return tl::unexpected(done.error());
+  const PodPtr pod = plan->errand ? context_.cluster.pods.Find({key.ns, plan->status.pod_name}) : nullptr;
+  const bool is_same_pod = pod && pod->meta.uid == plan->status.pod_uid;
+  const kube::Recheck errand_due = errands_.Want(owner, plan->errand, is_same_pod ? pod.get() : nullptr, last_errand);
+  if (plan->status == sandbox->status && !plan->remove) {
+    if (const auto edited = EditIfDue(*sandbox, plan->pause); !edited) return tl::unexpected(edited.error());
+  }
 
   if (IsTrue(plan->status.conditions, kReady)) {
     if (const auto arrived = TakeArrival(key)) {
@@ -129,7 +180,7 @@ kube::ApiResult<kube::Recheck> SandboxController::Reconcile(const ObjectKey& key
     }
   }
   if (!provided || !served) return tl::unexpected((provided ? served : provided).error());
-  return context_.RecheckAt(plan->look_again);
+  return Least(context_.RecheckAt(plan->look_again), errand_due);
 }
 
 }  // namespace proofbox

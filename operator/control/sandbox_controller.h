@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "operator/control/assigner.h"
+#include "operator/control/errands.h"
 #include "operator/control/pod_binder.h"
 #include "operator/plan/plan_sandbox.h"
 
@@ -12,8 +13,8 @@ namespace proofbox {
 // Safe from any thread, with one thread at a time for each Sandbox.
 class SandboxController {
  public:
-  SandboxController(const Context& context, Assigner& assigner)
-      : context_(context), assigner_(assigner), binder_(context) {}
+  SandboxController(const Context& context, Assigner& assigner, Errands& errands, kube::WorkQueue& queue)
+      : context_(context), assigner_(assigner), errands_(errands), queue_(queue), binder_(context) {}
 
   // Starts the clock of the claim-duration metric.
   void NoteArrival(const Sandbox& sandbox);
@@ -22,14 +23,19 @@ class SandboxController {
 
  private:
   // `provided` gets an error that the status explains, to be retried once that is written.
-  kube::ApiResult<SandboxPlan> Provide(const Sandbox& sandbox, kube::ApiResult<>& provided);
+  kube::ApiResult<SandboxPlan> Provide(const Sandbox& sandbox, const ErrandOutcomePtr& last_errand,
+                                       kube::ApiResult<>& provided);
   // This also sends the Sandbox's pod its assignment, if that has changed.
-  PodFacts Gather(const Sandbox& sandbox, const std::optional<Cause>& refusal = std::nullopt);
+  PodFacts Gather(const Sandbox& sandbox, const ErrandOutcomePtr& last_errand,
+                  const std::optional<Cause>& refusal = std::nullopt);
   kube::ApiResult<> Publish(const Sandbox& sandbox, const SandboxPlan& plan) const;
+  kube::ApiResult<> EditIfDue(const Sandbox& sandbox, const PausePlan& pause) const;
   std::optional<Instant> TakeArrival(const ObjectKey& key);
 
   const Context& context_;
   Assigner& assigner_;
+  Errands& errands_;
+  kube::WorkQueue& queue_;
   PodBinder binder_;
   std::mutex mutex_;
   std::map<ObjectKey, Instant> arrivals_;

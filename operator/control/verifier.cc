@@ -34,9 +34,9 @@ kube::ApiResult<kube::Recheck> Verifier::Reconcile(const ObjectKey& key) {
   if (plan.verdict && plan.verdict != pod.verdict) {
     if (const auto stored = Store(pod, *plan.verdict, rows); !stored) return tl::unexpected(stored.error());
   } else if (pod.verdict && pod.verdict->breach == OnBreach::kStop && pod.meta.deleting &&
-             pod.meta.gone_by > inputs.wall_time + kGraceAfterBreach) {
+             pod.meta.gone_by > inputs.wall_time + kShortestGrace) {
     // Its owner has let go of it, and it would run for as long a grace period as its template asks.
-    const auto deleted = context_.Delete(kube::kPods, pod.meta, kGraceAfterBreach);
+    const auto deleted = context_.Delete(kube::kPods, pod.meta, kShortestGrace);
     if (!deleted) return tl::unexpected(deleted.error());
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {

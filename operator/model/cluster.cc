@@ -1,7 +1,9 @@
 #include "operator/model/cluster.h"
 
-#include "lib/api/reasons.h"
+#include <nlohmann/json.hpp>
+
 #include "lib/kube/resources.h"
+#include "operator/model/backup_record.h"
 #include "operator/model/names.h"
 #include "operator/model/pod_state.h"
 
@@ -16,6 +18,8 @@ std::string Supervises(const ObjectKey& policy) { return "supervises " + policy.
 std::string BreachedUnder(const ObjectKey& policy) { return "breached " + policy.ToString(); }
 std::string OnNode(const std::string& node) { return "on " + node; }
 std::string Needs(const ObjectKey& policy) { return "needs " + policy.ToString(); }
+std::string Awaits(const ObjectKey& sandbox) { return "awaits " + sandbox.ToString(); }
+std::string Keeps(const std::string& archive) { return "keeps " + archive; }
 std::string In(const std::string& ns) { return "in " + ns; }
 }  // namespace tag
 
@@ -40,7 +44,20 @@ Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
 }
 
 Tags SandboxTags(const Sandbox& sandbox) {
-  return IsWaitingForPod(sandbox) ? WaitingTags(sandbox.meta, sandbox.workload) : Tags();
+  const SandboxStatus& status = sandbox.status;
+  Tags tags;
+  if (IsWaitingForPod(sandbox)) {
+    // Its pool may be gone, and then no longer asks for the default policy's supervisor.
+    tags = WaitingTags(sandbox.meta,
+                       status.pool_spec.empty() ? sandbox.workload : ReadSandboxPool(PoolAsItWas(sandbox)).workload);
+  }
+  if (status.workspace) tags.push_back(tag::Keeps(status.workspace->archive));
+  return tags;
+}
+
+Tags SnapshotTags(const SandboxSnapshot& snapshot) {
+  const auto& workspace = snapshot.status.workspace;
+  return {workspace ? tag::Keeps(workspace->archive) : tag::Awaits({snapshot.meta.key.ns, snapshot.sandbox_ref})};
 }
 
 Tags PoolTags(const SandboxPool& pool) { return pool.refusal.empty() ? WaitingTags(pool.meta, pool.workload) : Tags(); }
@@ -58,15 +75,20 @@ Tags PodTags(const Pod& pod) {
 }  // namespace
 
 bool IsWaitingForPod(const Sandbox& sandbox) {
-  return sandbox.status.released_at.empty() && sandbox.refusal.empty() && !sandbox.suspended &&
-         !HasReason(sandbox.status.conditions, kReady, reason::kExpired);
+  return sandbox.status.released_at.empty() && sandbox.refusal.empty() && !sandbox.suspended() &&
+         sandbox.status.state != SandboxState::kExpired;
 }
 
 Cluster::Cluster(const RootKey& key, policy::Bounds of_chart)
     : sandboxes(
           kSandboxes, "",
-          [this](const Json& object) { return ReviewSandbox(object, sandboxes.Find(ReadMeta(object).key).get()); },
+          [this, key](const Json& object) {
+            return WithRecordedStatus(ReviewSandbox(object, sandboxes.Find(ReadMeta(object).key).get()), key);
+          },
           SandboxTags),
+      snapshots(
+          kSandboxSnapshots, "",
+          [key](const Json& object) { return WithRecordedStatus(ReadSandboxSnapshot(object), key); }, SnapshotTags),
       pools(kSandboxPools, "", ReviewPool, PoolTags),
       policies(kSandboxPolicies, "", ReadSandboxPolicy,
                [](const SandboxPolicy& policy) {

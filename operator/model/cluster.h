@@ -20,6 +20,8 @@ std::string Supervises(const ObjectKey& policy);                          // pod
 std::string BreachedUnder(const ObjectKey& policy);                       // pods
 std::string OnNode(const std::string& node);                              // sandbox pods
 std::string Needs(const ObjectKey& policy);                               // pods, pools and Sandboxes
+std::string Awaits(const ObjectKey& sandbox);                             // snapshots that have no files yet
+std::string Keeps(const std::string& archive);                            // Sandboxes and snapshots
 std::string In(const std::string& ns);                                    // all but supervisors and ready Sandboxes
 inline const std::string kAnywhere = "anywhere";  // pools, unready Sandboxes, policies, boundaries, namespaces
 }  // namespace tag
@@ -35,6 +37,7 @@ class Cluster {
   // But for the foreign policies, whose kinds a cluster may lack.
   void ForEachCache(const auto& visit) {
     visit(sandboxes);
+    visit(snapshots);
     visit(pools);
     visit(policies);
     visit(boundaries);
@@ -69,6 +72,7 @@ class Cluster {
   bool NeedsSupervisor(const ObjectKey& policy) const;
 
   kube::Cache<Sandbox> sandboxes;
+  kube::Cache<SandboxSnapshot> snapshots;
   kube::Cache<SandboxPool> pools;
   kube::Cache<SandboxPolicy> policies;
   kube::Cache<StoredBoundary> boundaries;

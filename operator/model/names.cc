@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/base/crypto.h"
+#include "lib/wire/store_messages.h"
 
 namespace proofbox {
 
@@ -46,6 +47,14 @@ std::string ServiceNameOf(const std::string& sandbox) {
   const bool fits = sandbox.size() <= 63 && sandbox.find('.') == std::string::npos && sandbox.front() >= 'a' &&
                     !sandbox.starts_with(kReservedPrefix);
   return fits ? sandbox : "sandbox-" + ShortName(sandbox);
+}
+
+std::string ArchivePrefix(const kube::Resource& kind, const ObjectKey& owner) {
+  return Cat(owner.ns, ".", Digest({kind.kind, owner.name}).substr(0, 16), ".");
+}
+
+std::string ArchiveName(const kube::Resource& kind, const ObjectKey& owner, std::string_view unique) {
+  return Cat(ArchivePrefix(kind, owner), unique, wire::kArchiveSuffix);
 }
 
 StringMap RoleLabels(const char* role, const ObjectKey& policy) {

@@ -29,6 +29,11 @@ std::string SandboxPodName(const ObjectKey& policy, std::string_view unique);
 // A Sandbox's own name, where a Service can have it.
 std::string ServiceNameOf(const std::string& sandbox);
 
+// An archive's name starts with its owner's namespace and a digest of its kind and name, which a restore from backup
+// keeps. Others may come to share it.
+std::string ArchivePrefix(const kube::Resource& kind, const ObjectKey& owner);
+std::string ArchiveName(const kube::Resource& kind, const ObjectKey& owner, std::string_view unique);
+
 // The labels that select a policy's pods of one role.
 StringMap RoleLabels(const char* role, const ObjectKey& policy);
 

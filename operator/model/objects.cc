@@ -69,6 +69,11 @@ SandboxPool ReviewPool(const Json& object) {
   return pool;
 }
 
+Json PoolAsItWas(const Sandbox& sandbox) {
+  return {{"metadata", {{"namespace", sandbox.meta.key.ns}, {"name", *sandbox.pool_ref}}},
+          {"spec", ParseJson(*sandbox.status.pool_spec).value_or(Json())}};
+}
+
 Part ReadPart(const Json& object) {
   Json owner;
   for (const Json& each : ListAt(object, "metadata.ownerReferences")) {

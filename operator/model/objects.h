@@ -100,4 +100,7 @@ StoredBoundary ReadStoredBoundary(const Json& object);
 Sandbox ReviewSandbox(const Json& object, const Sandbox* earlier = nullptr);  // whose review holds for the same spec
 SandboxPool ReviewPool(const Json& object);
 
+// The pool as a Sandbox's status has it, as an object for those readers.
+Json PoolAsItWas(const Sandbox& sandbox);
+
 }  // namespace proofbox

@@ -30,7 +30,8 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
                      .proven = CheckNames(proven.begin(), proven.end()),
                      .breach = FromName<OnBreach>(TextAt(*value, "breach")),
                      .passed_kernel = TextAt(*value, "passedKernel"),
-                     .leak_notice_id = TextAt(*value, "leakNotice")};
+                     .leak_notice_id = TextAt(*value, "leakNotice"),
+                     .throughout = FromName<Truth>(TextAt(*value, "throughout")).value_or(Truth::kUnknown)};
   // Format 1 began without these two members.
   verdict.on_breach = FromName<OnBreach>(TextAt(*value, "onBreach")).value_or(verdict.breach.value_or(OnBreach::kStop));
   if (!value->contains("passedKernel") && !verdict.released_at.empty())
@@ -99,6 +100,23 @@ std::optional<int> ExitCodeOf(const Json& status) {
   return code;
 }
 
+bool HasWorkloadEnded(const Json& pod) {
+  const std::string restart = TextAt(pod, "spec.restartPolicy");
+  const Json& containers = ListAt(pod, "status.containerStatuses");
+  return !containers.empty() && std::all_of(containers.begin(), containers.end(), [&restart](const Json& each) {
+    const Json& end = At(each, "state.terminated");
+    return !end.is_null() && (restart == "Never" || (restart == "OnFailure" && IntegerAt(end, "exitCode") == 0));
+  });
+}
+
+bool EndsWellWhenFrozen(const Json& pod) {
+  const Json& containers = ListAt(pod, "spec.containers");
+  return std::all_of(containers.begin(), containers.end(), [](const Json& each) {
+    const auto hook = StringsAt(each, "lifecycle.postStart.exec.command");
+    return !hook.empty() && hook[0].starts_with(kGuardFolder) && At(each, "lifecycle.preStop").is_null();
+  });
+}
+
 void ReadStatus(const Json& object, Pod& pod) {
   const Json& status = At(object, "status");
   pod.host_ip = TextAt(status, "hostIP");
@@ -107,6 +125,7 @@ void ReadStatus(const Json& object, Pod& pod) {
     for (const Json& container : ListAt(status, list)) ReadContainerStatus(container, pod);
   }
   pod.restarts = ReadRestarts(object);
+  pod.workload_ended = HasWorkloadEnded(object);
   const Conditions conditions = ReadConditions(object);
   pod.ready = IsTrue(conditions, kReady);
   if (const Condition* scheduled = FindCondition(conditions, "PodScheduled");
@@ -147,6 +166,8 @@ std::string ImagesOf(const Json& pod) {
 
 }  // namespace
 
+Truth WorseOf(Truth a, Truth b) { return a == Truth::kTrue || b == Truth::kFalse ? b : a; }
+
 Pod ReadPod(const Json& object, const RootKey& key) {
   const StringMap annotations = StringMapAt(object, "metadata.annotations");
   Pod pod{.meta = ReadMeta(object),
@@ -158,6 +179,9 @@ Pod ReadPod(const Json& object, const RootKey& key) {
           .claims = ReadClaims(ValueOf(annotations, annotation::kClaims)),
           .key_id = ValueOf(annotations, annotation::kKeyId),
           .takes_assignments = annotations.contains(annotation::kGuardProtocol),
+          .can_save = ParseUnsigned(ValueOf(annotations, annotation::kGuardProtocol)) >= 3U,
+          .needs_grace = annotations.contains(annotation::kClaims) || !EndsWellWhenFrozen(object),
+          .grace_period = 1s * IntegerAt(object, "spec.terminationGracePeriodSeconds"),
           .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
           .labels = StringMapAt(object, "metadata.labels"),
           .images = ImagesOf(object),
@@ -172,6 +196,8 @@ Pod ReadPod(const Json& object, const RootKey& key) {
   }
   ReadStatus(object, pod);
   pod.verdict = OpenVerdict(annotations, pod.meta.uid, key);
+  pod.has_foreign_verdict = !pod.verdict && annotations.contains(annotation::kVerdict);
+  pod.eviction_asked_at = ParseTime(ValueOf(annotations, annotation::kEvictionAskedAt));
   return pod;
 }
 
@@ -187,6 +213,7 @@ StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const
                                  {"onBreach", NameOf(verdict.on_breach)},
                                  {"passedKernel", verdict.passed_kernel},
                                  {"leakNotice", verdict.leak_notice_id},
+                                 {"throughout", NameOf(verdict.throughout)},
                                  {"evidence", ToJson(verdict.evidence.Open())}});
   return {{annotation::kVerdict, text}, {annotation::kVerdictSignature, key.SignVerdict(pod_uid, text)}};
 }

@@ -14,17 +14,21 @@
 
 namespace proofbox {
 
+// Not a name that a node would try to pull. Given to a container, it stops that and keeps the pod's volumes.
+inline constexpr const char* kStoppedImage = "STOPPED-AFTER-BREACH";
+
 // The operator's decision on a pod, which it keeps on the pod under its signature.
 struct PodVerdict {
   Conclusion conclusion;
   KeptEvidence evidence;
   std::string released_at;  // of the first release: from then on the workload may have run
   std::string changed_at;
-  Shared<CheckNames> proven;       // those that were required when the pod last passed
-  std::optional<OnBreach> breach;  // what to do about one. Stop is final.
-  OnBreach on_breach{};            // its policy's word, which outlasts the policy
-  std::string passed_kernel;       // the boot ID with which it last passed
-  std::string leak_notice_id;      // of the last that was taken into account
+  Shared<CheckNames> proven;        // those that were required when the pod last passed
+  std::optional<OnBreach> breach;   // what to do about one. Stop is final.
+  OnBreach on_breach{};             // its policy's word, which outlasts the policy
+  std::string passed_kernel;        // the boot ID with which it last passed
+  std::string leak_notice_id;       // of the last that was taken into account
+  Truth throughout = Truth::kTrue;  // the worst conclusion since its release
 
   bool operator==(const PodVerdict&) const = default;
 };
@@ -47,6 +51,9 @@ struct Pod {
   Shared<StringMap> claims;  // those made for it, by volume
   SharedText key_id;
   bool takes_assignments = false;  // its guard does not speak `proofbox/1`
+  bool can_save = false;           // its guard has the workspace's volumes
+  bool needs_grace = true;         // it cannot be frozen, or has a preStop hook or claims, so it is ended in order
+  Duration grace_period{};
   Launch launch{};
   Shared<StringMap> labels;
   Shared<std::string> images;
@@ -58,7 +65,10 @@ struct Pod {
   Phase phase{};
   std::optional<int> exit_code;
   Restarts restarts;
-  std::optional<std::string> eviction;  // the cluster's words, if it has ended the pod or is about to
+  std::optional<std::string> eviction;         // the cluster's words, if it has ended the pod or is about to
+  std::optional<TimePoint> eviction_asked_at;  // by a drain, which waits for the workspace to be saved
+  bool workload_ended = false;                 // for good, though the guard may still run
+  bool has_foreign_verdict = false;            // one that was signed for another pod, as in a restored backup
   bool ready = false;
   bool gate_open = false;                               // the kubelet has seen the guard's startup probe succeed
   bool workload_started = false;                        // by the kubelet's account
@@ -72,6 +82,9 @@ struct Pod {
 };
 
 using PodPtr = std::shared_ptr<const Pod>;
+
+// True is the best, and False the worst.
+Truth WorseOf(Truth a, Truth b);
 
 Pod ReadPod(const Json& object, const RootKey& key);
 

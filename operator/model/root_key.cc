@@ -101,6 +101,18 @@ Result<RootKey> EnsureRootKey(const kube::Client& client, const std::string& ns,
   return Decode(*written);
 }
 
+Result<std::string> EnsureStoreKey(const kube::Client& client, const std::string& ns) {
+  const ObjectKey name{ns, kStoreKeySecret};
+  const auto stored = client.GetOrCreate(kube::kSecrets, name, [&name] {
+    Json secret = kube::NewObject(kube::kSecrets, name);
+    secret["immutable"] = true;
+    secret["stringData"]["key"] = RandomHex(32);
+    return secret;
+  });
+  if (!stored) return Fail("cannot get Secret ", name.ToString(), ": ", stored.error().ToString());
+  return DecodeBase64(TextAt(*stored, "data.key"));
+}
+
 Result<> ShareWithGateway(const kube::Client& client, const std::string& ns, const RootKey& key) {
   std::vector<std::string> keys;
   for (const RootKey& each : key.All()) keys.push_back(each.GatewayKey());

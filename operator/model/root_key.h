@@ -11,6 +11,8 @@ struct RootKey {
   std::string id;  // its generation, a hyphen and a random part
   std::string secret;
   StringMap former;  // by ID: those that pods still use
+  // For the link to the store, and for backup records. Those outlast every pod, so it is apart and never rotates.
+  std::string store_key;
 
   // This key and the former ones.
   std::vector<RootKey> All() const;
@@ -26,6 +28,9 @@ struct RootKey {
 // Reads the keys from their Secret. It makes a new one if `generation` is past the current one's, and forgets those
 // that no pod uses. It fails if the Secret has gone while pods use a key of this generation.
 Result<RootKey> EnsureRootKey(const kube::Client& client, const std::string& ns, int generation);
+
+inline constexpr const char* kStoreKeySecret = "proofbox-store-key";
+Result<std::string> EnsureStoreKey(const kube::Client& client, const std::string& ns);
 
 // Gives the gateway its own key for each root key, and takes away any other. Without its Secret there is no gateway.
 Result<> ShareWithGateway(const kube::Client& client, const std::string& ns, const RootKey& key);

@@ -6,6 +6,7 @@
 #include "lib/base/crypto.h"
 #include "lib/policy/admission.h"
 #include "lib/policy/own_settings.h"
+#include "operator/model/backup_record.h"
 #include "operator/model/names.h"
 #include "operator/plan/plan_assignment.h"
 
@@ -140,15 +141,26 @@ Resolution Resolve(const SandboxPool& pool, const Environs& environs) {
     return Blocked(reason::kInvalidSpec, "SandboxPool ", Quote(pool.meta.key.name), " is not valid: ", pool.refusal);
   }
   Resolution resolution = ResolveWorkload(pool.meta.key.ns, pool.workload, environs);
-  if (resolution) resolution->pool_name = pool.meta.key.name;
+  if (!resolution) return resolution;
+  resolution->pool_name = pool.meta.key.name;
+  resolution->pool_spec = pool.spec;
   return resolution;
 }
 
 Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
   if (!sandbox.refusal.empty()) return Blocked(reason::kInvalidSpec, *sandbox.refusal);
+  if (sandbox.has_foreign_record) return tl::unexpected(ForeignRecord());
+  // The status takes over the snapshot's archive first, so that a pod never waits for one that has gone.
+  if (!sandbox.snapshot_ref.empty() && !sandbox.status.workspace) {
+    return Blocked(reason::kSnapshotNotReady, "It waits for SandboxSnapshot ", Quote(*sandbox.snapshot_ref),
+                   " to exist in this namespace and be Ready.");
+  }
   const auto for_sandbox = [&](const Workload& workload, Resolution blueprint) -> Resolution {
     if (!blueprint) return blueprint;
     if (const auto excess = FindExcess(sandbox, workload, environs.cluster)) return tl::unexpected(*excess);
+    if ((sandbox.idle_timeout || sandbox.freeze_time) && !workload.runner->enabled)
+      return Blocked(reason::kInvalidSpec, "idleTimeout and freezeTime take a runner, which its pool leaves out.");
+    blueprint->awaits_restore = sandbox.status.workspace && !sandbox.status.workspace->archive.empty();
     blueprint->own = sandbox.own;
     blueprint->first_sequence = RequiredSequenceOf(sandbox);
     return WithClaimsOf(sandbox.status, std::move(*blueprint));
@@ -157,6 +169,10 @@ Resolution Resolve(const Sandbox& sandbox, const Environs& environs) {
     return for_sandbox(sandbox.workload, ResolveWorkload(sandbox.meta.key.ns, sandbox.workload, environs));
 
   const auto pool = environs.cluster.pools.Find({sandbox.meta.key.ns, sandbox.pool_ref});
+  if (!sandbox.status.pool_spec.empty() && (!pool || pool->meta.deleting || pool->spec != sandbox.status.pool_spec)) {
+    const SandboxPool former = ReviewPool(PoolAsItWas(sandbox));
+    return for_sandbox(former.workload, Resolve(former, environs));
+  }
   if (!pool || pool->meta.deleting) {
     return Blocked(reason::kPoolNotFound, "SandboxPool ", Quote(*sandbox.pool_ref),
                    " does not exist in this namespace. Create it.");

@@ -23,7 +23,9 @@ struct Blueprint {
   StringMap placeholders;
   bool can_mount_files = false;  // its runtime can mount one file that another container has written
   RunnerSettings runner;
-  // These two are of a pod that is made for one Sandbox.
+  SharedText pool_spec;
+  // These are of a pod that is made for one Sandbox.
+  bool awaits_restore = false;
   OwnSettingsPtr own;
   std::int64_t first_sequence = 0;
 };

@@ -1,16 +1,6 @@
 #include "operator/plan/expiry.h"
 
-#include "lib/api/reasons.h"
-
 namespace proofbox {
-namespace {
-
-template <class T>
-std::optional<T> Least(const std::optional<T>& a, const std::optional<T>& b) {
-  return a && b ? std::min(a, b) : std::max(a, b);
-}
-
-}  // namespace
 
 std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const SandboxStatus& status,
                                   const std::optional<Duration>& max_ttl) {
@@ -27,10 +17,10 @@ std::optional<TimePoint> ExpiryOf(const Sandbox& sandbox, const SandboxStatus& s
   return Least<TimePoint>(sandbox.shutdown_time, std::chrono::ceil<std::chrono::seconds>(*start + *ttl));
 }
 
-void LimitByFinish(const Sandbox& sandbox, const Conditions& conditions, std::optional<TimePoint>& expiry) {
-  if (!sandbox.ttl_after_finished || sandbox.suspended || !IsTrue(conditions, kFinished)) return;
-  if (HasReason(conditions, kSuspended, reason::kSuspending)) return;  // it may be resuming already
-  const TimePoint finished = FindCondition(conditions, kFinished)->since;
+void LimitByFinish(const Sandbox& sandbox, const SandboxStatus& status, std::optional<TimePoint>& expiry) {
+  if (!sandbox.ttl_after_finished || sandbox.suspended() || !IsTrue(status.conditions, kFinished)) return;
+  if (status.state == SandboxState::kSuspending) return;  // it may be resuming already
+  const TimePoint finished = FindCondition(status.conditions, kFinished)->since;
   expiry = Least<TimePoint>(expiry, std::chrono::ceil<std::chrono::seconds>(finished + *sandbox.ttl_after_finished));
 }
 

@@ -6,11 +6,18 @@
 #include "operator/model/pod_state.h"
 #include "operator/plan/expiry.h"
 #include "operator/plan/plan_assignment.h"
+#include "operator/plan/plan_state.h"
+#include "operator/plan/plan_workspace.h"
 
 namespace proofbox {
 namespace {
 
-// Each of its steps settles `unready_`, `contained_` and the like for one stage of a Sandbox's life.
+using State = SandboxState;
+
+// The kubelet gives a container that it stops its whole grace period.
+constexpr Duration kLongestGraceToHalt = 30s;
+
+// Says what a Sandbox's state calls for, and derives its conditions.
 class Planner {
  public:
   Planner(const Sandbox& sandbox, const PodFacts& facts)
@@ -18,10 +25,9 @@ class Planner {
         facts_(facts),
         was_(sandbox.status.conditions),
         pod_(BoundPod(sandbox, facts.pods)),
-        not_in_force_(pod_ ? WhyNotInForce(sandbox, *pod_, facts.assignment) : std::nullopt),
-        plan_{.status = sandbox.status} {
-    if (IsTrue(was_, kFinished)) finished_ = *FindCondition(was_, kFinished)->cause;
-  }
+        step_(PlanState(sandbox, pod_.get(), facts)),
+        plan_{.status = step_.status, .new_restart = step_.new_restart},
+        saved_(step_.saved) {}
 
   SandboxPlan Plan() && {
     // Until the stored status has settled on one, another leader may have announced any pod that runs.
@@ -29,191 +35,71 @@ class Planner {
     for (const PodPtr& other : facts_.pods) {
       if (other != pod_ && !other->meta.deleting && (settled || !other->released())) plan_.deletions.push_back(other);
     }
-    if (pod_) Describe(*pod_);
     if (pod_ && !pod_->meta.deleting) plan_.pod = pod_;
-
-    const bool expired = HasExpired();
-    if (HasBreach() || expired) {
-      End();
-    } else if (sandbox_.suspended || HasReason(was_, kSuspended, reason::kSuspending)) {
-      Suspend();
-    } else if (!status().released_at.empty() && (!plan_.pod || pod_->eviction || IsBeingReplaced())) {
-      Lose();
-    } else {
-      pod_ ? Run() : Wait();
-    }
-    plan_.remove = expired && sandbox_.delete_on_expiry;
+    Act();
+    if (pod_ && status().state != State::kBreached && status().state != State::kExpired) SaveIfAtRisk();
+    plan_.remove = step_.time_is_up && sandbox_.delete_on_expiry;
     Conclude();
-    if (!expired) ScheduleExpiry();
+
+    plan_.pause = PlanPause(sandbox_, status(), facts_);
+    if (!plan_.errand) plan_.errand = plan_.pause.errand;
+    if (!step_.time_is_up) LimitByFinish(sandbox_, status(), status().expires_at);
+    plan_.look_again = Least(plan_.look_again, plan_.pause.look_again);
+    if (!step_.time_is_up) plan_.look_again = Least(plan_.look_again, status().expires_at);
     return std::move(plan_);
   }
 
  private:
   SandboxStatus& status() { return plan_.status; }
 
-  bool IsBeingReplaced() const {
-    return HasReason(was_, kReady, reason::kReplacing) && !sandbox_.status.released_at.empty();
-  }
-
-  void Describe(const Pod& pod) {
-    SandboxStatus& now = status();
-    now.pod_name = pod.meta.key.name;
-    now.pod_uid = pod.meta.uid;
-    now.pod_ips = pod.ips;
-    now.node_name = pod.node;
-    // One from before the pod was this Sandbox's cost its user nothing.
-    if (sandbox_.status.pod_uid == pod.meta.uid && pod.restarts.count > now.restarts.count)
-      plan_.new_restart = *pod.restarts.last;
-    if (sandbox_.status.pod_uid != pod.meta.uid || plan_.new_restart) now.restarts = pod.restarts;
-    now.policy_name = pod.policy_name;
-    now.launch = pod.launch;
-    now.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
-    // A pod that is on its way out may take its claims with it.
-    if (!pod.meta.deleting) now.volume_claims.insert(pod.claims->begin(), pod.claims->end());
-    if (now.released_at.empty() && pod.released()) {
-      now.released_at =
-          pod.verdict && !pod.verdict->released_at.empty() ? pod.verdict->released_at : FormatTime(facts_.now);
+  void Act() {
+    switch (status().state) {
+      case State::kPending:
+        return pod_ ? AwaitRelease() : AwaitPod();
+      case State::kRunning:
+        return Serve();
+      case State::kFreezing:
+      case State::kFrozen:
+      case State::kSaving:
+        return sandbox_.suspended() ? Save() : FreezeOrThaw();
+      case State::kSuspending:
+        return Suspend();
+      case State::kSuspended:
+        unready_ = suspension_ = {reason::kSuspended, "It has no pod until its operatingMode is Running."};
+        return;
+      case State::kReplacing:
+        unready_ = step_.replacement;
+        plan_.retire = plan_.pod;
+        return status().pod_ips.clear();
+      case State::kFinished:
+        return Finish();
+      case State::kBreached:
+        return Contain();
+      case State::kExpired:
+        unready_ = {reason::kExpired, "Its time is up, and its pod was deleted."};
+        plan_.stop = plan_.pod;
+        return status().pod_ips.clear();
     }
-    if (IsUsable(pod) && !not_in_force_ && !now.ready_at)
-      now.ready_at = std::chrono::floor<std::chrono::seconds>(facts_.now);
   }
 
-  void ForgetPod() {
-    const SandboxStatus before = status();
-    status() = {.conditions = before.conditions,
-                .ready_at = before.ready_at,
-                .expires_at = before.expires_at,
-                .command_pod_uid = before.command_pod_uid,
-                .volume_claims = before.volume_claims,
-                .service_fqdn = before.service_fqdn,
-                .pod_replacements = before.pod_replacements};
-    if (before.command_pod_uid.empty()) return finished_.reset();
-    // No other pod may run the command.
-    status().exit_code = before.exit_code;
-    if (!finished_) finished_ = CommandInterrupted("its pod was deleted");
-  }
-
-  // Once it has been said, a longer ttl does not undo it.
-  bool HasExpired() {
-    if (HasReason(was_, kReady, reason::kExpired)) return true;
-    const policy::Boundary* limit = facts_.bounds.OnTtl();
-    status().expires_at = ExpiryOf(sandbox_, status(), limit != nullptr ? limit->max_ttl : std::nullopt);
-    LimitByFinish(sandbox_, was_, status().expires_at);
-    if (!status().expires_at || status().expires_at > facts_.now) return false;
-    unready_ = {reason::kExpired, "Its time is up, and its pod was deleted."};
-    return true;
-  }
-
-  void ScheduleExpiry() {
-    LimitByFinish(sandbox_, status().conditions, status().expires_at);
-    if (const auto& end = status().expires_at) plan_.look_again = std::min(plan_.look_again.value_or(*end), *end);
-  }
-
-  // Once the pod is gone, the Sandbox's own conditions are the record.
-  bool HasBreach() {
-    const Condition* contained = FindCondition(was_, kContained);
-    if (pod_ && pod_->verdict && pod_->verdict->breach == OnBreach::kStop) {
-      contained_ = pod_->verdict->conclusion;
-      unready_ = {reason::kBreached,
-                  Cat("Pod ", pod_->meta.key.name, " was stopped and is not replaced. ", contained_.cause.message)};
-    } else if (contained != nullptr && HasReason(was_, kReady, reason::kBreached)) {
-      contained_ = {contained->status, *contained->cause};
-      unready_ = *FindCondition(was_, kReady)->cause;
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void End() {
-    if (!unready_) unready_ = *FindCondition(was_, kReady)->cause;
-    if (!finished_) finished_ = unready_;
-    status().pod_ips.clear();
-    plan_.stop = plan_.pod;
-  }
-
-  // It is carried through even if the user takes it back, since the delete may be on its way.
-  void Suspend() {
-    status().pod_ips.clear();
-    plan_.retire = plan_.pod;
-    if (!facts_.pods.empty()) {
-      unready_ = suspension_ = {reason::kSuspending, "Its pod is being deleted."};
-      return;
-    }
-    ForgetPod();
-    if (!sandbox_.suspended) return Wait();
-    unready_ = suspension_ = {reason::kSuspended, "It has no pod until its operatingMode is Running."};
-  }
-
-  void Lose() {
-    status().pod_ips.clear();
-    const std::string& name = status().pod_name;
-    const Cause loss = pod_ && pod_->eviction
-                           ? Cause{reason::kEvicted, Cat("Pod ", name, " was evicted: ", *pod_->eviction)}
-                           : Cause{reason::kPodLost, Cat("Pod ", name, " was deleted after its workload had started.")};
-    const bool begun = IsBeingReplaced();
-    const bool recreate = !sandbox_.has_command() && sandbox_.recreate.value_or(!status().volume_claims.empty());
-    if (!begun && (finished_ || !recreate)) {
-      unready_ = finished_ =
-          finished_.value_or(Cause{loss.reason, loss.message + " Files outside volume claims are lost."});
-      return;
-    }
-    unready_ =
-        begun ? *FindCondition(was_, kReady)->cause
-              : Cause{reason::kReplacing, loss.message + " A new pod gets its volumes, and none of its other files."};
-    plan_.retire = plan_.pod;
-    if (!facts_.pods.empty()) return;
-    ++status().pod_replacements;
-    ForgetPod();
-  }
-
-  void Run() {
-    contained_ = ContainmentOf(*pod_);
-    const bool released = !status().released_at.empty();
-    if (released && sandbox_.has_command() && HasCommandEnded()) return;
-    if (released && pod_->phase != Phase::kActive) {
-      unready_ = finished_ = *pod_->problem;
-      status().exit_code = pod_->exit_code;
-      return;
-    }
-    has_running_pod_ = true;
-    if (IsUsable(*pod_)) return ServeIfInForce();
-    unready_ = facts_.refusal ? facts_.refusal : TroubleOf(*pod_);
-    if (released) {
-      if (!unready_) unready_ = {reason::kStarting, "The pod's containers are not all ready."};
-      return;
-    }
-    if (!unready_)
-      unready_ = facts_.blueprint ? facts_.supervisor_trouble.value_or(contained_.cause) : facts_.blueprint.error();
-    ConsiderReplacing();
-  }
-
-  bool HasCommandEnded() {
-    if (const auto& result = facts_.assignment.command_result; result && !finished_) {
-      finished_ = EndOfCommand(*result);
-      status().exit_code = result->exit_code;
-    }
-    if (!finished_ && pod_->phase != Phase::kActive) finished_ = CommandInterrupted("its pod has ended");
-    unready_ = finished_;
-    return finished_.has_value();
-  }
-
-  void ServeIfInForce() {
-    if (!not_in_force_) {
-      if (sandbox_.has_command() && status().command_pod_uid.empty()) status().command_pod_uid = pod_->meta.uid;
-      return;
-    }
-    if (not_in_force_->reason == reason::kApplying) plan_.applying_since = facts_.assignment.sent_at;
-    // While an edit is on its way the Sandbox still serves, and Ready says which generation that is about.
-    if (plan_.applying_since && IsTrue(was_, kReady)) {
-      ready_generation_ = FindCondition(was_, kReady)->observed_generation;
-    } else {
-      unready_ = not_in_force_;
-    }
+  // A new pod comes only after the stored status has let go of the last.
+  void AwaitPod() {
+    const SandboxStatus& stored = sandbox_.status;
+    plan_.needs_pod = facts_.blueprint && stored.released_at.empty() && stored.state != State::kSuspending;
+    if (facts_.blueprint && !plan_.needs_pod) plan_.look_again = facts_.now;
+    unready_ = facts_.blueprint ? facts_.refusal.value_or(Cause{reason::kNoPod, "A pod is being asked for."})
+                                : facts_.blueprint.error();
+    if (status().workspace != stored.workspace) unready_ = {reason::kNoPod, "A pod is being asked for."};
+    if (step_.replacement) unready_ = step_.replacement;
   }
 
   // Until its workload has started, a pod holds nothing of the user's, so it can give way to a better one.
-  void ConsiderReplacing() {
+  void AwaitRelease() {
+    contained_ = ContainmentOf(*pod_);
+    has_running_pod_ = true;
+    unready_ = facts_.refusal ? facts_.refusal : TroubleOf(*pod_);
+    if (!unready_)
+      unready_ = facts_.blueprint ? facts_.supervisor_trouble.value_or(contained_.cause) : facts_.blueprint.error();
     if (pod_->meta.deleting || !facts_.blueprint) return;
     const auto replace_at = ReplacementTime(*pod_, FindCondition(was_, kReady));
     // A leader whose cache had yet to learn of the Sandbox's volumes gives its pod others.
@@ -226,32 +112,182 @@ class Planner {
     }
   }
 
-  // A new pod comes only after the stored status has let go of the last.
-  void Wait() {
-    ForgetPod();
-    unready_ = finished_;
-    if (finished_) return;
-    plan_.needs_pod =
-        facts_.blueprint && sandbox_.status.released_at.empty() && !HasReason(was_, kSuspended, reason::kSuspending);
-    if (facts_.blueprint && !plan_.needs_pod) plan_.look_again = facts_.now;
-    unready_ = facts_.blueprint ? facts_.refusal.value_or(Cause{reason::kNoPod, "A pod is being asked for."})
-                                : facts_.blueprint.error();
+  void Serve() {
+    contained_ = ContainmentOf(*pod_);
+    has_running_pod_ = true;
+    if (status().awaits_restore()) return Restore();
+    if (!IsUsable(*pod_)) {
+      unready_ = facts_.refusal ? facts_.refusal : TroubleOf(*pod_);
+      if (!unready_) unready_ = {reason::kStarting, "The pod's containers are not all ready."};
+      return;
+    }
+    const bool is_left_to_run = status().state == State::kRunning;
+    if (!step_.not_in_force) {
+      if (is_left_to_run && sandbox_.has_command() && status().command_pod_uid.empty())
+        status().command_pod_uid = pod_->meta.uid;
+      return;
+    }
+    if (step_.not_in_force->reason == reason::kApplying) plan_.applying_since = facts_.assignment.sent_at;
+    // While an edit is on its way the Sandbox still serves, and Ready says which generation that is about.
+    if (plan_.applying_since && IsTrue(was_, kReady)) {
+      ready_generation_ = FindCondition(was_, kReady)->observed_generation;
+    } else {
+      unready_ = step_.not_in_force;
+    }
+    if (!is_left_to_run) plan_.applying_since.reset();
+  }
+
+  // A cold pod's gate stays closed until this is done, so the verdict alone says whether it may have the files.
+  void Restore() {
+    unready_ = TroubleOf(*pod_).value_or(Cause{reason::kRestoring, "Its workspace is being restored."});
+    if (!pod_->verdict || pod_->verdict->conclusion.contained != Truth::kTrue) return;
+    plan_.errand = RestoreInto(*pod_, status());
+    if (Failed(facts_.last_errand, *plan_.errand))
+      unready_ = {reason::kRestoreFailed, Cat("Its workspace cannot be restored: ", facts_.last_errand->error, ".")};
+  }
+
+  void FreezeOrThaw() {
+    Serve();
+    plan_.errand = FreezeErrand(sandbox_, *pod_);
+    const bool failed = Failed(facts_.last_errand, *plan_.errand), wanted = sandbox_.mode == OperatingMode::kFrozen;
+    if (wanted && status().state == State::kFrozen) {
+      const bool has_news = Succeeded(facts_.last_errand, *plan_.errand) || !IsTrue(was_, kFrozen);
+      unready_ = freeze_ = has_news ? FrozenWith(facts_.last_errand ? facts_.last_errand->still_running : 0)
+                                    : *FindCondition(was_, kFrozen)->cause;
+    } else if (failed || !pod_->can_save) {
+      const std::string why = failed ? facts_.last_errand->error : "its pod is from an earlier version";
+      freeze_ = {reason::kFreezeFailed, Cat("It cannot be ", wanted ? "frozen: " : "thawed: ", why, ".")};
+      if (!wanted) unready_ = freeze_;
+    } else {
+      unready_ = freeze_ = wanted ? Cause{reason::kFreezing, "Its processes are being stopped."}
+                                  : Cause{reason::kThawing, "Its processes are about to go on."};
+    }
+    if (!pod_->can_save) plan_.errand.reset();
+  }
+
+  static Cause FrozenWith(std::uint64_t still_running) {
+    return {reason::kFrozen, Cat("The processes of the runner's container are stopped",
+                                 still_running > 0 ? Cat(", but for ", still_running) : "",
+                                 ". They go on when its operatingMode is Running.")};
+  }
+
+  // While saving fails, the Sandbox stays as it was.
+  void Save() {
+    step_.end ? Finish() : Serve();
+    const Errand errand = SaveForSuspension(sandbox_, status());
+    if (pod_->can_save) Want(errand);
+    if (pod_->can_save && !Failed(facts_.last_errand, errand)) {
+      unready_ = suspension_ = {reason::kSuspending, "Its workspace is being saved."};
+      return;
+    }
+    saved_ = suspension_ =
+        SaveFailed(pod_->can_save ? facts_.last_errand->error : "its pod is from an earlier version");
+    suspension_.message += " It keeps its pod. To suspend it without its files, set workspacePolicy: Discard.";
+    if (status().frozen_at) unready_ = freeze_ = FrozenWith(0);
+  }
+
+  void Suspend() {
+    unready_ = suspension_ = {reason::kSuspending, "Its pod is being deleted."};
+    status().pod_ips.clear();
+    if (!plan_.pod) return;
+    plan_.retire_at_once = HasLastFiles(status()) && !pod_->needs_grace;
+    // A workload that is to end in order must be able to.
+    const Errand thaw{Errand::Kind::kThaw, pod_->meta.uid, "to end", sandbox_.meta.generation};
+    const bool has_tried = facts_.last_errand && facts_.last_errand->errand == thaw;
+    const bool may_be_frozen = pod_->can_save && (HasLastFiles(status()) || status().frozen_at);
+    if (may_be_frozen && pod_->needs_grace && !IsEnding(*pod_) && !has_tried) {
+      plan_.errand = thaw;
+    } else {
+      plan_.retire = plan_.pod;
+    }
+  }
+
+  void Finish() {
+    unready_ = step_.end;
+    if (pod_) contained_ = ContainmentOf(*pod_);
+    if (plan_.pod && pod_->phase == Phase::kActive && !pod_->eviction) return;
+    status().pod_ips.clear();
+    if (contained_.contained == Truth::kFalse || status().released_at.empty()) return;
+    const Truth record = status().contained_throughout;
+    contained_ = {record, record == Truth::kTrue ? Cause{reason::kContainedThroughout,
+                                                         "Its pod has ended, and passed every test while it ran."}
+                          : record == Truth::kFalse
+                              ? Cause{reason::kContainmentLapsed, "Its pod has ended. While it ran, a test failed."}
+                              : Cause{reason::kContainmentLapsed,
+                                      "Its pod has ended. For a time, no test showed that it was contained."}};
+  }
+
+  // Once the pod is gone, the Sandbox's own conditions are the record.
+  void Contain() {
+    status().pod_ips.clear();
+    if (pod_ && pod_->verdict && pod_->verdict->breach == OnBreach::kStop) {
+      contained_ = pod_->verdict->conclusion;
+      unready_ = {reason::kBreached,
+                  Cat("Pod ", pod_->meta.key.name, " was stopped and is not replaced. ", contained_.cause.message)};
+    } else {
+      const Condition *contained = FindCondition(was_, kContained), *ready = FindCondition(was_, kReady);
+      if (contained != nullptr) contained_ = {contained->status, *contained->cause};
+      unready_ = ready != nullptr ? *ready->cause : Cause{reason::kBreached};
+    }
+    plan_.stop = plan_.pod;
+    if (plan_.pod && pod_->can_save && pod_->phase == Phase::kActive && !step_.time_is_up &&
+        HasUnsavedFiles(sandbox_, status()))
+      SaveBreachedPod();
+  }
+
+  void SaveBreachedPod() {
+    const Errand errand = SaveAfterBreach(sandbox_, *pod_);
+    const TimePoint deadline =
+        ParseTime(pod_->verdict ? pod_->verdict->changed_at : "").value_or(TimePoint()) + facts_.save_timeout;
+    const bool is_hopeless = Failed(facts_.last_errand, errand) && facts_.last_errand->store_is_down;
+    if (facts_.now < deadline && !is_hopeless) {
+      plan_.look_again = deadline;
+    } else if (pod_->grace_period > kLongestGraceToHalt) {
+      return;
+    } else if (pod_->images->find(kStoppedImage) == std::string::npos) {
+      plan_.halt = pod_;
+    }
+    plan_.stop = nullptr;
+    Want(errand);
+  }
+
+  void SaveIfAtRisk() {
+    const bool stays_frozen = status().state == State::kFrozen && sandbox_.mode == OperatingMode::kFrozen;
+    if (plan_.errand && !stays_frozen && !IsEnding(*pod_)) return;
+    if (const auto errand = SaveBeforeLoss(sandbox_, status(), *pod_, facts_.now)) Want(*errand);
+  }
+
+  void Want(const Errand& save) {
+    plan_.errand = save;
+    plan_.applying_since.reset();
+    if (HasLastFiles(status())) return;
+    saved_ = Failed(facts_.last_errand, save) ? SaveFailed(facts_.last_errand->error)
+                                              : Cause{reason::kSaving, "Its workspace is being saved."};
   }
 
   void Conclude() {
-    const auto set = [this](const char* type, Truth truth, const Cause& cause) {
-      SetCondition(status().conditions,
-                   {type, truth, cause, std::chrono::floor<std::chrono::seconds>(facts_.now),
-                    std::string_view(type) == kReady ? ready_generation_ : sandbox_.meta.generation});
+    Conditions& conditions = status().conditions;
+    const auto set = [&](const char* type, Truth truth, const Cause& cause) {
+      SetCondition(conditions, {type, truth, cause, std::chrono::floor<std::chrono::seconds>(facts_.now),
+                                std::string_view(type) == kReady ? ready_generation_ : sandbox_.meta.generation});
     };
     const auto truth = [](bool holds) { return holds ? Truth::kTrue : Truth::kFalse; };
+    const State state = status().state;
+    const std::optional<Cause> end =
+        !step_.end && (state == State::kBreached || state == State::kExpired) ? unready_ : step_.end;
     set(kReady, truth(!unready_),
         unready_.value_or(Cause{reason::kRunning, "The pod is verified, and its containers are ready."}));
     set(kContained, contained_.contained, contained_.cause);
-    set(kSuspended, truth(suspension_.reason == reason::kSuspended), suspension_);
-    set(kFinished, truth(finished_.has_value()), finished_.value_or(Cause{reason::kNotFinished}));
+    set(kSuspended, truth(state == State::kSuspended), suspension_);
+    set(kFinished, truth(end.has_value()), end.value_or(Cause{reason::kNotFinished}));
+    if (freeze_.reason != reason::kNotFrozen || FindCondition(was_, kFrozen) != nullptr)
+      set(kFrozen, truth(freeze_.reason == reason::kFrozen), freeze_);
+    if (saved_) set(kSaved, truth(saved_->reason == reason::kSaved), *saved_);
+    // A pod that runs may have newer files than any that were saved or lost.
+    if (!saved_ && has_running_pod_ && state != State::kPending)
+      std::erase_if(conditions, [](const Condition& each) { return each.type == kSaved; });
     if (!ReportsInForce(sandbox_)) return;
-    const std::optional<Cause>& why_not = has_running_pod_ ? not_in_force_ : unready_;
+    const std::optional<Cause>& why_not = has_running_pod_ ? step_.not_in_force : unready_;
     set(kInForce, truth(!why_not),
         why_not.value_or(Cause{reason::kApplied, "Its guard and its supervisors have its own settings."}));
   }
@@ -260,11 +296,11 @@ class Planner {
   const PodFacts& facts_;
   const Conditions& was_;
   const PodPtr pod_;
-  const std::optional<Cause> not_in_force_;
+  const StateStep step_;
   SandboxPlan plan_;
+  std::optional<Cause> saved_, unready_;
   Conclusion contained_{Truth::kUnknown, {reason::kNoPod, "There is no pod to test."}};
-  Cause suspension_{reason::kNotSuspended};
-  std::optional<Cause> unready_, finished_;
+  Cause suspension_{reason::kNotSuspended}, freeze_{reason::kNotFrozen};
   bool has_running_pod_ = false;
   std::int64_t ready_generation_ = sandbox_.meta.generation;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operator/plan/pod_facts.h"
+#include "operator/plan/plan_pause.h"
 
 namespace proofbox {
 
@@ -8,9 +8,13 @@ struct SandboxPlan {
   bool needs_pod = false;  // claim a warm one, or else start one, from the blueprint
   PodPtr pod;              // the one that it is to keep, which must have its volumes before the status is written
   std::vector<PodPtr> deletions;
-  PodPtr stop;          // to be deleted after the status, which keeps its evidence, but whether or not that is written
-  PodPtr retire;        // to be deleted only once the status says why
-  bool remove = false;  // the Sandbox itself
+  PodPtr stop;    // to be deleted after the status, which keeps its evidence, but whether or not that is written
+  PodPtr retire;  // to be deleted only once the status says why
+  bool retire_at_once = false;   // its processes are frozen, and could make no use of a grace period
+  PodPtr halt;                   // to have its containers stopped, and be kept for its files
+  std::optional<Errand> errand;  // to be done only once the status is stored
+  PausePlan pause;
+  bool remove = false;                    // the Sandbox itself
   std::optional<Instant> applying_since;  // if it waits for nothing but the answers to its assignment
   SandboxStatus status;
   std::optional<Cause> new_restart;  // one that the stored status does not count yet

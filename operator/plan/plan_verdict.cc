@@ -78,6 +78,7 @@ class VerdictPlanner {
     if (!verdict) verdict = WithoutTest();
     if (!verdict) return verdict;
     verdict->on_breach = on_breach_;
+    if (pod_.released()) verdict->throughout = WorseOf(verdict->throughout, verdict->conclusion.contained);
     if (pod_.leak_notice) verdict->leak_notice_id = pod_.leak_notice->id;
     return verdict;
   }
@@ -87,6 +88,7 @@ class VerdictPlanner {
     if (latest_ == nullptr || !latest_->state.result ||
         inputs_.now >= latest_->tested_at + Trust(Duration(latest_->state.interval_ms)))
       return "there is no recent test";
+    if (pod_.has_foreign_verdict && pod_.owner.uid.empty()) return "the pod is a copy of another";
     if (!pod_.released() && inputs_.why_no_release) return inputs_.why_no_release;
     if (!inputs_.node || !inputs_.node_control) return "the operator has yet to see and try the pod's node";
     if (!pod_.has_passed() && !inputs_.audit) return "the operator has yet to read the pod";

@@ -5,6 +5,7 @@
 
 #include "lib/wire/assignment.h"
 #include "operator/plan/blueprint.h"
+#include "operator/plan/errand.h"
 
 namespace proofbox {
 
@@ -24,7 +25,11 @@ struct PodFacts {
   std::optional<Cause> refusal;             // of the pod or claim that was just asked for
   TimePoint now;
   policy::Bounds bounds;
+  // These are a Sandbox's alone.
   AssignmentFacts assignment;
+  ErrandOutcomePtr last_errand;
+  std::optional<SavedWorkspace> snapshot;  // that it names
+  Duration save_timeout = VerificationRules().save_timeout;
 };
 
 }  // namespace proofbox

@@ -86,11 +86,10 @@ Json RenderIngressNetworkPolicy(const ObjectKey& policy, const Json& rules) {
 }
 
 Json RenderGatewayNetworkPolicy(const ObjectKey& policy, const Settings& settings) {
-  Json rules = Json::array();
-  if (IsTrueAt(settings.Values(), "gatewayEnabled")) {
-    rules.push_back({{"from", Json::array({PodsOfRelease(role::kGateway, settings.ns)})},
-                     {"ports", Json::array({Tcp(wire::kInboundPort)})}});
-  }
+  Json peers = Json::array({PodsOfRelease(role::kOperator, settings.ns)});
+  if (!settings.store_image.empty()) peers.push_back(PodsOfRelease(role::kStore, settings.ns));
+  if (IsTrueAt(settings.Values(), "gatewayEnabled")) peers.push_back(PodsOfRelease(role::kGateway, settings.ns));
+  const Json rules = Json::array({{{"from", peers}, {"ports", Json::array({Tcp(wire::kInboundPort)})}}});
   Json object = RenderIngressNetworkPolicy(policy, rules);
   object["metadata"]["name"] = GatewayNetworkPolicyKey(policy).name;
   return object;

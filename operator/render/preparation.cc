@@ -4,12 +4,14 @@
 
 #include "lib/api/labels.h"
 #include "lib/base/system.h"
+#include "operator/render/workspace.h"
 
 namespace proofbox {
 namespace {
 
 constexpr const char* kUsersVolume = "proofbox-users";
 constexpr const char* kUsersFolder = "/.proofbox-users";
+constexpr const char* kHomeCopy = "/.proofbox-home";
 constexpr const char* kPasswd = "/etc/passwd";
 
 bool Covers(const Json& mount, const std::string& path) {
@@ -39,8 +41,12 @@ Json PreparerOf(const Json& container, bool name_user) {
     preparer["env"] = Json::array({variable});
   }
   for (const Json& mount : ListAt(container, "volumeMounts")) {
-    if (Covers(mount, kGuardFolder) || (Covers(mount, home) && !mount.contains("subPathExpr")))
+    if (TextAt(mount, "name") == kHomeVolume && TextAt(mount, "mountPath") != kDefaultHome) {
+      preparer["volumeMounts"].push_back({{"name", kHomeVolume}, {"mountPath", kHomeCopy}});
+      preparer["command"].push_back(Cat("--home-copy=", kHomeCopy));
+    } else if (Covers(mount, kGuardFolder) || (Covers(mount, home) && !mount.contains("subPathExpr"))) {
       preparer["volumeMounts"].push_back(mount);
+    }
   }
   if (name_user) preparer["volumeMounts"].push_back({{"name", kUsersVolume}, {"mountPath", kUsersFolder}});
   return preparer;

@@ -12,19 +12,19 @@
 #include "operator/render/hardening.h"
 #include "operator/render/preparation.h"
 #include "operator/render/runner.h"
+#include "operator/render/workspace.h"
 
 namespace proofbox {
 namespace {
 
 constexpr const char* kGuardVolume = "proofbox-guard";
-constexpr const char* kHome = "/home/sandbox";
 
 struct WritableFolder {
   const char* volume;
   const char* path;
 };
 constexpr std::array<WritableFolder, 2> kWritableFolders = {
-    {{"proofbox-workspace", "/workspace"}, {"proofbox-home", kHome}}};
+    {{kWorkspaceVolume, "/workspace"}, {kHomeVolume, kDefaultHome}}};
 
 Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Settings& settings, const RootKey& key) {
   static const Json kCommon = Json::parse(R"({
@@ -44,6 +44,7 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)",
                    "--node-ip=$(NODE_IP)"};
   if (blueprint.first_sequence > 0) guard["args"].push_back(Cat("--sequence=", blueprint.first_sequence));
+  if (blueprint.awaits_restore) guard["args"].push_back("--await-restore");
   const auto add_key = [&](const char* prefix, const std::string& policy_key, const ObjectKey& shared_part) {
     const Json source = {{"secretKeyRef", {{"name", shared_part.name}, {"key", "key"}}}};
     guard["env"].push_back({{"name", Cat(prefix, "SHARED_KEY")}, {"valueFrom", source}});
@@ -94,7 +95,7 @@ void FillContainer(Json& container, const StringMap& placeholders) {
   };
   for (const std::string& name : policy::ProxyVariables()) set(name, Cat("http://127.0.0.1:", wire::kRelayPort));
   for (const char* name : {"NO_PROXY", "no_proxy"}) set(name, "localhost,127.0.0.1,::1");
-  set("HOME", kHome);
+  set("HOME", kDefaultHome);
   for (const std::string& name : policy::BundleVariables()) set(name, wire::kBundleFile);
   set("APT_CONFIG", wire::kAptConfigFile);
   set("NODE_USE_ENV_PROXY", "1");
@@ -136,6 +137,13 @@ void FillSpec(Json& spec, const Blueprint& blueprint, Json guard) {
     }
   }
   AddRunnerAndEnv(spec, blueprint);
+  Json& containers = spec["containers"];
+  const auto chosen = std::find_if(containers.begin(), containers.end(), [&blueprint](const Json& each) {
+    return TextAt(each, "name") == blueprint.runner.container;
+  });
+  Json& workload = chosen != containers.end() ? *chosen : containers.front();
+  PutHomeOnVolume(workload);
+  ShareWorkspaceWithGuard(spec, workload, guard);
   spec["initContainers"].insert(spec["initContainers"].begin(), std::move(guard));
   const auto add_volume = [&spec](const char* name) {
     spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
@@ -172,7 +180,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   StringMap annotations = {{annotation::kPolicyName, blueprint.policy.name},
                            {annotation::kRevision, blueprint.revision},
                            {annotation::kEdition, blueprint.edition},
-                           {annotation::kGuardProtocol, "2"},
+                           {annotation::kGuardProtocol, "3"},
                            {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
   if (!blueprint.claim_templates.empty()) annotations[annotation::kClaims] = AddClaims(pod["spec"], blueprint, name);

@@ -119,12 +119,13 @@ TEST(PlanSandbox, ASuspensionIsCarriedThroughAndThenANewPodKeepsTheClaims) {
   Pod pod = ReadyPod("a");
   pod.claims = StringMap{{"work", "work-a"}};
   Sandbox sandbox = After(pod);
-  sandbox.suspended = true;
+  sandbox.mode = OperatingMode::kSuspended;
+  sandbox.discards_workspace = true;
   EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({pod})).retire);
   sandbox = Then(sandbox, {pod});
   EXPECT_EQ(StateOf(Then(sandbox, {}).status.conditions, kSuspended), "True Suspended");
 
-  sandbox.suspended = false;
+  sandbox.mode = OperatingMode::kRunning;
   EXPECT_TRUE(PlanSandbox(sandbox, FactsWith({pod})).retire);
   EXPECT_FALSE(PlanSandbox(sandbox, FactsWith({})).needs_pod);
   sandbox = Then(sandbox, {});
@@ -168,8 +169,8 @@ TEST(PlanSandbox, ResumingAFinishedSandboxEarlyForgetsItsDeadline) {
   ended.problem = {Cause{reason::kPodSucceeded}};
   Sandbox sandbox = Then({.ttl_after_finished = 1min, .status = After(ReadyPod("a")).status}, {ended});
   ASSERT_TRUE(sandbox.status.expires_at);
-  for (const bool suspended : {true, false}) {
-    sandbox.suspended = suspended;
+  for (const OperatingMode mode : {OperatingMode::kSuspended, OperatingMode::kRunning}) {
+    sandbox.mode = mode;
     ++sandbox.meta.generation;
     sandbox = Then(sandbox, {ended});
   }

@@ -349,10 +349,11 @@ TEST(StoredVerdict, FormatOneStillOpens) {
        R"("name":"non-root","required":true,"verdict":"Enforced"}],"validFor":{"node":"n"}},)"
        R"("format":1,"message":"m","reason":"Verified","releasedAt":"r"})"},
       {"proofbox.dev/verdict-signature", "id:ca944ba48fb1b7ea2be244e56f3505046c9e8417ffaf3da13a04596a52063d34"}};
-  const PodVerdict expected{
+  PodVerdict expected{
       {Truth::kTrue, {"Verified", "m"}},
       KeptEvidence({"t", {{"node", "n"}}, {{"non-root", Verdict::kEnforced, Method::kReadback, true, "d"}}}),
       "r"};
+  expected.throughout = Truth::kUnknown;  // which it did not record
   EXPECT_EQ(ReadPod(pod, TestKey()).verdict, expected);
 }
 

@@ -50,7 +50,9 @@ TEST_P(ReleasedFormats, CustomResourcesPassAdmissionAndKeepTheirStatus) {
     const Json object = Sample(name);
     EXPECT_EQ(policy::Describe(policy::Review(FromName<Kind>(TextAt(object, "kind")).value_or(Kind()), object)), "");
   }
-  EXPECT_EQ(ToJson(ReadSandbox(Sample("sandbox")).status), Sample("sandbox")["status"]);
+  Json migrated = Sample("sandbox")["status"];
+  migrated.update({{"state", "Running"}, {"containedThroughout", "Unknown"}});
+  EXPECT_EQ(ToJson(ReadSandbox(Sample("sandbox")).status), migrated);
   EXPECT_EQ(ToJson(ReadSandboxPool(Sample("pool")).status), Sample("pool")["status"]);
   EXPECT_TRUE(IsTrue(ReadSandboxPolicy(Sample("policy")).conditions, kReady));
 }

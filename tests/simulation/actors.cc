@@ -41,7 +41,12 @@ void World::ActAsUser() {
   }
   if (delivery_ && !OneIn(3)) return delivery_->Edit(name);
   if (roll < 12) return api_.Delete("sandboxes", name);
-  api_.Patch("sandboxes", name, {{"spec", {{"operatingMode", OneIn(2) ? "Suspended" : "Running"}}}});
+  const bool freezes = !delivery_ && sandbox->at("spec").contains("poolRef") && OneIn(4);
+  api_.Patch("sandboxes", name,
+             {{"spec",
+               {{"operatingMode", freezes    ? "Frozen"
+                                  : OneIn(2) ? "Suspended"
+                                             : "Running"}}}});
 }
 
 void World::DisturbPod() {

@@ -99,10 +99,11 @@ void Auditor::CheckSettled() {
   for (const auto& [name, object] : api_.All("sandboxes")) {
     const Sandbox sandbox = ReadSandbox(*object);
     const Conditions& conditions = sandbox.status.conditions;
-    const char* expected = sandbox.suspended ? kSuspended : IsTrue(conditions, kFinished) ? kFinished : kReady;
+    const char* with_pod = sandbox.mode == OperatingMode::kFrozen ? kFrozen : kReady;
+    const char* expected = sandbox.suspended() ? kSuspended : IsTrue(conditions, kFinished) ? kFinished : with_pod;
     Require(IsTrue(conditions, expected), Cat("a Sandbox is not ", expected), *object);
     if (sandbox.has_command() && IsTrue(conditions, kFinished)) continue;  // its pod stays, and is never replaced
-    Require(PodsOf(*object).size() == (IsTrue(conditions, kReady) ? 1 : 0), "a Sandbox has the wrong number of pods",
+    Require(PodsOf(*object).size() == (IsTrue(conditions, with_pod) ? 1 : 0), "a Sandbox has the wrong number of pods",
             *object);
     Require(!IsTrue(conditions, kFinished) || sandbox.status.volume_claims.empty(), "a pod was not replaced", *object);
     for (const auto& [volume, claim] : sandbox.status.volume_claims) {

@@ -16,6 +16,8 @@ Leader::Leader(ApiServer& api, Network network, std::function<std::string()> uni
   context.now = [&api] { return api.now; };
   context.steady_now = [] { return Instant(); };
   context.node_control = [](const Pod&) { return Connections{{"10.0.0.3:10250", true}}; };
+  context.perform_errand = [](const ErrandJob& job, const std::stop_token&) { return ErrandOutcome{job.errand}; };
+  context.run_in_background = [this](std::function<void()> errand) { errands_.push_back(std::move(errand)); };
   context.unique = std::move(unique);
   context.cluster.ForEachCache([&](auto& cache) {
     // No Sandbox here has a Service, so the model has no label selectors.
@@ -56,6 +58,7 @@ bool Leader::DeliverEvent(std::size_t choice) {
 }
 
 bool Leader::Reconcile(std::size_t choice) {
+  if (choice % 3 == 0 && RunErrand()) return true;
   const auto jobs = controllers_.Jobs();
   for (; NextTimer() && NextTimer() <= api_.now; timers_.erase(timers_.begin())) {
     jobs.at(std::get<1>(*timers_.begin())).queue.Add(std::get<2>(*timers_.begin()));
@@ -75,7 +78,15 @@ bool Leader::Reconcile(std::size_t choice) {
     if (!outcome || (timed && *outcome)) timers_.emplace(api_.now + (outcome ? **outcome : 1s), index, *key);
     return true;
   }
-  return false;
+  return RunErrand();
+}
+
+bool Leader::RunErrand() {
+  if (errands_.empty()) return false;
+  const auto errand = std::move(errands_.front());
+  errands_.pop_front();
+  errand();
+  return true;
 }
 
 std::optional<TimePoint> Leader::NextTimer() const {

@@ -52,7 +52,8 @@ bool Passes(const char* name, int seeds, const RunOne& run, const std::vector<st
 bool ControllersPass(int seeds) {
   return Passes("controllers", seeds, [](int seed) { return World(seed, false).Run(); },
                 {"crash", "conflict", "lost reply", "late request", "leak", "status Running", "status Replacing",
-                 "status Suspended", "status PodLost"});
+                 "status Suspended", "status PodLost", "status Frozen", "status RestoreFailed", "suspension with files",
+                 "resume with files"});
 }
 
 bool AssignmentsPass(int seeds) {

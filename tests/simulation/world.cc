@@ -29,6 +29,10 @@ World::World(int seed, bool trace, Sandboxes sandboxes) : random_(seed), trace_(
     auditor_.OnChange(plural, change, serving_);
     if (delivery_) delivery_->OnChange(plural, change);
     if (plural != "sandboxes" || !change.after) return;
+    // A former leader's late thaw can let a write slip in behind the present one's save.
+    if (change.before && !auditor_.two_writers) {
+      if (const std::string checked = workspaces_.Audit(*change.before, object); !checked.empty()) Note(checked);
+    }
     if (const Conditions conditions = ReadConditions(object); serving_)
       ++tally_["status " + FindCondition(conditions, kReady)->cause->reason];
   };
@@ -43,6 +47,9 @@ void World::StartLeader(std::size_t index) {
   const auto& leader = leaders_.at(index) = std::make_unique<Leader>(
       api_, [this](const kube::Request& request) { return Carry(request); }, [this] { return Cat(++names_); });
   leader->controllers().context().answer_row = [this](LinkId, const wire::RowAnswer& answer) { HearAsGuard(answer); };
+  leader->controllers().context().perform_errand = [this](const ErrandJob& job, const std::stop_token&) {
+    return workspaces_.Perform(job, faulty_ && OneIn(4));
+  };
   if (delivery_) delivery_->SetLeader(index, leader.get());
 }
 
@@ -92,6 +99,7 @@ void World::StepLeader(std::size_t index) {
 void World::Step() {
   if (delivery_) delivery_->Step();
   const auto roll = random_() % 100;
+  if (roll % 4 == 0) workspaces_.WriteAsUser(AnyOf("sandboxes"));
   if (roll < 7) return ActAsUser();
   if (roll < 8) return DisturbPod();
   if (roll < 30) {
@@ -143,6 +151,7 @@ Tally World::Run() {
   EnsurePolicyAndPool();
   Settle();
   auditor_.CheckSettled();
+  if (!auditor_.two_writers) workspaces_.CheckSettled();
   if (delivery_) delivery_->CheckSettled();
 
   leaders_[0].reset();

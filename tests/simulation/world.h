@@ -7,6 +7,7 @@
 #include "tests/simulation/auditor.h"
 #include "tests/simulation/leader.h"
 #include "tests/simulation/tally.h"
+#include "tests/simulation/workspaces.h"
 
 namespace proofbox::simulation {
 
@@ -52,6 +53,7 @@ class World {
   const bool trace_;
   ApiServer api_;
   Auditor auditor_{api_};
+  Workspaces workspaces_{api_};
   std::unique_ptr<Delivery> delivery_;  // null if every Sandbox is plain
   std::array<std::unique_ptr<Leader>, 2> leaders_;
   std::deque<kube::Request> in_flight_;

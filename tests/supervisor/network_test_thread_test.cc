@@ -91,7 +91,8 @@ TEST_F(NetworkTestThreadTest, TheGuardGetsItsInstructionsAndTheOperatorEachArmOf
   RunUntil([this] { return !rows_.empty(); });
   EXPECT_TRUE(std::exchange(guard.instructions.authorities, {}).starts_with("-----BEGIN CERTIFICATE-----"));
   EXPECT_EQ(guard.instructions,
-            (wire::Instructions{1000, {check::kNodeAccess, check::kSeccompFilter}, R"([{"name":"t"}])", "", 320}));
+            (wire::Instructions{
+                1000, {check::kNodeAccess, check::kSeccompFilter}, R"([{"name":"t"}])", "", 320, 120'000, true}));
   const auto& [report, arrivals, outside] = *rows_[0].result;
   EXPECT_EQ(rows_[0].pod + " " + rows_[0].pod_uid, "pod uid");
   for (const Routes& routes :

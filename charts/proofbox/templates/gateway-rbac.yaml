@@ -35,6 +35,9 @@ rules:
   - apiGroups: [proofbox.dev]
     resources: [sandboxes]
     verbs: [get, create, patch, delete]
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxsnapshots]
+    verbs: [get, list, create, delete]
   # Not patch: its reply holds the Secret.
   - apiGroups: [""]
     resources: [secrets]

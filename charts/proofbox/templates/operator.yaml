@@ -1,4 +1,7 @@
-{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "directEgressTargets" "imagePullSecrets" "supervisor" | merge (dict "gatewayEnabled" .Values.gateway.enabled) | toJson -}}
+{{- if and .Values.store.s3.url (not .Values.store.s3.secret) }}
+{{- fail "store.s3.url needs store.s3.secret, a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY" }}
+{{- end }}
+{{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "directEgressTargets" "imagePullSecrets" "supervisor" "store" | merge (dict "gatewayEnabled" .Values.gateway.enabled) | toJson -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -45,6 +48,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --guard-image={{ include "proofbox.image" (list . "guard") }}
             - --supervisor-image={{ include "proofbox.image" (list . "supervisor") }}
+            {{- if .Values.store.enabled }}
+            - --store-image={{ include "proofbox.image" (list . "store") }}
+            {{- end }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - --default-runtime-class
             - {{ .Values.defaultRuntimeClass | quote }}

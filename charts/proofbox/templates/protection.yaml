@@ -70,7 +70,8 @@ spec:
       reason: Forbidden
       message: A sandbox pod's labels decide its NetworkPolicies, and cannot be changed. Set them in the podTemplate.
     - expression: >-
-        oldObject == null || (object.spec.containers.map(c, c.image) == oldObject.spec.containers.map(c, c.image) &&
+        oldObject == null || request.userInfo.username == '{{ $operator }}' ||
+        (object.spec.containers.map(c, c.image) == oldObject.spec.containers.map(c, c.image) &&
         variables.first.map(c, c.image) == oldObject.spec.?initContainers.orValue([]).map(c, c.image))
       reason: Forbidden
       message: A sandbox pod's images cannot be changed. Create a new Sandbox.
@@ -157,14 +158,25 @@ spec:
         apiVersions: [v1]
         resources: [secrets]
         operations: [CREATE, DELETE]
+      - apiGroups: [proofbox.dev]
+        apiVersions: [v1alpha1]
+        resources: [sandboxsnapshots]
+        operations: [CREATE, DELETE]
   matchConditions:
     - name: the-gateway
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:proofbox-gateway'
+    # A preview link wakes a Sandbox that its idleTimeout has suspended.
+    - name: does-more-than-wake
+      expression: >-
+        !(request.operation == 'UPDATE' && has(oldObject.spec.idleTimeout) && object.spec.?operatingMode == optional.of('Running') &&
+        size(object.spec) == size(oldObject.spec) &&
+        oldObject.spec.all(field, field == 'operatingMode' || object.spec[?field] == oldObject.spec[?field]) &&
+        ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(field, object.metadata[?field] == oldObject.metadata[?field]))
   validations:
     - expression: >-
         (oldObject == null ? object : oldObject).metadata.?labels[?'proofbox.dev/gateway'].orValue('').startsWith('s')
       reason: Forbidden
-      message: The gateway may change only the Sandboxes and Secrets that it made.
+      message: The gateway may change only the Sandboxes, snapshots and Secrets that it made.
 {{- range list "proofbox-network-policies" "proofbox-sandbox-pods" "proofbox-templates" "proofbox-preview-links" "proofbox-gateway" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -12,7 +12,7 @@ metadata:
   labels: {{- include "proofbox.labels" . | nindent 4 }}
 rules:
   - apiGroups: [proofbox.dev]
-    resources: [sandboxes, sandboxpools, sandboxpolicies, sandboxboundaries]
+    resources: [sandboxes, sandboxsnapshots, sandboxpools, sandboxpolicies, sandboxboundaries]
     verbs: [list, watch]
   # The webhook compares a Sandbox's own settings with these.
   - apiGroups: [proofbox.dev]
@@ -21,12 +21,16 @@ rules:
   # For shutdownPolicy: Delete.
   - apiGroups: [proofbox.dev]
     resources: [sandboxes]
-    verbs: [delete]
+    verbs: [get, delete]
+  # For idleTimeout and the like, and for backup records.
+  - apiGroups: [proofbox.dev]
+    resources: [sandboxes, sandboxsnapshots]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
   - apiGroups: [proofbox.dev]
-    resources: [sandboxes/status, sandboxpools/status, sandboxpolicies/status]
+    resources: [sandboxes/status, sandboxsnapshots/status, sandboxpools/status, sandboxpolicies/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
@@ -104,6 +108,10 @@ rules:
     resources: [secrets]
     resourceNames: [proofbox-gateway-keys]
     verbs: [patch]
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    resourceNames: [proofbox-store-key, proofbox-operator]
+    verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]

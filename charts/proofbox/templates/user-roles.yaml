@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [proofbox.dev]
-    resources: [sandboxes, sandboxpools, sandboxpools/scale, sandboxpolicies, sandboxapikeys]
+    resources: [sandboxes, sandboxsnapshots, sandboxpools, sandboxpools/scale, sandboxpolicies, sandboxapikeys]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [proofbox.dev]
     resources: [sandboxes/template]
@@ -24,7 +24,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [proofbox.dev]
-    resources: [sandboxes, sandboxpools, sandboxpolicies, sandboxapikeys]
+    resources: [sandboxes, sandboxsnapshots, sandboxpools, sandboxpolicies, sandboxapikeys]
     verbs: [get, list, watch]
 ---
 # For a backend that makes Sandboxes from pools. It can bring no template, and has no right to pods or Secrets.

@@ -88,3 +88,24 @@ webhooks:
         expression: object.?spec.?egress.hasValue() && (oldObject == null || object.spec != oldObject.spec)
       - name: not-the-operator
         expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:proofbox-operator'
+  {{- if .Values.store.enabled }}
+  # It holds a drain up while a workspace is saved, and lets all through while the operator is down.
+  - name: evictions.proofbox.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: proofbox-webhook
+        namespace: {{ .Release.Namespace }}
+        path: /evict
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/eviction]
+        operations: [CREATE]
+    matchConditions:
+      - name: may-be-a-sandbox
+        expression: request.name.startsWith('sandbox-')
+  {{- end }}

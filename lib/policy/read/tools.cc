@@ -123,9 +123,22 @@ CheckNames ReadCheckNames(const Field& list) {
 }
 
 VerificationRules ReadVerification(const Field& field) {
+  const VerificationRules defaults;
+  const auto read_up_to = [](const Field& given, Duration most) {
+    const auto duration = ReadDuration(given);
+    if (duration > most) given.Reject(rule::kInvalidValue, "must be at most ", FormatDuration(most), ".");
+    return duration;
+  };
+  const Duration interval = ReadInterval(field["interval"]).value_or(defaults.interval), trust = 3 * interval;
+  const auto stale_after = read_up_to(field["staleAfter"], 3 * kLongestInterval);
+  if (stale_after && *stale_after < trust)
+    field["staleAfter"].Reject(rule::kInvalidValue, "must be at least three intervals, ", FormatDuration(trust), ".");
   return {.require = ReadCheckNames(field["require"]),
-          .interval = ReadInterval(field["interval"]).value_or(VerificationRules().interval),
-          .on_breach = FromName<OnBreach>(field["onBreach"].Text()).value_or(OnBreach::kStop)};
+          .interval = interval,
+          .on_breach = FromName<OnBreach>(field["onBreach"].Text()).value_or(defaults.on_breach),
+          .on_stale = FromName<OnStale>(field["onStale"].Text()).value_or(defaults.on_stale),
+          .stale_after = stale_after.value_or(std::max(defaults.stale_after, trust)),
+          .save_timeout = read_up_to(field["saveTimeout"], 10min).value_or(defaults.save_timeout)};
 }
 
 Requirements RequirementsOf(const Tool& tool) {

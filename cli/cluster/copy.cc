@@ -1,0 +1,115 @@
+#include "cli/cluster/copy.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "cli/cluster/reader_sandbox.h"
+#include "lib/api/labels.h"
+#include "lib/api/reasons.h"
+#include "lib/archive/copy.h"
+#include "lib/base/subprocess.h"
+#include "lib/base/system.h"
+#include "lib/wire/workspace.h"
+
+namespace proofbox::cli {
+namespace {
+
+struct Location {
+  std::string sandbox;  // empty for this machine
+  std::string path;
+};
+
+// As for scp, a slash ahead of the colon makes it a local path.
+Location Locate(const std::string& written) {
+  const std::size_t colon = written.find(':');
+  if (colon == std::string::npos || colon == 0 || written.find('/') < colon) return {"", written};
+  return {written.substr(0, colon), colon + 1 < written.size() ? written.substr(colon + 1) : "."};
+}
+
+struct Transfer {
+  bool is_outward = false;
+  std::string remote, local;
+  std::string container;
+  std::string name;  // of the copy, if it goes into a folder
+};
+
+Result<> RunIn(const Kubectl& kubectl, const std::string& pod, const Transfer& transfer) {
+  std::vector<std::string> arguments = {"exec", pod};
+  if (!transfer.is_outward) arguments.emplace_back("--stdin");
+  if (!transfer.container.empty()) arguments.push_back("--container=" + transfer.container);
+  arguments.insert(arguments.end(),
+                   {"--", wire::workspace::kArchiver, transfer.is_outward ? "send" : "receive", "--", transfer.remote});
+  if (!transfer.is_outward && !transfer.name.empty()) arguments.push_back(transfer.name);
+  auto pipe = OpenPipe();
+  if (!pipe) return Fail(pipe.error());
+  const auto child = transfer.is_outward ? Spawn(kubectl.Command(arguments), -1, pipe->write_end.get())
+                                         : Spawn(kubectl.Command(arguments), pipe->read_end.get());
+  if (!child) return Fail("kubectl: ", child.error());
+  (transfer.is_outward ? pipe->write_end : pipe->read_end) = Descriptor();
+  const Result<> here = transfer.is_outward ? archive::ReceiveCopy(pipe->read_end.get(), transfer.local, transfer.name)
+                                            : archive::SendCopy(transfer.local, pipe->write_end.get());
+  *pipe = Pipe();
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(*child, &status, 0));
+  if (!here) return Fail("nothing was copied: ", here.error());
+  if (status != 0) return Fail("the copy failed in the sandbox");
+  return {};
+}
+
+// A breached pod that could not be saved has no workload left, and its guard has the volumes at other paths.
+Result<> RunInGuard(const Kubectl& kubectl, const std::string& pod, Transfer transfer) {
+  transfer.container = kGuardContainer;
+  for (const auto& [folder, mount] :
+       {std::pair<std::string_view, const char*>("/workspace", wire::workspace::kWorkspaceMount),
+        {"/home/sandbox", wire::workspace::kHomeMount}}) {
+    if (!transfer.remote.starts_with(folder)) continue;
+    transfer.remote.replace(0, folder.size(), mount);
+    return RunIn(kubectl, pod, transfer);
+  }
+  return Fail("only /workspace and /home/sandbox are left of its pod");
+}
+
+bool HasSettled(const Sandbox& sandbox) {
+  const SandboxStatus& status = sandbox.status;
+  if (HasReason(status.conditions, kSaved, reason::kSaving)) return false;
+  if (status.state == SandboxState::kPending || status.state == SandboxState::kReplacing) return false;
+  return status.state != SandboxState::kRunning || IsTrue(status.conditions, kReady);
+}
+
+Result<> CopyWith(const Kubectl& kubectl, const std::string& name, Transfer transfer, Duration timeout,
+                  const Console& console) {
+  const auto sandbox = WaitFor(kubectl, name, timeout, console, HasSettled);
+  if (!sandbox) return Fail(sandbox.error());
+  const SandboxStatus& status = sandbox->status;
+  if (!status.pod_ips.empty() && (transfer.is_outward || !sandbox->suspended()))
+    return RunIn(kubectl, status.pod_name, transfer);
+  if (!transfer.is_outward)
+    return Fail("Sandbox ", Quote(name), " is not running, so files can only be copied out of it");
+  if (status.state == SandboxState::kBreached && HasReason(status.conditions, kSaved, reason::kSaveFailed))
+    return RunInGuard(kubectl, status.pod_name, transfer);
+  if (HasReason(status.conditions, kSaved, reason::kFilesLost)) console.Note(StateOf(*sandbox, kSaved));
+  transfer.container.clear();
+  return WithReaderSandbox(kubectl, *sandbox, timeout, console,
+                           [&](const std::string& pod) { return RunIn(kubectl, pod, transfer); });
+}
+
+}  // namespace
+
+int Copy(const Kubectl& kubectl, const std::string& source, const std::string& destination, const Execution& execution,
+         const Console& console) {
+  const Location from = Locate(source), to = Locate(destination);
+  if (from.sandbox.empty() == to.sandbox.empty())
+    return console.Complain("exactly one of the two must be NAME:PATH, in a Sandbox");
+  CatchInterrupts();
+  std::signal(SIGPIPE, SIG_IGN);
+  const bool is_outward = to.sandbox.empty();
+  const Location &remote = is_outward ? from : to, &local = is_outward ? to : from;
+  const auto copied =
+      CopyWith(kubectl, remote.sandbox,
+               {is_outward, remote.path, local.path, execution.container, archive::NameOfCopy(from.path)},
+               execution.timeout, console);
+  return copied ? kExitYes : console.Complain(copied.error());
+}
+
+}  // namespace proofbox::cli

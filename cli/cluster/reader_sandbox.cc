@@ -1,0 +1,79 @@
+#include "cli/cluster/reader_sandbox.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/api/labels.h"
+#include "lib/base/crypto.h"
+
+namespace proofbox::cli {
+namespace {
+
+Json Picked(const Json& object, std::initializer_list<const char*> fields) {
+  Json picked = Json::object();
+  for (const char* field : fields) picked[field] = At(object, field);
+  return WithoutNullMembers(picked);
+}
+
+// It runs where the source could, as the same user.
+Json ReaderPod(const Sandbox& source, const Workload& workload) {
+  const Json pod = At(ParseJson(*workload.pod_template).value_or(Json()), "spec");
+  Json container;
+  for (const Json& each : ListAt(pod, "containers")) {
+    if (NameOfContainer(each) == workload.runner->container) container = each;
+  }
+  Json reader = Picked(pod, {"runtimeClassName", "securityContext", "imagePullSecrets", "serviceAccountName",
+                             "nodeSelector", "tolerations"});
+  Json idler = Picked(container, {"image", "imagePullPolicy", "securityContext", "resources", "workingDir"});
+  idler["command"] = {Cat(kGuardFolder, "/guard"), "idle"};
+  std::set<std::string> mounted;
+  for (Json mount : ListAt(container, "volumeMounts")) {
+    const std::string volume = TextAt(mount, "name"), claim = ValueOf(source.status.volume_claims, volume);
+    if (claim.empty()) continue;
+    mount["readOnly"] = true;
+    idler["volumeMounts"].push_back(mount);
+    if (mounted.insert(volume).second)
+      reader["volumes"].push_back({{"name", volume}, {"persistentVolumeClaim", {{"claimName", claim}}}});
+  }
+  reader["containers"].push_back(idler);
+  return reader;
+}
+
+Json NewObject(const char* kind, const std::string& name, Json spec) {
+  return {{"apiVersion", kApiVersion}, {"kind", kind}, {"metadata", {{"name", name}}}, {"spec", std::move(spec)}};
+}
+
+}  // namespace
+
+Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Duration timeout, const Console& console,
+                           const std::function<Result<>(const std::string& pod)>& use) {
+  const SandboxStatus& status = source.status;
+  const Workload workload = source.pool_ref.empty()
+                                ? source.workload
+                                : ReadSandboxPool({{"spec", ParseJson(*status.pool_spec).value_or(Json())}}).workload;
+  if ((!status.workspace && status.volume_claims.empty()) || workload.pod_template->empty())
+    return Fail("Sandbox ", Quote(source.meta.key.name), " has neither a running pod nor a saved workspace");
+
+  const std::string name = "cp-" + RandomHex(5);
+  // It expires by itself, should this command be killed.
+  Json spec = {{"egress", Json::array()},
+               {"workspacePolicy", "Discard"},
+               {"shutdownPolicy", "Delete"},
+               {"shutdownTime", FormatTime(WallTime() + timeout + 1h)}};
+  spec["podTemplate"]["spec"] = ReaderPod(source, workload);
+  if (!workload.policy_ref.empty()) spec["policyRef"]["name"] = *workload.policy_ref;
+  if (status.workspace) spec["snapshotRef"]["name"] = name;
+  const auto reader = kubectl.Create(NewObject("Sandbox", name, spec));
+  if (!reader) return Fail(reader.error());
+
+  Json snapshot = NewObject("SandboxSnapshot", name, {{"sandboxRef", {{"name", source.meta.key.name}}}});
+  snapshot["metadata"]["ownerReferences"].push_back(
+      {{"apiVersion", kApiVersion}, {"kind", "Sandbox"}, {"name", name}, {"uid", ReadMeta(*reader).uid}});
+  Result<> used = (status.workspace ? kubectl.Create(snapshot) : reader)
+                      .and_then([&](const Json& /*made*/) { return WaitUntilReady(kubectl, name, timeout, console); })
+                      .and_then([&use](const Sandbox& ready) { return use(ready.status.pod_name); });
+  if (!kubectl.Output({"delete", kSandboxType + name, "--wait=false", "--ignore-not-found"}))
+    console.Note(Cat("Sandbox ", name, " is still there. Delete it yourself."));
+  return used;
+}
+
+}  // namespace proofbox::cli

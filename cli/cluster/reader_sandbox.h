@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/cluster/waiting.h"
+
+namespace proofbox::cli {
+
+// Gives `use` the pod of a throwaway Sandbox that has the other's saved workspace and volume claims, no egress and no
+// workload. The plugin so needs no way to the store, and no right that making Sandboxes does not take.
+Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Duration timeout, const Console& console,
+                           const std::function<Result<>(const std::string& pod)>& use);
+
+}  // namespace proofbox::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "guard/workspace/freezer.h"
+
+namespace proofbox::guard {
+
+// Serves the requests of lib/wire/workspace.h. The archiver does the saving and restoring, one at a time, and a new
+// request ends the last, whose sender may have died. It must last as long as the loop runs.
+class Workspace {
+ public:
+  struct Hooks {
+    std::function<std::uint64_t()> measure_traffic;  // changes with any
+    io::Callback on_restored;
+  };
+
+  Workspace(io::Loop& loop, Freezer& freezer, Hooks hooks) : loop_(loop), freezer_(freezer), hooks_(std::move(hooks)) {}
+
+  // Gives false if the target is none of those requests.
+  bool Serve(const io::StreamPtr& caller, const std::string& target);
+  static bool WasRestored();
+
+  // The pod is ending, and its volumes with it. Calls back once they have had their chance to be saved.
+  void BeforeExit(io::Callback exit);
+
+ private:
+  void SetFrozen(const io::StreamPtr& caller, bool frozen, std::int64_t sequence);
+  void Inspect(const io::StreamPtr& caller);
+  void TakeTurn(const io::StreamPtr& caller);
+  void Save(const io::StreamPtr& caller, std::uint64_t limit);
+  void RunArchiver(const io::StreamPtr& caller, std::string_view verb, std::uint64_t number);
+  void EndTurn(const io::StreamPtr& caller);
+  void Linger();
+
+  io::Loop& loop_;
+  Freezer& freezer_;
+  const Hooks hooks_;
+  io::StreamPtr caller_;       // whose turn it is
+  io::Callback save_at_exit_;  // if that caller waits for the exit
+  io::Callback exit_;
+  io::Timer linger_{loop_};
+  bool is_saved_for_good_ = false;  // nothing has run since, or the pod is ending
+  std::pair<std::uint64_t, std::int64_t> last_activity_;
+  std::optional<Instant> idle_since_;
+};
+
+}  // namespace proofbox::guard

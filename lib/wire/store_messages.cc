@@ -1,0 +1,32 @@
+#include "lib/wire/store_messages.h"
+
+#include "lib/wire/json_forms.h"
+
+namespace proofbox::wire {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardAddress, ip, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreRequest, operation, archive, guard, checksum, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreReply, error, checksum, bytes, archives)
+
+namespace {
+
+template <class Message>
+Result<Message> DecodeAs(std::string_view line) try {
+  return ParseJson(line).map([](const Json& value) { return value.get<Message>(); });
+} catch (const std::exception& error) {
+  return Fail("cannot read a message: ", error.what());
+}
+
+}  // namespace
+
+bool IsArchiveName(std::string_view name) {
+  return name.ends_with(kArchiveSuffix) && !name.starts_with('.') &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
+}
+
+std::string EncodeLine(const StoreRequest& request) { return Dump(request) + "\n"; }
+std::string EncodeLine(const StoreReply& reply) { return Dump(reply) + "\n"; }
+Result<StoreRequest> DecodeStoreRequest(std::string_view line) { return DecodeAs<StoreRequest>(line); }
+Result<StoreReply> DecodeStoreReply(std::string_view line) { return DecodeAs<StoreReply>(line); }
+
+}  // namespace proofbox::wire

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// What the operator and the store ask of a guard, as targets of lib/wire/inbound.h: a verb and numbers, with spaces
+// between. The guard serves them while it is cut off, too. After `ok`:
+//
+//   freeze SEQUENCE, thaw SEQUENCE   how many processes still run. A lower sequence than the last is refused.
+//   inspect                          `empty` or `used`, and for how many milliseconds it has been idle
+//   save LIMIT, save-at-exit LIMIT   parts, each a line with its length and then its bytes, and an outcome
+//   restore BYTES                    `send` and then an outcome, or at once `done` if the pod has had its restore
+//
+// An outcome is a line with `done`, or with why not. Once a saved archive is safe, the store sends a newline.
+namespace proofbox::wire::workspace {
+
+inline constexpr std::string_view kFreeze = "freeze", kThaw = "thaw", kInspect = "inspect";
+inline constexpr std::string_view kSave = "save", kSaveAtExit = "save-at-exit", kRestore = "restore";
+inline constexpr std::string_view kSend = "send", kDone = "done", kEmpty = "empty", kUsed = "used";
+inline constexpr std::size_t kLongestLine = 2048;
+
+// Where the guard's container has the workspace's volumes. The last segments name them in an archive.
+inline constexpr const char* kWorkspaceMount = "/saved/workspace";
+inline constexpr const char* kHomeMount = "/saved/home";
+inline constexpr const char* kRestoredMarker = "/.proofbox/.restored";
+inline constexpr const char* kArchiver = "/.proofbox/archiver";
+
+}  // namespace proofbox::wire::workspace

@@ -1,0 +1,111 @@
+#include "operator/control/errands.h"
+
+#include "lib/base/log.h"
+#include "lib/wire/inbound.h"
+#include "lib/wire/keys.h"
+#include "operator/model/names.h"
+
+namespace proofbox {
+namespace {
+
+// Transfers leave room for freezes and thaws. Saves that only wait for a pod's exit leave room for other transfers.
+constexpr int kMostErrands = 96;
+constexpr std::size_t kMostTransfers = 60, kMostWithWaitingSaves = 30;
+constexpr Duration kWaitForRoom = 100ms;
+
+wire::GuardAddress AddressOf(const Pod& pod, const RootKey& key) {
+  const std::string policy_key = wire::InboundPolicyKey(key.WithId(*pod.key_id).GatewayKey(), pod.policy());
+  return {pod.ips.empty() ? "" : pod.ips[0],
+          wire::InboundPodKey(wire::GuardKey(policy_key, pod.meta.key.name), pod.meta.uid)};
+}
+
+}  // namespace
+
+Errands::~Errands() {
+  std::unique_lock lock(mutex_);
+  for (const auto& [key, slot] : slots_) slot->stop.request_stop();
+  ended_.wait(lock, [this] { return under_way_ == 0; });
+}
+
+ErrandOutcomePtr Errands::LastOf(const Owner& owner) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = slots_.find({owner.kind.kind, owner.meta.key});
+  return found != slots_.end() && found->second->uid == owner.meta.uid ? found->second->last : nullptr;
+}
+
+bool Errands::HasRoomFor(const Errand& errand) const {
+  if (under_way_ >= kMostErrands) return false;
+  const std::size_t most = errand.kind == Errand::Kind::kSaveAtExit ? kMostWithWaitingSaves : kMostTransfers;
+  return !errand.is_transfer() || (transferring_pods_.size() < most && !transferring_pods_.contains(errand.pod_uid));
+}
+
+kube::Recheck Errands::Want(const Owner& owner, const std::optional<Errand>& errand, const Pod* pod,
+                            const ErrandOutcomePtr& seen) {
+  const std::scoped_lock lock(mutex_);
+  const Key key{owner.kind.kind, owner.meta.key};
+  const bool is_wanted = errand && pod != nullptr;
+  if (!is_wanted && !slots_.contains(key)) return std::nullopt;
+  std::shared_ptr<Slot>& slot = slots_[key];
+  if (slot && slot->uid != owner.meta.uid) std::exchange(slot, nullptr)->stop.request_stop();
+  if (!slot) slot = std::make_shared<Slot>(Slot{owner.meta.uid});
+
+  // In both cases the owner is woken. A save that no plan wants any more may be about to deliver a pod's last files.
+  if (slot->under_way && is_wanted && slot->under_way->errand != *errand) slot->stop.request_stop();
+  if (slot->under_way || slot->last != seen) return std::nullopt;
+  if (!is_wanted) {
+    slots_.erase(key);
+    return std::nullopt;
+  }
+  if (Succeeded(slot->last, *errand)) return std::nullopt;
+  if (!Failed(slot->last, *errand)) slot->failures = 0;
+  if (slot->failures > 0 && context_.now() < slot->not_before) return context_.RecheckAt(slot->not_before);
+  if (!HasRoomFor(*errand)) return kWaitForRoom;
+  Start(owner, slot, *errand, *pod);
+  return std::nullopt;
+}
+
+void Errands::Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const Errand& errand, const Pod& pod) {
+  const ErrandJob job{errand, AddressOf(pod, context_.key),
+                      errand.is_save() ? ArchiveName(owner.kind, owner.meta.key, context_.unique()) : ""};
+  slot->under_way = job;
+  slot->stop = {};
+  ++under_way_;
+  if (errand.is_transfer()) transferring_pods_.insert(errand.pod_uid);
+  // A pod that is ending has only seconds left.
+  const Duration longest_pause = pod.meta.deleting || pod.workload_ended ? 1s : 1min;
+  std::shared_ptr<void> counted(nullptr, [this](void*) {
+    const std::scoped_lock lock(mutex_);
+    --under_way_;
+    ended_.notify_all();
+  });
+  context_.run_in_background(
+      [=, this, stop = slot->stop.get_token(), &queue = owner.queue, key = owner.meta.key, kept = std::move(counted)] {
+        const auto outcome = std::make_shared<const ErrandOutcome>(context_.perform_errand(job, stop));
+        if (!outcome->error.empty() && !stop.stop_requested())
+          log::Warning("an errand failed",
+                       {{"object", key.ToString()}, {"occasion", job.errand.occasion}, {"error", outcome->error}});
+        const std::scoped_lock lock(mutex_);
+        if (job.errand.is_transfer()) transferring_pods_.erase(job.errand.pod_uid);
+        slot->under_way.reset();
+        if (outcome->error.empty() || !stop.stop_requested()) slot->last = outcome;
+        slot->not_before =
+            context_.now() + std::min<Duration>(100ms * (1 << std::min(slot->failures++, 10)), longest_pause);
+        queue.Add(key);
+      });
+}
+
+void Errands::Forget(const kube::Resource& kind, const ObjectKey& key) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto entry = slots_.extract({kind.kind, key})) entry.mapped()->stop.request_stop();
+}
+
+bool Errands::Holds(const std::string& archive) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(slots_, [&archive](const auto& entry) {
+    const Slot& slot = *entry.second;
+    return (slot.under_way && slot.under_way->new_archive == archive) ||
+           (slot.last && slot.last->saved.archive == archive);
+  });
+}
+
+}  // namespace proofbox

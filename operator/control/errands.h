@@ -1,0 +1,57 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+
+#include "operator/control/context.h"
+
+namespace proofbox {
+
+// Does the errands that plans want, in the background, and keeps each object's last outcome for its next plan. A new
+// leader has none, and asks again. Safe from any thread.
+class Errands {
+ public:
+  struct Owner {
+    const kube::Resource& kind;
+    const ObjectMeta& meta;
+    kube::WorkQueue& queue;  // which gets its key when an errand ends
+  };
+
+  explicit Errands(const Context& context) : context_(context) {}
+  ~Errands();
+
+  ErrandOutcomePtr LastOf(const Owner& owner) const;
+  // Starts it unless it has succeeded or is under way, and calls off any other. `seen` is the outcome that the plan
+  // had. Gives when to ask again, if it has to wait.
+  kube::Recheck Want(const Owner& owner, const std::optional<Errand>& errand, const Pod* pod,
+                     const ErrandOutcomePtr& seen);
+  // For an object that is gone.
+  void Forget(const kube::Resource& kind, const ObjectKey& key);
+
+  // Whether it is being saved, or may yet go into a status.
+  bool Holds(const std::string& archive) const;
+
+ private:
+  using Key = std::pair<std::string_view, ObjectKey>;
+  struct Slot {
+    std::string uid;
+    std::optional<ErrandJob> under_way;
+    std::stop_source stop{std::nostopstate};
+    ErrandOutcomePtr last;
+    int failures = 0;
+    TimePoint not_before;
+  };
+
+  bool HasRoomFor(const Errand& errand) const;
+  void Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const Errand& errand, const Pod& pod);
+
+  const Context& context_;
+  mutable std::mutex mutex_;
+  std::condition_variable ended_;
+  std::map<Key, std::shared_ptr<Slot>> slots_;
+  std::set<std::string> transferring_pods_;  // by UID: a guard does one transfer at a time
+  int under_way_ = 0;
+};
+
+}  // namespace proofbox

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "lib/api/workspace.h"
+
+namespace proofbox {
+
+// Something that a plan wants done in a pod, which takes too long to wait for. Each is safe to repeat.
+struct Errand {
+  enum class Kind {
+    kFreeze,
+    kThaw,
+    kMeasureIdleness,
+    kRestore,
+    kSave,  // the pod runs on afterwards, for a while at least
+    kFreezeAndSave,
+    kSaveAtExit,  // once the workload's containers have ended
+  };
+
+  Kind kind{};
+  std::string pod_uid;
+  std::string occasion;       // tells it from an earlier one of its kind
+  std::int64_t sequence = 0;  // orders freezes and thaws
+  bool thaw_on_failure = false;
+  SavedWorkspace to_restore;
+
+  bool is_transfer() const { return kind >= Kind::kRestore; }
+  bool is_save() const { return kind > Kind::kRestore; }
+  bool operator==(const Errand&) const = default;
+};
+
+struct ErrandOutcome {
+  Errand errand;
+  std::string error;  // empty if it succeeded
+  bool store_is_down = false;
+  SavedWorkspace saved;
+  std::uint64_t still_running = 0;  // processes, after a freeze
+  Duration idle{};
+};
+using ErrandOutcomePtr = std::shared_ptr<const ErrandOutcome>;
+
+inline bool Succeeded(const ErrandOutcomePtr& last, const Errand& errand) {
+  return last && last->errand == errand && last->error.empty();
+}
+
+inline bool Failed(const ErrandOutcomePtr& last, const Errand& errand) {
+  return last && last->errand == errand && !last->error.empty();
+}
+
+}  // namespace proofbox

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "operator/plan/pod_facts.h"
+
+namespace proofbox {
+
+struct SnapshotPlan {
+  SnapshotStatus status;
+  std::optional<Errand> errand;
+};
+
+// `sandbox` is the one that it names, and `pod` is that one's. Either may be null.
+SnapshotPlan PlanSnapshot(const SandboxSnapshot& snapshot, const Sandbox* sandbox, const Pod* pod,
+                          const ErrandOutcomePtr& last_errand, TimePoint now);
+
+}  // namespace proofbox

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "operator/plan/pod_facts.h"
+
+namespace proofbox {
+
+// A Sandbox after every transition that is due.
+struct StateStep {
+  SandboxStatus status;  // with its conditions still as they were
+  bool time_is_up = false;
+  std::optional<Cause> end;          // why it is Finished
+  std::optional<Cause> replacement;  // why its pod is being replaced, or has just been let go
+  std::optional<Cause> saved;        // what became of the files of a pod that is ending or gone
+  std::optional<Cause> new_restart;
+  std::optional<Cause> not_in_force;
+};
+
+// `pod` is its own, or null.
+StateStep PlanState(const Sandbox& sandbox, const Pod* pod, const PodFacts& facts);
+
+// The freeze or the thaw that the spec asks for.
+Errand FreezeErrand(const Sandbox& sandbox, const Pod& pod);
+
+}  // namespace proofbox

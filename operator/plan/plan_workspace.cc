@@ -1,0 +1,92 @@
+#include "operator/plan/plan_workspace.h"
+
+#include "lib/api/eviction.h"
+#include "lib/api/reasons.h"
+
+namespace proofbox {
+namespace {
+
+using enum Errand::Kind;
+
+// The occasions of saves after which the pod does not run on.
+constexpr const char* kBreach = "breach";
+constexpr const char* kEnd = "end";
+constexpr std::string_view kDrain = "drain ";
+
+}  // namespace
+
+bool HasLastFiles(const SandboxStatus& status) {
+  return status.workspace && !status.pod_uid.empty() && status.workspace->pod_uid == status.pod_uid;
+}
+
+bool HasUnsavedFiles(const Sandbox& sandbox, const SandboxStatus& status) {
+  return !sandbox.discards_workspace && !status.released_at.empty() && !status.awaits_restore() &&
+         !HasLastFiles(status);
+}
+
+bool IsEnding(const Pod& pod) { return pod.meta.deleting || pod.workload_ended || pod.phase != Phase::kActive; }
+
+Errand RestoreInto(const Pod& pod, const SandboxStatus& status) {
+  return {.kind = kRestore, .pod_uid = pod.meta.uid, .to_restore = status.workspace.value_or(SavedWorkspace())};
+}
+
+Errand SaveForSuspension(const Sandbox& sandbox, const SandboxStatus& status) {
+  return {kFreezeAndSave, status.pod_uid, "suspension", sandbox.meta.generation, !status.frozen_at};
+}
+
+Errand SaveAfterBreach(const Sandbox& sandbox, const Pod& pod) {
+  return {kFreezeAndSave, pod.meta.uid, kBreach, sandbox.meta.generation};
+}
+
+// A pod that is deleted is saved at once, since its workload may use up the grace period, and again if it does not.
+std::optional<Errand> SaveBeforeLoss(const Sandbox& sandbox, const SandboxStatus& status, const Pod& pod,
+                                     TimePoint now) {
+  if (!pod.can_save || pod.phase != Phase::kActive || pod.ips.empty()) return std::nullopt;
+  if (!HasUnsavedFiles(sandbox, status)) {
+    const bool was_frozen = status.state == SandboxState::kSuspending && !pod.needs_grace;
+    if (HasLastFiles(status) && pod.meta.deleting && !was_frozen) return Errand{kSaveAtExit, pod.meta.uid, kEnd};
+    return std::nullopt;
+  }
+  if (pod.workload_ended && !pod.meta.deleting) return Errand{kFreezeAndSave, pod.meta.uid, kEnd, INT64_MAX};
+  if (pod.meta.deleting) return Errand{kSave, pod.meta.uid, kEnd};
+  if (pod.eviction_asked_at && now - *pod.eviction_asked_at < kLongestWaitOfDrain &&
+      (!status.workspace || status.workspace->saved_at < *pod.eviction_asked_at))
+    return Errand{kSave, pod.meta.uid, Cat(kDrain, FormatTime(*pod.eviction_asked_at))};
+  return std::nullopt;
+}
+
+void RecordWorkspace(const Sandbox& sandbox, const PodFacts& facts, SandboxStatus& status) {
+  if (!status.workspace && facts.snapshot) (status.workspace = facts.snapshot)->pod_uid.clear();
+  if (!facts.last_errand || !facts.last_errand->error.empty()) return;
+  const Errand& errand = facts.last_errand->errand;
+  const bool is_of_its_pod = errand.pod_uid == status.pod_uid;
+  if (errand.kind == kRestore && is_of_its_pod) status.workspace_pod_uid = errand.pod_uid;
+
+  const bool suspends =
+      status.state == SandboxState::kSaving && sandbox.suspended() && errand == SaveForSuspension(sandbox, status);
+  const bool is_last = suspends || errand.occasion == kBreach || errand.occasion == kEnd;
+  // The store may finish the save at a pod's exit after the Sandbox has let go of that pod.
+  const bool is_late = status.pod_uid.empty() && status.workspace && status.workspace->pod_uid == errand.pod_uid;
+  if (!(is_last || errand.occasion.starts_with(kDrain)) || !(is_of_its_pod || is_late)) return;
+  status.workspace = facts.last_errand->saved;
+  status.workspace->pod_uid = is_last ? errand.pod_uid : "";
+  if (is_of_its_pod) status.workspace_pod_uid = errand.pod_uid;
+}
+
+Cause WorkspaceSaved(const SavedWorkspace& workspace) {
+  return {reason::kSaved, workspace.archive.empty()
+                              ? "Its workspace had no files."
+                              : Cat("Its workspace was saved at ", FormatTime(workspace.saved_at), ".")};
+}
+
+Cause WorkspaceLost(const SandboxStatus& status) {
+  return {reason::kFilesLost,
+          Cat("Pod ", status.pod_name, " ended unsaved. Its files outside volume claims are lost",
+              status.workspace ? ", but for those saved at " + FormatTime(status.workspace->saved_at) : "", ".")};
+}
+
+Cause SaveFailed(const std::string& why) {
+  return {reason::kSaveFailed, Cat("Its workspace cannot be saved: ", why, ".")};
+}
+
+}  // namespace proofbox

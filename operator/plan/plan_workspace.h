@@ -1,0 +1,31 @@
+#pragma once
+
+#include "operator/plan/pod_facts.h"
+
+// What becomes of a Sandbox's files.
+namespace proofbox {
+
+// Whether the pod that the status names ended with the files that are saved.
+bool HasLastFiles(const SandboxStatus& status);
+// Whether that pod has, or had, files that the user wants and the store lacks.
+bool HasUnsavedFiles(const Sandbox& sandbox, const SandboxStatus& status);
+
+// Its workload has ended or is about to, whatever the operator does.
+bool IsEnding(const Pod& pod);
+
+Errand RestoreInto(const Pod& pod, const SandboxStatus& status);
+Errand SaveForSuspension(const Sandbox& sandbox, const SandboxStatus& status);
+Errand SaveAfterBreach(const Sandbox& sandbox, const Pod& pod);
+// The next save for a pod that is ending, or that a drain waits for.
+std::optional<Errand> SaveBeforeLoss(const Sandbox& sandbox, const SandboxStatus& status, const Pod& pod,
+                                     TimePoint now);
+
+// Takes a snapshot's archive, a finished save or a finished restore into the status.
+void RecordWorkspace(const Sandbox& sandbox, const PodFacts& facts, SandboxStatus& status);
+
+// The causes of the condition Saved.
+Cause WorkspaceSaved(const SavedWorkspace& workspace);
+Cause WorkspaceLost(const SandboxStatus& status);
+Cause SaveFailed(const std::string& why);
+
+}  // namespace proofbox

@@ -1,0 +1,63 @@
+#include "operator/render/workspace.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lib/base/system.h"
+#include "lib/wire/workspace.h"
+
+namespace proofbox {
+namespace {
+
+std::string HomeOf(const Json& container) {
+  std::string home;
+  for (const Json& variable : ListAt(container, "env")) {
+    if (TextAt(variable, "name") == "HOME") home = TextAt(variable, "value");
+  }
+  return home;
+}
+
+Json MountHolding(const std::string& folder, const Json& container) {
+  Json deepest;
+  for (const Json& mount : ListAt(container, "volumeMounts")) {
+    std::string path = TextAt(mount, "mountPath");
+    if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+    if (IsWithin(folder, path) && path.size() >= TextAt(deepest, "mountPath").size()) deepest = mount;
+  }
+  return deepest;
+}
+
+// The volume that holds `folder`, as a mount with no path, if it is an emptyDir of the template's own.
+Json OwnEmptyDirAt(const std::string& folder, const Json& pod_spec, const Json& container) {
+  const Json deepest = MountHolding(folder, container);
+  for (const Json& volume : ListAt(pod_spec, "volumes")) {
+    if (TextAt(volume, "name") == TextAt(deepest, "name") && volume.contains("emptyDir"))
+      return {{"name", volume["name"]}};
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void PutHomeOnVolume(Json& container) {
+  const std::string home = HomeOf(container);
+  const bool is_plain_folder =
+      home.size() > 1 && home.starts_with('/') && home.find_first_of("$:") == std::string::npos;
+  if (is_plain_folder && !IsWithin(kDefaultHome, home) && MountHolding(home, container).is_null())
+    container["volumeMounts"].push_back({{"name", kHomeVolume}, {"mountPath", home}});
+}
+
+void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& guard) {
+  const std::string home = HomeOf(container);
+  Json workspace_mount = OwnEmptyDirAt("/workspace", pod_spec, container),
+       home_mount = OwnEmptyDirAt(home, pod_spec, container);
+  if (workspace_mount.is_null()) workspace_mount["name"] = kWorkspaceVolume;
+  if (home_mount.is_null() || home_mount == workspace_mount) home_mount["name"] = kHomeVolume;
+  workspace_mount["mountPath"] = wire::workspace::kWorkspaceMount;
+  home_mount["mountPath"] = wire::workspace::kHomeMount;
+  guard["volumeMounts"].insert(guard["volumeMounts"].end(), {workspace_mount, home_mount});
+  // Only their owner can read some of the files.
+  const Json& user = At(container, "securityContext.runAsUser");
+  if (!user.is_null() && !guard["securityContext"].contains("runAsUser")) guard["securityContext"]["runAsUser"] = user;
+}
+
+}  // namespace proofbox

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "lib/base/json.h"
+
+namespace proofbox {
+
+inline constexpr const char* kWorkspaceVolume = "proofbox-workspace";
+inline constexpr const char* kHomeVolume = "proofbox-home";
+
+inline constexpr const char* kDefaultHome = "/home/sandbox";
+
+// A HOME that the template puts in its image would go with the container, so this mounts the home volume there.
+// `guard prepare` fills it with what the image has.
+void PutHomeOnVolume(Json& container);
+
+// Lets the guard read and write what the workload's container has at /workspace and at its HOME, where that would go
+// with the pod.
+void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& guard);
+
+}  // namespace proofbox

@@ -1,0 +1,2 @@
+proofbox_library(store proofbox_wire CURL::libcurl)
+proofbox_program(store)

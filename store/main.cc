@@ -1,0 +1,34 @@
+#include <CLI/CLI.hpp>
+
+#include "lib/base/log.h"
+#include "lib/base/system.h"
+#include "lib/base/units.h"
+#include "lib/base/version.h"
+#include "store/server.h"
+
+int main(int argc, char** argv) try {
+  using namespace proofbox;
+  CLI::App app("Keeps sandboxes' saved workspaces, on a volume or in an S3 bucket.", "proofbox-store");
+  app.set_version_flag("--version", Version());
+  std::string folder, limit;
+  store::Bucket bucket{.access_key = Environment("AWS_ACCESS_KEY_ID"),
+                       .secret_key = Environment("AWS_SECRET_ACCESS_KEY"),
+                       .session_token = Environment("AWS_SESSION_TOKEN")};
+  app.add_option("--max-workspace-size", limit, "The most that a workspace's files may hold, such as 10Gi")->required();
+  app.add_option("--folder", folder, "Where to keep archives, without a bucket");
+  app.add_option("--s3-url", bucket.url, "The bucket's URL")->excludes("--folder");
+  app.add_option("--s3-prefix", bucket.prefix, "What each archive's key starts with");
+  app.add_option("--s3-region", bucket.region, "The region that requests are signed for");
+  CLI11_PARSE(app, argc, argv);
+
+  const std::string key = Environment("PROOFBOX_STORE_KEY");
+  const auto most_bytes = ParseBytes(limit);
+  if (key.empty()) throw std::runtime_error("PROOFBOX_STORE_KEY is not set");
+  if (!most_bytes) throw std::runtime_error("--max-workspace-size must be a quantity, such as 10Gi");
+  bucket.authorities =
+      ReadFile("/etc/ssl/certs/ca-certificates.crt").value_or("") + Environment("PROOFBOX_EXTRA_CA_BUNDLE");
+  const auto backend = bucket.url.empty() ? store::MakeVolumeBackend(folder) : store::MakeS3Backend(bucket);
+  return log::ExitStatus(store::Serve(*backend, key, *most_bytes));
+} catch (const std::exception& error) {
+  return proofbox::log::ExitStatus(proofbox::Fail(error.what()));
+}

@@ -1,0 +1,261 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "operator/control/archive_sweeper.h"
+#include "operator/model/backup_record.h"
+#include "operator/model/names.h"
+#include "operator/plan/plan_sandbox.h"
+#include "operator/plan/plan_snapshot.h"
+#include "tests/operator/context_fixture.h"
+
+namespace proofbox {
+namespace {
+
+using Kind = Errand::Kind;
+using State = SandboxState;
+
+Pod SavingPod(const std::string& name) {
+  Pod pod = ReadyPod(name);
+  pod.can_save = true;
+  pod.needs_grace = false;
+  pod.ips = {"10.0.0.1"};
+  return pod;
+}
+
+// A Sandbox with one pod, and an operator that stores each plan's status.
+class WorkspaceTest : public testing::Test {
+ protected:
+  WorkspaceTest() { Plan(); }
+
+  const SandboxPlan& Plan() {
+    PodFacts facts = FactsWith(pods_, now_);
+    facts.last_errand = last_;
+    plan_ = PlanSandbox(sandbox_, facts);
+    sandbox_.status = plan_.status;
+    return plan_;
+  }
+
+  const SandboxPlan& Ask(OperatingMode mode) {
+    sandbox_.mode = mode;
+    ++sandbox_.meta.generation;
+    return Plan();
+  }
+
+  const SandboxPlan& EndErrand(Kind expected, const std::string& error = "", bool store_is_down = false) {
+    EXPECT_EQ(plan_.errand.value().kind, expected);
+    last_ = std::make_shared<ErrandOutcome>(
+        ErrandOutcome{plan_.errand.value(), error, store_is_down, {Cat("archive-", ++saves_), "sum", 1, now_}});
+    return Plan();
+  }
+
+  void Breach() {
+    PodVerdict& verdict = pods_[0].verdict.value();
+    verdict.conclusion = {Truth::kFalse, {reason::kNetworkPolicyNotEnforced}};
+    verdict.breach = OnBreach::kStop;
+    verdict.changed_at = FormatTime(now_);
+  }
+
+  std::string Says(const char* type) const { return StateOf(sandbox_.status.conditions, type); }
+
+  Sandbox sandbox_;
+  std::vector<Pod> pods_ = {SavingPod("a")};
+  TimePoint now_ = kNow;
+  ErrandOutcomePtr last_;
+  SandboxPlan plan_;
+  int saves_ = 0;
+};
+
+TEST_F(WorkspaceTest, ThePodGoesOnlyOnceTheArchiveIsSafeAndTheNextIsReadyOnlyWithIt) {
+  EXPECT_FALSE(Ask(OperatingMode::kSuspended).retire);
+  EXPECT_FALSE(EndErrand(Kind::kFreezeAndSave, "the volume is full").retire);
+  EXPECT_EQ(Says(kReady) + ", " + Says(kSuspended), "True Running, False SaveFailed");
+  EXPECT_TRUE(EndErrand(Kind::kFreezeAndSave).retire);
+  pods_.clear();
+  Plan();
+  EXPECT_EQ(Says(kSuspended) + ", " + Says(kSaved), "True Suspended, True Saved");
+
+  EXPECT_TRUE(Ask(OperatingMode::kRunning).needs_pod);
+  pods_ = {SavingPod("b")};
+  EXPECT_EQ(Plan().errand.value().to_restore.archive, "archive-2");
+  EXPECT_EQ(Says(kReady), "False Restoring");
+  EndErrand(Kind::kRestore);
+  EXPECT_EQ(Says(kReady) + ", " + Says(kSaved), "True Running, none");
+}
+
+TEST_F(WorkspaceTest, ASaveFromBeforeAThawDoesNotCount) {
+  const Errand overtaken = Ask(OperatingMode::kSuspended).errand.value();
+  Ask(OperatingMode::kRunning);
+  EndErrand(Kind::kThaw);
+  last_ = std::make_shared<ErrandOutcome>(ErrandOutcome{.errand = overtaken, .saved = {"stale"}});
+  EXPECT_FALSE(Ask(OperatingMode::kSuspended).retire);
+  EXPECT_FALSE(sandbox_.status.workspace);
+}
+
+TEST_F(WorkspaceTest, APodThatNeverGotTheFilesIsNeverSavedOverThem) {
+  sandbox_.status.workspace = {"kept", "sum", 1, kNow, "earlier"};
+  EXPECT_TRUE(Ask(OperatingMode::kSuspended).retire);
+  pods_ = {Deleting(pods_[0])};
+  EXPECT_FALSE(Plan().errand);
+  EXPECT_EQ(sandbox_.status.workspace.value().archive, "kept");
+}
+
+TEST_F(WorkspaceTest, APodFromAnEarlierVersionIsSuspendedOnlyUnderDiscard) {
+  pods_[0].can_save = false;
+  EXPECT_FALSE(Ask(OperatingMode::kSuspended).retire);
+  EXPECT_EQ(Says(kSuspended), "False SaveFailed");
+  sandbox_.discards_workspace = true;
+  EXPECT_TRUE(Plan().retire);
+}
+
+TEST_F(WorkspaceTest, ABreachedPodIsSavedThenDeletedAndResumesOnlyAfterALaterEdit) {
+  Ask(OperatingMode::kSuspended);
+  Breach();
+  EXPECT_FALSE(Plan().stop);
+  EXPECT_TRUE(EndErrand(Kind::kFreezeAndSave).stop);
+  pods_.clear();
+  EXPECT_EQ(Plan().status.state, State::kBreached);
+  EXPECT_FALSE(Ask(OperatingMode::kRunning).needs_pod);
+  EXPECT_EQ(Ask(OperatingMode::kSuspended).status.state, State::kSuspended);
+  EXPECT_TRUE(Ask(OperatingMode::kRunning).needs_pod);
+}
+
+TEST_F(WorkspaceTest, ABreachedPodThatIsNotSavedInTimeIsHaltedOrElseDeleted) {
+  Breach();
+  EXPECT_EQ(Plan().look_again, kNow + 30s);
+  EXPECT_FALSE(EndErrand(Kind::kFreezeAndSave, "its guard is restarting").halt);
+  EXPECT_TRUE(EndErrand(Kind::kFreezeAndSave, "there is no store", true).halt);
+  last_.reset();
+  now_ += 30s;
+  EXPECT_TRUE(Plan().halt && !plan_.stop);
+  pods_[0].grace_period = 1h;
+  EXPECT_TRUE(Plan().stop);
+  pods_.clear();
+  Plan();
+  EXPECT_EQ(Says(kSaved), "False FilesLost");
+}
+
+TEST_F(WorkspaceTest, ALostNodeSaysWhatWasLostAndADeletedPodIsSavedTwice) {
+  const Sandbox running = sandbox_;
+  pods_ = {Deleting(pods_[0])};
+  Plan();
+  EndErrand(Kind::kSave);
+  EndErrand(Kind::kSaveAtExit);
+  pods_.clear();
+  EXPECT_EQ(Plan().status.workspace.value().archive, "archive-2");
+  EXPECT_EQ(Says(kSaved) + ", " + Says(kContained), "True Saved, True ContainedThroughout");
+
+  sandbox_ = running;
+  last_.reset();
+  Plan();
+  EXPECT_EQ(Says(kSaved), "False FilesLost");
+}
+
+TEST_F(WorkspaceTest, ADrainHasAFrozenPodSavedOnceAndOnlyWhileItWaits) {
+  Ask(OperatingMode::kFrozen);
+  EndErrand(Kind::kFreeze);
+  pods_[0].eviction_asked_at = now_ - 3min;
+  EXPECT_EQ(Plan().errand.value().kind, Kind::kFreeze);
+  pods_[0].eviction_asked_at = now_;
+  Plan();
+  EXPECT_EQ(EndErrand(Kind::kSave).errand.value().kind, Kind::kFreeze);
+  EXPECT_FALSE(sandbox_.status.awaits_restore());
+}
+
+TEST_F(WorkspaceTest, AFinishedSandboxRemembersALapse) {
+  pods_[0].verdict.value().throughout = Truth::kFalse;
+  Plan();
+  pods_.clear();
+  Plan();
+  EXPECT_EQ(Says(kContained), "False ContainmentLapsed");
+}
+
+TEST_F(WorkspaceTest, TimersFreezeItAndThenSuspendIt) {
+  sandbox_.freeze_time = kNow + 1min;
+  sandbox_.suspend_after_frozen = 1h;
+  EXPECT_EQ(Plan().look_again, kNow + 1min);
+  now_ += 1min;
+  ASSERT_EQ(Plan().pause.mode, OperatingMode::kFrozen);
+  Ask(OperatingMode::kFrozen);
+  EXPECT_EQ(EndErrand(Kind::kFreeze).look_again, now_ + 1h);
+  now_ += 1h;
+  ASSERT_EQ(Plan().pause.mode, OperatingMode::kSuspended);
+  EXPECT_FALSE(Ask(OperatingMode::kSuspended).errand.value().thaw_on_failure);
+}
+
+TEST_F(WorkspaceTest, ASnapshotSavesARunningPodAndSharesASuspendedOnesArchive) {
+  EXPECT_TRUE(PlanSnapshot({}, &sandbox_, pods_.data(), nullptr, kNow).errand);
+  Ask(OperatingMode::kSuspended);
+  EndErrand(Kind::kFreezeAndSave);
+  EXPECT_EQ(PlanSnapshot({}, &sandbox_, nullptr, nullptr, kNow).status.workspace.value().archive, "archive-1");
+  EXPECT_EQ(StateOf(PlanSnapshot({}, nullptr, nullptr, nullptr, kNow).status.conditions), "False SandboxNotFound");
+}
+
+TEST(SandboxState, IsWorkedOutForAStatusThatHasNone) {
+  const auto state_of = [](const char* type, const char* truth, const char* why, const char* released_at = "then") {
+    Json object;
+    object["status"]["releasedAt"] = released_at;
+    object["status"]["conditions"].push_back({{"type", type}, {"status", truth}, {"reason", why}});
+    return ReadSandboxStatus(object).state;
+  };
+  EXPECT_EQ(state_of(kReady, "True", "Running"), State::kRunning);
+  EXPECT_EQ(state_of(kReady, "False", "Breached"), State::kBreached);
+  EXPECT_EQ(state_of(kReady, "False", "Expired"), State::kExpired);
+  EXPECT_EQ(state_of(kReady, "False", "Replacing"), State::kReplacing);
+  EXPECT_EQ(state_of(kReady, "False", "Replacing", ""), State::kPending);
+  EXPECT_EQ(state_of(kSuspended, "False", "Suspending"), State::kSuspending);
+  EXPECT_EQ(state_of(kSuspended, "True", "Suspended", ""), State::kSuspended);
+  EXPECT_EQ(state_of(kFinished, "True", "PodLost"), State::kFinished);
+}
+
+TEST(BackupRecord, OpensOnlyForItsOwnNameAndKey) {
+  const RootKey key{.store_key = "key"};
+  Sandbox original{.meta = {.key = {"ns", "box"}}};
+  original.status.workspace = {"archive", "sum", 1, kNow};
+  const std::string record = BackupRecordOf(original, key);
+  const auto restored = [](const ObjectKey& name, const std::string& text, const RootKey& with) {
+    return WithRecordedStatus(Sandbox{.meta = {.key = name}, .backup_record = text}, with);
+  };
+  EXPECT_EQ(restored({"ns", "box"}, record, key).status.workspace, original.status.workspace);
+  std::string edited = record;
+  edited.replace(edited.rfind("archive"), 1, "b");
+  for (const Sandbox& each : {restored({"other", "box"}, record, key), restored({"ns", "other"}, record, key),
+                              restored({"ns", "box"}, edited, key), restored({"ns", "box"}, record, {})})
+    EXPECT_TRUE(each.has_foreign_record && !each.status.workspace);
+}
+
+using ArchiveSweeperTest = ContextTest<>;
+
+TEST_F(ArchiveSweeperTest, DeletesWhatIsDroppedOrLeftOverAndWaitsADayForAMissingOwner) {
+  const auto name = [](const char* owner, const char* unique) {
+    return ArchiveName(kSandboxes, {"ns", owner}, unique);
+  };
+  std::set<std::string> stored = {name("a", "kept"), name("a", "left"), name("b", "newer"), name("gone", "x"),
+                                  name("gone", "dropped")};
+  int version = 0;
+  for (const auto& [owner, archive] : {std::pair("a", name("a", "kept")), std::pair("b", name("b", "older"))}) {
+    Json object = {{"metadata", {{"namespace", "ns"}, {"name", owner}, {"resourceVersion", Cat(++version)}}}};
+    object["status"]["workspace"]["archive"] = archive;
+    cluster_.sandboxes.store().Changed(object);
+  }
+  Instant now;
+  context_.steady_now = [&now] { return now; };
+  const Errands errands(context_);
+  ArchiveSweeper sweeper(context_, errands);
+  const auto after = [&](Duration time) {
+    now += time;
+    sweeper.Sweep([&stored](const wire::StoreRequest& request) -> Result<wire::StoreReply> {
+      stored.erase(request.archive);
+      return wire::StoreReply{.archives = {stored.begin(), stored.end()}};
+    });
+    return stored;
+  };
+  sweeper.NoteDropped(name("gone", "dropped"));
+  sweeper.NoteDropped(name("a", "kept"));  // by a snapshot that shared it
+  EXPECT_EQ(after(0s).size(), 5);
+  EXPECT_THAT(after(1min), testing::UnorderedElementsAre(name("a", "kept"), name("b", "newer"), name("gone", "x")));
+  EXPECT_THAT(after(24h), testing::ElementsAre(name("a", "kept")));
+}
+
+}  // namespace
+}  // namespace proofbox
