@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import churn
 import claims
 import proxies
+import resumes
 import scale
 import sdk_calls
 from processes import CHECKOUT, PROGRAMS, leader_pid, output_of, resident_mb
@@ -40,6 +41,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "guard": guard.measure,
     "claims": claims.measure,
     "gateway": sdk_calls.measure,
+    "resumes": resumes.measure,
     "churn": churn.measure,
     "scale": scale.measure,
 }

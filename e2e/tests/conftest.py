@@ -140,7 +140,9 @@ def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, Non
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--long-run", action="store_true", help="give the fault run 1,000 claims and 50 faults")
+    parser.addoption(
+        "--long-run", action="store_true", help="give the fault run 1,000 claims, and workspaces their full size"
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -89,6 +89,16 @@ def ready_pod(namespace, name="box"):
     return ready(namespace, name)["status"]["podName"]
 
 
+def set_spec(namespace, name="box", **fields):
+    return kubectl(
+        "patch", "sandbox", name, "--type=merge", "--patch", json.dumps({"spec": fields}), namespace=namespace
+    )
+
+
+def is_gone(namespace, *what):
+    return not kubectl("get", *what, "--ignore-not-found", namespace=namespace).stdout
+
+
 def succeeds(namespace, pod, *command):
     return exec_in(pod, *command, namespace=namespace, check=False).returncode == 0
 

@@ -14,9 +14,10 @@ import time
 
 from api import ApiError, call, collection, is_true
 from customers import SECRET_READER, credential_from, labelled_secret
+from faults import kill_leader, kill_supervisors, stop_leader
 from fleet import SIMULATED, fleet
 from history import owner_of, recording, violations_in
-from installation import DEPLOYMENT, leader, webhook_answers
+from installation import DEPLOYMENT, webhook_answers
 from kubectl import apply, cluster, get, kubectl, run, wait_until
 from policy_cases import http
 from processes import leader_pid, resident_mb
@@ -34,30 +35,6 @@ from proofbox import (
     with_claim,
 )
 from servers import local, web_servers
-
-
-def kill_pod(namespace, pod):
-    """With no chance to clean up. It is then deleted, which spares the wait for the kubelet's backoff."""
-    container = pod["status"]["containerStatuses"][0]["containerID"].split("//")[1]
-    run(["ctr", "tasks", "kill", "--signal", "KILL", container], check=False)
-    kubectl("delete", "pod", pod["metadata"]["name"], "--wait=false", namespace=namespace)
-
-
-def kill_leader(_):
-    wait_until(
-        "a leader to kill",
-        lambda: kill_pod(OPERATOR_NAMESPACE, get("pod", leader() or "none", namespace=OPERATOR_NAMESPACE)) or True,
-    )
-
-
-def stop_leader(_):
-    kubectl("delete", "pod", leader() or "none", "--ignore-not-found", namespace=OPERATOR_NAMESPACE)
-
-
-def kill_supervisors(namespace):
-    for pod in pods(namespace, "supervisor"):
-        if pod["status"]["phase"] == "Running":
-            kill_pod(namespace, pod)
 
 
 def compact_etcd(_):

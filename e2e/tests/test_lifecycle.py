@@ -12,6 +12,7 @@ from proofbox import (
     curl_directly,
     full_pool,
     having,
+    is_gone,
     logs,
     pods,
     policy,
@@ -20,20 +21,11 @@ from proofbox import (
     ready_pod,
     required_verdicts,
     sandbox,
+    set_spec,
     template,
     with_claim,
     with_reason,
 )
-
-
-def set_spec(namespace, name="box", **fields):
-    return kubectl(
-        "patch", "sandbox", name, "--type=merge", "--patch", json.dumps({"spec": fields}), namespace=namespace
-    )
-
-
-def is_gone(namespace, *what):
-    return not kubectl("get", *what, "--ignore-not-found", namespace=namespace).stdout
 
 
 def test_a_pool_s_volume_follows_its_pod_through_suspension_and_replacement(namespace, storage_class):
@@ -77,25 +69,6 @@ def test_a_pool_s_volume_follows_its_pod_through_suspension_and_replacement(name
     ready(namespace)
     kubectl("delete", "sandbox", "box", namespace=namespace)
     wait_until("its claim to go", lambda: is_gone(namespace, "pvc"))
-
-
-def test_a_drained_node_ends_one_sandbox_and_moves_another(namespace):
-    apply(
-        sandbox(),
-        having(sandbox(name="moved"), podReplacementPolicy="Recreate"),
-        sandbox(name="paused"),
-        namespace=namespace,
-    )
-    for name in ("box", "moved", "paused"):
-        ready(namespace, name)
-    assert "[files-lost]" in set_spec(namespace, "paused", operatingMode="Suspended").stderr
-    try:
-        kubectl("drain", "node1", "--pod-selector=proofbox.dev/role=sandbox", "--delete-emptydir-data")
-        assert condition(with_reason(namespace, "sandbox", "box", "Evicted"), "Finished")["status"] == "True"
-        with_reason(namespace, "sandbox", "moved", "Unschedulable")
-    finally:
-        kubectl("uncordon", "node1")
-    assert [each["metadata"]["name"] for each in pods(namespace)] == [ready_pod(namespace, "moved")]
 
 
 def test_how_a_pod_ends_shows_in_its_sandbox(namespace):

@@ -53,6 +53,11 @@ def test_e2b(key, seen, package):
     ]
 
 
+@pytest.mark.parametrize("package", ["e2b", "e2b-2.32"])
+def test_pause_snapshots_and_fork(key, package):
+    run_suites(key, "pause", package=package)
+
+
 def test_the_code_interpreter_and_mcp(key):
     run_suites(key, "interpreter", "mcp", "methods")
 

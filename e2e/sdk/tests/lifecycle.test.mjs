@@ -66,12 +66,7 @@ test('a list is filtered and paged, and a killed sandbox is gone at once', async
 
 test('what is not served is refused by name', async () => {
   const refused = [
-    [/support pause/, () => sandbox.pause()],
-    [/support pause/, () => sandbox.betaPause()],
-    [/support snapshots/, () => sandbox.createSnapshot()],
-    [/support snapshots/, () => sandbox.listSnapshots().nextItems()],
-    [/deleting templates or snapshots/, () => Sandbox.deleteSnapshot('any')],
-    [/support autoPause/, () => Sandbox.create({ lifecycle: { onTimeout: 'pause' } })],
+    [/deleting templates/, () => Sandbox.deleteSnapshot('base')],
     [/support "volumeMounts"/, () => Sandbox.create({ volumeMounts: { '/data': 'data' } })],
     [/support "mcp"/, () => Sandbox.create('base', { mcp: { github: { token: 'a' } } })],
     [/support volumes/, () => sdk.Volume.list()],
@@ -81,7 +76,6 @@ test('what is not served is refused by name', async () => {
   ]
   if (isLatest) {
     refused.push(
-      [/support fork/, () => sandbox.fork()],
       [/support secrets/, () => sdk.Secret.list().nextItems()],
       [/support "iam"/, () => Sandbox.create({ iam: { tokens: { a: { audience: 'b', tokenType: 'JWT-SVID' } } } })],
     )

@@ -1,0 +1,299 @@
+"""A Sandbox's files outlast a suspension, a breach, a drain, its own end and a restore from backup."""
+
+import json
+import time
+
+import yaml
+from installation import operator_down
+from kubectl import CHECKOUT, TOOLBOX, apply, cluster, condition, get, kubectl, wait_for_condition, wait_until
+from proofbox import (
+    boundary,
+    claim,
+    firewall,
+    full_pool,
+    having,
+    is_gone,
+    pods,
+    policy,
+    pool,
+    ready,
+    ready_pod,
+    resource,
+    sandbox,
+    set_spec,
+    template,
+    watching,
+    with_claim,
+    with_reason,
+)
+from workspaces import archives_of, in_state, quick, resume, shell, suspend, workspace_on_node
+
+from cli import check_objects, plugin
+
+COUNTING = {"command": ["sh", "-c", "i=0; while true; do echo $((i += 1)) >>/workspace/count; sleep 0.1; done"]}
+
+
+def snapshot(name="snapshot", of="box", **spec):
+    return resource("SandboxSnapshot", name, {"sandboxRef": {"name": of}, **spec})
+
+
+def fetched(namespace, source, folder):
+    result = plugin("cp", "-n", namespace, source, folder / "fetched")
+    assert result.returncode == 0, result.stderr
+    return (folder / "fetched").read_text()
+
+
+def is_counting(namespace, name="box"):
+    """As the node sees it, since a freeze would stop a command that looked from inside."""
+    count = workspace_on_node(namespace, name) / "count"
+    before = count.read_text()
+    time.sleep(0.7)
+    return count.read_text() != before
+
+
+def test_a_suspension_keeps_the_files_and_the_template(namespace):
+    def made(edition):
+        return quick({"env": [{"name": "EDITION", "value": edition}]})
+
+    def is_back(launch):
+        assert resume(namespace)["status"]["launch"] == launch
+        assert shell(namespace, "cat /workspace/f ~/f; echo $EDITION").split() == ["work", "home", "first"]
+
+    apply(pool(1, made("first")), claim(), namespace=namespace)
+    ready(namespace)
+    shell(namespace, "echo work >/workspace/f; echo home >~/f; touch /tmp/lost")
+    assert condition(suspend(namespace), "Saved")["status"] == "True"
+    full_pool(namespace)
+    is_back("Warm")
+    assert shell(namespace, "ls /tmp") == ""
+
+    apply(pool(1, made("second")), namespace=namespace)
+    suspend(namespace)
+    is_back("Cold")
+    last = suspend(namespace)["status"]["workspace"]["archive"]
+    kubectl("delete", "sandboxpool", "pool", namespace=namespace)
+    is_back("Cold")
+    wait_until("the earlier archives to go", lambda: archives_of(namespace) == {last})
+
+
+def test_home_is_kept_beside_a_claim_and_where_the_image_has_it(namespace, storage_class):
+    _, coder = yaml.safe_load_all((CHECKOUT / "examples" / "coding-agent.yaml").read_text())
+    del coder["spec"]["policyRef"]
+    coder["spec"]["podTemplate"]["spec"]["containers"][0]["image"] = TOOLBOX
+    coder["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"] = storage_class
+    entrypoint = ["sh", "-c", "cat ~/f >/tmp/at-start; exec /.proofbox/guard idle"]
+    in_image = quick({"env": [{"name": "HOME", "value": "/etc/ssl"}], "command": entrypoint})
+    apply(coder, sandbox(in_image), namespace=namespace)
+    for name in ("coder", "box"):
+        ready(namespace, name)
+        shell(namespace, "echo home >~/f", name)
+    shell(namespace, "rm ~/certs/ca-certificates.crt")
+    for name in ("coder", "box"):
+        suspend(namespace, name)
+        set_spec(namespace, name, operatingMode="Running")
+    for name in ("coder", "box"):
+        resume(namespace, name)
+    assert shell(namespace, "cat ~/f", "coder") == "home\n"
+    assert shell(namespace, "cat /tmp/at-start; ls ~/certs") == "home\n"
+
+
+def test_frozen_stops_the_processes_and_they_go_on_after_a_thaw(namespace):
+    apply(
+        boundary(namespace, waive=["shared-kernel"]),
+        policy(name="default", isolation=["gVisor", "SharedKernel"]),
+        having(sandbox(quick(COUNTING)), runner={}),
+        having(sandbox(quick(runtimeClassName="runc"), "runc"), runner={}),
+        namespace=namespace,
+    )
+    pod = ready_pod(namespace)
+    assert is_counting(namespace)
+    set_spec(namespace, operatingMode="Frozen")
+    assert "but for" not in condition(in_state(namespace, "Frozen"), "Frozen")["message"]
+    assert not is_counting(namespace)
+    assert resume(namespace)["status"]["podName"] == pod
+    assert is_counting(namespace) and shell(namespace, "grep -cx 1 /workspace/count") == "1\n"
+
+    ready(namespace, "runc")
+    set_spec(namespace, "runc", operatingMode="Frozen")
+    assert "but for 1" in condition(in_state(namespace, "Frozen", "runc"), "Frozen")["message"]
+    refused = apply(having(sandbox(name="bare"), operatingMode="Frozen"), namespace=namespace, check=False)
+    assert "it takes a runner" in refused.stderr
+
+
+def test_an_idle_sandbox_is_suspended_and_a_busy_one_is_not(namespace):
+    idling = [having(sandbox(quick(), name), runner={}, idleTimeout="4s") for name in ("box", "busy")]
+    apply(*idling, namespace=namespace)
+    ready(namespace, "busy")
+
+    def idle_one():
+        shell(namespace, "true", "busy")
+        return get("sandbox", "box", namespace=namespace)
+
+    wait_until("its suspension", idle_one, lambda found: found["status"]["state"] == "Suspended")
+    assert "operatingMode" not in get("sandbox", "busy", namespace=namespace)["spec"]
+
+
+def test_a_pod_that_cannot_be_tested_is_frozen_but_not_for_the_operators_absence(namespace):
+    apply(
+        watching(interval=1, staleAfter="3s"),
+        watching("report", interval=1, staleAfter="3s", onStale="Report"),
+        having(sandbox(quick(COUNTING)), runner={}),
+        having(sandbox(quick(COUNTING), "control", "report"), runner={}),
+        namespace=namespace,
+    )
+    addresses = ", ".join(ready(namespace, name)["status"]["podIPs"][0] for name in ("box", "control"))
+    with operator_down():
+        for _ in range(6):
+            assert is_counting(namespace)
+        with firewall(f"ip saddr {{ {addresses} }}"):
+            wait_until("the freeze", lambda: not is_counting(namespace))
+            assert is_counting(namespace, "control")
+        wait_until("the thaw", lambda: is_counting(namespace))
+
+
+def test_snapshots_give_independent_copies_within_their_namespace(namespace, shared_namespace):
+    apply(pool(2, quick()), claim(), namespace=namespace)
+    ready(namespace)
+    shell(namespace, "echo prepared >/workspace/f")
+    copies = [having(claim(name), snapshotRef={"name": "snapshot"}) for name in ("a", "b")]
+    apply(*copies, namespace=namespace)
+    apply(having(sandbox(quick()), snapshotRef={"name": "snapshot"}), namespace=shared_namespace)
+    with_reason(namespace, "sandbox", "a", "SnapshotNotReady")
+    apply(snapshot(), namespace=namespace)
+    taken = wait_for_condition("sandboxsnapshot", "snapshot", namespace=namespace)
+    for name in ("a", "b"):
+        ready(namespace, name)
+        shell(namespace, f"echo {name} >>/workspace/f", name)
+    assert [shell(namespace, "cat /workspace/f", name).split() for name in ("box", "a", "b")] == [
+        ["prepared"],
+        ["prepared", "a"],
+        ["prepared", "b"],
+    ]
+    assert "no memory" in apply(snapshot("memory", memory=True), namespace=namespace, check=False).stderr
+    assert [check_objects(each)[0] for each in (snapshot(), snapshot(memory=True), snapshot(misspelt=1))] == [0, 1, 1]
+
+    # Another tenant knows all that the snapshot shows, and gets nothing for it.
+    record = get("sandboxsnapshot", "snapshot", namespace=namespace)["metadata"]["annotations"]
+    forged = snapshot(of="none") | {"status": taken["status"]}
+    forged["metadata"]["annotations"] = {"proofbox.dev/backup-record": record["proofbox.dev/backup-record"]}
+    apply(forged, namespace=shared_namespace)
+    with_reason(shared_namespace, "sandboxsnapshot", "snapshot", "InvalidSpec")
+    with_reason(shared_namespace, "sandbox", "box", "SnapshotNotReady")
+
+    kubectl("delete", "sandboxsnapshot/snapshot", "sandbox/a", "sandbox/b", namespace=namespace)
+    wait_until("its archive to go", lambda: not archives_of(namespace))
+
+
+def test_a_breach_keeps_the_files_and_its_user_can_resume(namespace, restore_network, tmp_path):
+    resisting = quick({"command": ["sh", "-c", "trap '' TERM; " + COUNTING["command"][2]]})
+    apply(watching(interval=1), having(sandbox(resisting), runner={}), namespace=namespace)
+    pod = ready_pod(namespace)
+    shell(namespace, "echo kept >/workspace/f; pkill -KILL -f 'guard [s]erve' || true")
+    cluster("enforcer", "off")
+    with_reason(namespace, "sandbox", "box", "Breached")
+    wait_until("its pod to go", lambda: is_gone(namespace, "pod", pod), timeout=30)
+    cluster("enforcer", "on")
+    assert fetched(namespace, "box:/workspace/f", tmp_path) == "kept\n"
+    suspend(namespace)
+    assert resume(namespace)["status"]["containedThroughout"] == "False"
+    assert shell(namespace, "cat /workspace/f") == "kept\n"
+
+
+def test_a_drain_saves_first_and_a_lost_pod_says_what_was_lost(namespace, tmp_path):
+    ending = "trap 'echo last >>/workspace/f; exit' TERM; while true; do sleep 1000 & wait; done"
+    apply(
+        sandbox(quick()),
+        having(sandbox(template({"command": ["sh", "-c", ending]}), "moved"), podReplacementPolicy="Recreate"),
+        sandbox(quick(), "lost"),
+        namespace=namespace,
+    )
+    for name in ("box", "moved", "lost"):
+        ready(namespace, name)
+        shell(namespace, "echo kept >/workspace/f", name)
+    kubectl("delete", "pod", ready_pod(namespace, "lost"), "--force", "--grace-period=0", namespace=namespace)
+    with_reason(namespace, "sandbox", "lost", "FilesLost", "Saved")
+    try:
+        drained = kubectl("drain", "node1", "--pod-selector=proofbox.dev/role=sandbox", "--delete-emptydir-data")
+        assert "workspace is being saved" in drained.stderr
+        box = with_reason(namespace, "sandbox", "box", "Evicted")
+        assert [condition(box, each)["status"] for each in ("Finished", "Saved", "Contained")] == ["True"] * 3
+        with_reason(namespace, "sandbox", "moved", "Unschedulable")
+    finally:
+        kubectl("uncordon", "node1")
+    assert [each["metadata"]["name"] for each in pods(namespace)] == [ready_pod(namespace, "moved")]
+    assert shell(namespace, "cat /workspace/f", "moved") == "kept\nlast\n"
+    assert fetched(namespace, "box:/workspace/f", tmp_path) == "kept\n"
+    assert "FilesLost" in kubectl("get", "events", "--field-selector=type=Warning", namespace=namespace).stdout
+
+
+def test_results_are_copied_in_and_out_and_out_of_a_finished_sandbox(namespace, tmp_path):
+    writing = ["sh", "-c", "echo result >/workspace/out"]
+    apply(
+        sandbox(quick({"command": writing}, restartPolicy="Never"), "ended"),
+        having(sandbox(quick()), command=writing),
+        namespace=namespace,
+    )
+    for name in ("box", "ended"):
+        finished = wait_for_condition("sandbox", name, "Finished", namespace=namespace)
+        assert (condition(finished, "Contained")["status"], finished["status"]["containedThroughout"]) == ("True",) * 2
+        assert fetched(namespace, f"{name}:/workspace/out", tmp_path) == "result\n"
+
+    (tmp_path / "in" / "-sub dir").mkdir(parents=True)
+    (tmp_path / "in" / "-sub dir" / "é").write_text("sent")
+    for source, destination in [(tmp_path / "in", "box:/tmp"), ("box:/tmp/in/.", tmp_path / "back")]:
+        assert plugin("cp", "-n", namespace, source, destination).returncode == 0
+    assert (tmp_path / "back" / "-sub dir" / "é").read_text() == "sent"
+    for source, destination, why in [
+        ("box:/missing", tmp_path / "none", "No such file"),
+        (tmp_path / "missing", "box:/tmp", "No such file"),
+        (tmp_path / "in", "ended:/tmp", "only be copied out"),
+    ]:
+        refused = plugin("cp", "-n", namespace, source, destination)
+        assert refused.returncode == 2 and why in refused.stderr
+    assert {each.name for each in tmp_path.iterdir()} == {"in", "back", "fetched"}
+
+
+def stripped(stored):
+    """As Velero restores it."""
+    kept = {
+        field: stored["metadata"][field] for field in ("name", "labels", "annotations") if field in stored["metadata"]
+    }
+    stored.pop("status", None)
+    if stored["kind"] == "Service":
+        stored["spec"].pop("clusterIPs")
+    return stored | {"metadata": kept}
+
+
+def test_claims_and_archives_are_found_again_after_a_restore_from_backup(namespace, storage_class):
+    apply(policy(name="default", allowRoot=True), with_claim(pool(0, quick()), storage_class), namespace=namespace)
+    apply(having(claim(), service=True), sandbox(quick(), "asleep"), namespace=namespace)
+    old_pod = ready_pod(namespace)
+    ready(namespace, "asleep")
+    for name in ("box", "asleep"):
+        shell(namespace, f"echo {name} >/workspace/f", name)
+    apply(snapshot(of="asleep"), namespace=namespace)
+    suspend(namespace, "asleep")
+
+    wait_until(
+        "the backup records",
+        lambda: get("sandboxes,sandboxsnapshots", namespace=namespace)["items"],
+        lambda found: all("proofbox.dev/backup-record" in each["metadata"]["annotations"] for each in found),
+    )
+    backup = get("sandboxes,sandboxsnapshots,pvc", namespace=namespace)["items"]
+    backup += get("service/box", f"pod/{old_pod}", namespace=namespace)["items"]
+    volume = next(each["spec"]["volumeName"] for each in backup if each["kind"] == "PersistentVolumeClaim")
+    with operator_down():
+        kubectl("delete", "sandboxes,sandboxsnapshots", "--all", "--cascade=foreground", namespace=namespace)
+        wait_until("the claim to go", lambda: is_gone(namespace, "pvc"))
+        kubectl("patch", "pv", volume, "--type=merge", "--patch", json.dumps({"spec": {"claimRef": None}}))
+    for each in sorted(map(stripped, backup), key=lambda each: each["kind"].startswith("Sandbox")):
+        kubectl("create", "--filename", "-", stdin=json.dumps(each), namespace=namespace)
+
+    box = ready(namespace)
+    resume(namespace, "asleep")
+    assert [shell(namespace, "cat /workspace/f", name) for name in ("box", "asleep")] == ["box\n", "asleep\n"]
+    for kind, name in [("pvc", box["status"]["volumeClaims"]["work"]), ("service", "box")]:
+        assert get(kind, name, namespace=namespace)["metadata"]["ownerReferences"][0]["uid"] == box["metadata"]["uid"]
+    taken = get("sandboxsnapshot", "snapshot", namespace=namespace)
+    assert taken["status"]["workspace"]["archive"] in json.dumps(backup)
+    wait_until("the pod's copy to go", lambda: is_gone(namespace, "pod", old_pod))
