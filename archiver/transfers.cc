@@ -14,7 +14,10 @@ namespace {
 namespace protocol = wire::workspace;
 
 std::vector<archive::Tree> Trees() {
-  return {{"workspace", protocol::kWorkspaceMount}, {"home", protocol::kHomeMount}};
+  std::vector<archive::Tree> trees;
+  for (const std::filesystem::path& mount : std::filesystem::directory_iterator(protocol::kMounts))
+    trees.push_back({mount.filename(), mount});
+  return trees;
 }
 
 Result<> Say(std::string_view line) { return WriteAll(STDOUT_FILENO, Cat(line, "\n")); }

@@ -227,8 +227,8 @@ spec:
                     - {rule: self == oldSelf, message: snapshotRef is immutable. Create a new Sandbox.}
                 podReplacementPolicy:
                   description: >-
-                    Whether a pod that is deleted or evicted is replaced. The default is Recreate with volume claims, and
-                    otherwise Never.
+                    Whether a pod that is deleted or evicted is replaced. The default is Recreate with volume claims or
+                    while it is frozen, and otherwise Never.
                   type: string
                   enum: [Never, Recreate]
                 ttlAfterFinished: {type: string, description: "How long it lives after it is Finished, such as 10m."}
@@ -278,6 +278,7 @@ spec:
                     bytes: {type: integer, format: int64, description: The archive's size.}
                     savedAt: {type: string, format: date-time, description: When the save began.}
                     podUID: {type: string, description: The pod that ended with these files.}
+                    frozen: {type: boolean, description: Whether every process of the runner's container was stopped first.}
                 workspacePodUID: {type: string, description: "The pod that has the saved files, or later ones."}
                 poolSpec:
                   description: What its pool was when it got its first pod. Later pods are made from this.

@@ -27,10 +27,9 @@ spec:
       spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   podTemplate:
     spec:
-      terminationGracePeriodSeconds: 1
       containers:
         - name: main
           image: python:3.12
-          command: [sleep, infinity]
+          command: [/.proofbox/guard, idle]
           workingDir: /workspace
           volumeMounts: [{name: work, mountPath: /workspace}]

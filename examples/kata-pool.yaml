@@ -15,9 +15,8 @@ spec:
   podTemplate:
     spec:
       runtimeClassName: kata
-      terminationGracePeriodSeconds: 1
       containers:
         - name: main
           image: python:3.12
-          command: [sleep, infinity]
+          command: [/.proofbox/guard, idle]
           resources: {requests: {cpu: 100m}, limits: {cpu: "2", memory: 2Gi}}

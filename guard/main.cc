@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <thread>
 
 #include "guard/assignment/environment.h"
 #include "guard/connect.h"
@@ -16,6 +17,7 @@
 #include "lib/evidence/report.h"
 #include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
+#include "lib/wire/workspace.h"
 
 namespace proofbox::guard {
 namespace {
@@ -39,6 +41,12 @@ std::string ProblemWithBootId(const std::string& id) {
 [[noreturn]] void IdleUntilTerminated() {
   std::signal(SIGTERM, [](int) { _exit(0); });
   while (true) pause();
+}
+
+int AwaitRestore() {
+  std::signal(SIGTERM, [](int) { _exit(1); });
+  while (access(wire::workspace::kRestoredMarker, F_OK) != 0) std::this_thread::sleep_for(50ms);
+  return 0;
 }
 
 int ExecWithEnvironment(const std::vector<std::string>& command) {
@@ -117,6 +125,9 @@ int Main(int argc, char** argv) {
   const CLI::App& idle =
       *app.add_subcommand("idle", "Do nothing until SIGTERM, as the entrypoint of a container that only runs commands");
 
+  const CLI::App& await_restore =
+      *app.add_subcommand("await-restore", "Wait until the workspace is restored. The operator runs this.");
+
   std::string users_file, home_copy;
   CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
   prepare.add_option("--users", users_file, "Where to write what is to be the workload's /etc/passwd");
@@ -131,7 +142,6 @@ int Main(int argc, char** argv) {
   sidecar.add_option("--node-ip", options.node_address, "Where node-access looks for the kubelet");
 
   sidecar.add_option("--sequence", options.first_sequence, "The assignment that a supervisor needs to serve the pod");
-  sidecar.add_flag("--await-restore", options.await_restore, "Hold the workload until its workspace is restored");
   sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
 
   // A command goes through untouched.
@@ -157,6 +167,7 @@ int Main(int argc, char** argv) {
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
   if (prepare) return log::ExitStatus(Prepare(users_file, home_copy));
+  if (await_restore) return AwaitRestore();
   if (idle) IdleUntilTerminated();
   if (connect) {
     const auto joined = ConnectStreams(port);

@@ -78,9 +78,7 @@ class Sidecar : public VerificationRunner {
                    std::bind_front(&Relay::Serve, &relay_)),
         name_server_(relay_, stand_ins_),
         freezer_(sockets.loop(), Cat(kGuardFolder, "/.freezer.json")),
-        workspace_(
-            sockets.loop(), freezer_,
-            {[this] { return relay_.MeasureTraffic() + inbound_.MeasureTraffic(); }, [this] { OpenGateIfDue(); }}),
+        workspace_(sockets.loop(), freezer_, [this] { return relay_.MeasureTraffic() + inbound_.MeasureTraffic(); }),
         inbound_(sockets.loop(), options.inbound_key, std::bind_front(&Workspace::Serve, &workspace_)),
         gate_port_(sockets.loop(),
                    [this] {
@@ -136,12 +134,7 @@ class Sidecar : public VerificationRunner {
     relay_.Open();
     inbound_.Open();
     freezer_.Set(Freezer::Why::kBreach, false);
-    was_released_ = true;
-    OpenGateIfDue();
-  }
-
-  void OpenGateIfDue() {
-    if (was_released_ && (!options_.await_restore || Workspace::WasRestored())) gate_.Open();
+    gate_.Open();
   }
 
   void OnTestCompleted() override { freezer_.OnTestCompleted(); }
@@ -150,7 +143,6 @@ class Sidecar : public VerificationRunner {
     relay_.CutOff(why);
     inbound_.CutOff();
     freezer_.OnCutOff();
-    was_released_ = false;
   }
 
   void Save(const SavedState& state) override {
@@ -177,7 +169,6 @@ class Sidecar : public VerificationRunner {
   Freezer freezer_;
   Workspace workspace_;
   Inbound inbound_;
-  bool was_released_ = false;
   PersistentListener gate_port_, relay_port_, dns_port_, inbound_port_;
 };
 

@@ -14,7 +14,6 @@ struct SidecarOptions {
   std::string inbound_key;  // for the gateway
   std::string node_address;
   bool allow_root = false;
-  bool await_restore = false;       // the workload starts only once its saved workspace is back
   std::int64_t first_sequence = 0;  // of the assignment without which no supervisor may serve the pod
 };
 

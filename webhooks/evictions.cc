@@ -10,7 +10,8 @@
 namespace proofbox::webhooks {
 namespace {
 
-constexpr Duration kAgeOfEarlierDrain = 10min;  // whose save no longer counts
+// Past these an eviction is another drain's. The second is longer, so that a slow client is not held up without limit.
+constexpr Duration kAgeOfUsableSave = kLongestWaitOfDrain + 30s, kAgeOfFailedSave = 10min;
 
 // Whatever goes wrong here lets the drain go on.
 bool MustWait(const Json& asked, const kube::Client& client, TimePoint now) {
@@ -28,8 +29,11 @@ bool MustWait(const Json& asked, const kube::Client& client, TimePoint now) {
     return false;
 
   const auto asked_at = ParseTime(ValueOf(annotations, annotation::kEvictionAskedAt));
-  if (asked_at && *asked_at <= now && now - *asked_at < kAgeOfEarlierDrain)
-    return now - *asked_at < kLongestWaitOfDrain && (!status.workspace || status.workspace->saved_at < *asked_at);
+  if (asked_at && *asked_at <= now) {
+    const bool is_saved = status.workspace && status.workspace->saved_at >= *asked_at;
+    if (now - *asked_at < (is_saved ? kAgeOfUsableSave : kAgeOfFailedSave))
+      return !is_saved && now - *asked_at < kLongestWaitOfDrain;
+  }
   const Json patch = {{"metadata", {{"annotations", {{annotation::kEvictionAskedAt, FormatTime(now)}}}}}};
   return client.Patch(kube::kPods, key, patch).has_value();
 }

@@ -58,16 +58,17 @@ Result<> RunIn(const Kubectl& kubectl, const std::string& pod, const Transfer& t
 }
 
 // A breached pod that could not be saved has no workload left, and its guard has the volumes at other paths.
-Result<> RunInGuard(const Kubectl& kubectl, const std::string& pod, Transfer transfer) {
+Result<> RunInGuard(const Kubectl& kubectl, const Sandbox& sandbox, Transfer transfer) {
+  const std::string home = HomeOf(sandbox);
   transfer.container = kGuardContainer;
   for (const auto& [folder, mount] :
        {std::pair<std::string_view, const char*>("/workspace", wire::workspace::kWorkspaceMount),
-        {"/home/sandbox", wire::workspace::kHomeMount}}) {
+        {home, wire::workspace::kHomeMount}}) {
     if (!transfer.remote.starts_with(folder)) continue;
     transfer.remote.replace(0, folder.size(), mount);
-    return RunIn(kubectl, pod, transfer);
+    return RunIn(kubectl, sandbox.status.pod_name, transfer);
   }
-  return Fail("only /workspace and /home/sandbox are left of its pod");
+  return Fail("only /workspace and ", home, " are left of its pod");
 }
 
 bool HasSettled(const Sandbox& sandbox) {
@@ -87,7 +88,7 @@ Result<> CopyWith(const Kubectl& kubectl, const std::string& name, Transfer tran
   if (!transfer.is_outward)
     return Fail("Sandbox ", Quote(name), " is not running, so files can only be copied out of it");
   if (status.state == SandboxState::kBreached && HasReason(status.conditions, kSaved, reason::kSaveFailed))
-    return RunInGuard(kubectl, status.pod_name, transfer);
+    return RunInGuard(kubectl, *sandbox, transfer);
   if (HasReason(status.conditions, kSaved, reason::kFilesLost)) console.Note(StateOf(*sandbox, kSaved));
   transfer.container.clear();
   return WithReaderSandbox(kubectl, *sandbox, timeout, console,

@@ -14,26 +14,39 @@ Json Picked(const Json& object, std::initializer_list<const char*> fields) {
   return WithoutNullMembers(picked);
 }
 
-// It runs where the source could, as the same user.
-Json ReaderPod(const Sandbox& source, const Workload& workload) {
-  const Json pod = At(ParseJson(*workload.pod_template).value_or(Json()), "spec");
-  Json container;
+Workload WorkloadOf(const Sandbox& sandbox) {
+  if (sandbox.pool_ref.empty()) return sandbox.workload;
+  return ReadSandboxPool({{"spec", ParseJson(*sandbox.status.pool_spec).value_or(Json())}}).workload;
+}
+
+Json PodOf(const Workload& workload) { return At(ParseJson(*workload.pod_template).value_or(Json()), "spec"); }
+
+Json ContainerOf(const Workload& workload) {
+  const Json pod = PodOf(workload);
   for (const Json& each : ListAt(pod, "containers")) {
-    if (NameOfContainer(each) == workload.runner->container) container = each;
+    if (NameOfContainer(each) == workload.runner->container) return each;
   }
+  return nullptr;
+}
+
+// It runs where the source could, as the same user and with its files at the same paths.
+Json ReaderPod(const Sandbox& source, const Workload& workload) {
+  const Json pod = PodOf(workload), container = ContainerOf(workload);
   Json reader = Picked(pod, {"runtimeClassName", "securityContext", "imagePullSecrets", "serviceAccountName",
                              "nodeSelector", "tolerations"});
   Json idler = Picked(container, {"image", "imagePullPolicy", "securityContext", "resources", "workingDir"});
   idler["command"] = {Cat(kGuardFolder, "/guard"), "idle"};
-  std::set<std::string> mounted;
-  for (Json mount : ListAt(container, "volumeMounts")) {
-    const std::string volume = TextAt(mount, "name"), claim = ValueOf(source.status.volume_claims, volume);
-    if (claim.empty()) continue;
-    mount["readOnly"] = true;
-    idler["volumeMounts"].push_back(mount);
-    if (mounted.insert(volume).second)
-      reader["volumes"].push_back({{"name", volume}, {"persistentVolumeClaim", {{"claimName", claim}}}});
+  idler["env"].push_back({{"name", "HOME"}, {"value", HomeOf(source)}});
+  std::map<std::string, Json> volumes;
+  for (const Json& volume : ListAt(pod, "volumes")) {
+    if (volume.contains("emptyDir")) volumes[TextAt(volume, "name")] = volume;
   }
+  for (const auto& [name, claim] : source.status.volume_claims)
+    volumes[name] = {{"name", name}, {"persistentVolumeClaim", {{"claimName", claim}, {"readOnly", true}}}};
+  for (const Json& mount : ListAt(container, "volumeMounts")) {
+    if (volumes.contains(TextAt(mount, "name"))) idler["volumeMounts"].push_back(mount);
+  }
+  for (const auto& [name, volume] : volumes) reader["volumes"].push_back(volume);
   reader["containers"].push_back(idler);
   return reader;
 }
@@ -44,12 +57,18 @@ Json NewObject(const char* kind, const std::string& name, Json spec) {
 
 }  // namespace
 
+std::string HomeOf(const Sandbox& sandbox) {
+  const Json container = ContainerOf(WorkloadOf(sandbox));
+  for (const Json& variable : ListAt(container, "env")) {
+    if (TextAt(variable, "name") == "HOME" && variable.contains("value")) return TextAt(variable, "value");
+  }
+  return "/home/sandbox";
+}
+
 Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Duration timeout, const Console& console,
                            const std::function<Result<>(const std::string& pod)>& use) {
   const SandboxStatus& status = source.status;
-  const Workload workload = source.pool_ref.empty()
-                                ? source.workload
-                                : ReadSandboxPool({{"spec", ParseJson(*status.pool_spec).value_or(Json())}}).workload;
+  const Workload workload = WorkloadOf(source);
   if ((!status.workspace && status.volume_claims.empty()) || workload.pod_template->empty())
     return Fail("Sandbox ", Quote(source.meta.key.name), " has neither a running pod nor a saved workspace");
 

@@ -76,25 +76,39 @@ def test_a_suspension_keeps_the_files_and_the_template(namespace):
     wait_until("the earlier archives to go", lambda: archives_of(namespace) == {last})
 
 
-def test_home_is_kept_beside_a_claim_and_where_the_image_has_it(namespace, storage_class):
+def test_files_are_kept_beside_a_claim_in_the_images_home_and_past_an_init_container(
+    namespace, storage_class, tmp_path
+):
     _, coder = yaml.safe_load_all((CHECKOUT / "examples" / "coding-agent.yaml").read_text())
     del coder["spec"]["policyRef"]
     coder["spec"]["podTemplate"]["spec"]["containers"][0]["image"] = TOOLBOX
     coder["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"] = storage_class
     entrypoint = ["sh", "-c", "cat ~/f >/tmp/at-start; exec /.proofbox/guard idle"]
-    in_image = quick({"env": [{"name": "HOME", "value": "/etc/ssl"}], "command": entrypoint})
-    apply(coder, sandbox(in_image), namespace=namespace)
+    below = [{"name": "data", "mountPath": "/workspace/data"}]
+    seeding = {
+        "name": "seed",
+        "image": TOOLBOX,
+        "command": ["sh", "-c", "mkdir /workspace/src && echo seed >/workspace/src/f"],
+    }
+    unusual = quick(
+        {"env": [{"name": "HOME", "value": "/etc/ssl"}], "command": entrypoint, "volumeMounts": below},
+        volumes=[{"name": "data", "emptyDir": {}}],
+        initContainers=[seeding],
+    )
+    apply(coder, sandbox(unusual), namespace=namespace)
     for name in ("coder", "box"):
         ready(namespace, name)
         shell(namespace, "echo home >~/f", name)
-    shell(namespace, "rm ~/certs/ca-certificates.crt")
+    shell(namespace, "echo edited >/workspace/src/f; echo below >/workspace/data/f")
     for name in ("coder", "box"):
         suspend(namespace, name)
-        set_spec(namespace, name, operatingMode="Running")
-    for name in ("coder", "box"):
+    set_spec(namespace, "coder", operatingMode="Running")
+    assert fetched(namespace, "box:/etc/ssl/f", tmp_path) == "home\n"
+    for name in ("box", "coder"):
         resume(namespace, name)
     assert shell(namespace, "cat ~/f", "coder") == "home\n"
-    assert shell(namespace, "cat /tmp/at-start; ls ~/certs") == "home\n"
+    kept = shell(namespace, "cat /tmp/at-start /workspace/src/f /workspace/data/f; ls ~/certs")
+    assert kept.split() == ["home", "edited", "below", "ca-certificates.crt"]
 
 
 def test_frozen_stops_the_processes_and_they_go_on_after_a_thaw(namespace):

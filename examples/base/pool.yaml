@@ -13,7 +13,6 @@ spec:
   policyRef: {name: base}
   podTemplate:
     spec:
-      terminationGracePeriodSeconds: 1
       containers:
         - name: main
           image: registry.example/base:1

@@ -13,7 +13,6 @@ spec:
   policyRef: {name: code-interpreter-v1}
   podTemplate:
     spec:
-      terminationGracePeriodSeconds: 1
       containers:
         - name: main
           image: registry.example/code-interpreter:1

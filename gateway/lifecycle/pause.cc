@@ -38,7 +38,9 @@ std::optional<TimePoint> TimeoutOf(const Sandbox& sandbox) {
 }
 
 Task<SandboxPtr> SetTimeoutAt(Context& context, const ApiKey& key, const ServedSandbox& sandbox, TimePoint end) {
-  return Change(context, sandbox, {{"spec", SpecForTimeout(NotesOf(sandbox), end, EndOfLife(key, sandbox))}});
+  Json spec = SpecForTimeout(NotesOf(sandbox), end, EndOfLife(key, sandbox));
+  spec.emplace("freezeTime", nullptr);
+  return Change(context, sandbox, {{"spec", spec}});
 }
 
 bool IsPaused(const Sandbox& sandbox) { return sandbox.mode != OperatingMode::kRunning && sandbox.status.ready_at; }
@@ -67,12 +69,11 @@ Task<> Pause(Context& context, const ApiKey& key, const ServedSandbox& sandbox, 
 }
 
 Task<SandboxPtr> Resume(Context& context, const ApiKey& key, const ServedSandbox& sandbox, Duration timeout) {
-  const TimePoint end_of_life = EndOfLife(key, sandbox);
-  // A short timeout must not end it while it starts.
-  const TimePoint end = std::min(WallTime() + std::max(timeout, limit::kTimeToBeReady), end_of_life);
-  const SandboxPtr ready = co_await RunWith(context, sandbox, SpecForTimeout(NotesOf(sandbox), end, end_of_life));
-  if (timeout >= limit::kTimeToBeReady) co_return ready;
-  co_return co_await SetTimeoutAt(context, key, *ready, std::min(WallTime() + timeout, end_of_life));
+  // A resume that fails must not lead to its deletion, so until it is Ready its timeout only pauses it again.
+  Json meanwhile;
+  meanwhile["freezeTime"] = FormatShutdownTime(WallTime() + std::max(timeout, limit::kTimeToBeReady));
+  const SandboxPtr ready = co_await RunWith(context, sandbox, std::move(meanwhile));
+  co_return co_await SetTimeoutAt(context, key, *ready, std::min(WallTime() + timeout, EndOfLife(key, sandbox)));
 }
 
 Task<SandboxPtr> WakeIfAsleep(Context& context, SandboxPtr sandbox) {

@@ -93,17 +93,18 @@ Task<> Connect(const Request& in) {
   body.RefuseOthers();
   SandboxPtr sandbox = co_await in.GetSandbox();
   const bool resumes = IsPaused(*sandbox);
-  const TimePoint end = std::min(WallTime() + timeout, EndOfLife(*in.key, *sandbox));
+  const SandboxStatus& status = sandbox->status;
   if (resumes) {
     in.call.FinishEvenIfClientLeaves();
     sandbox = co_await Resume(in.context, *in.key, *sandbox, timeout > 0s ? timeout : kDefaultTimeout);
-  } else if (end > TimeoutOf(*sandbox).value_or(end)) {
-    sandbox = co_await SetTimeoutAt(in.context, *in.key, *sandbox, end);
-  }
-  // Another client may be resuming it.
-  if (sandbox->status.state != SandboxState::kRunning ? !IsTrue(sandbox->status.conditions, kFinished)
-                                                      : sandbox->status.awaits_restore())
+  } else if (!IsTrue(status.conditions, kFinished) &&
+             (status.state != SandboxState::kRunning || status.awaits_restore())) {
+    // An earlier call is resuming it.
     sandbox = co_await AwaitCondition(in.context, sandbox->meta, kReady, SteadyTime() + limit::kTimeToBeReady);
+  }
+  const TimePoint end = std::min(WallTime() + timeout, EndOfLife(*in.key, *sandbox));
+  if (!resumes && end > TimeoutOf(*sandbox).value_or(end))
+    sandbox = co_await SetTimeoutAt(in.context, *in.key, *sandbox, end);
   in.call.RespondJson(resumes ? 201 : 200, DescribeForClient(in.context, *sandbox));
 }
 

@@ -27,21 +27,18 @@ void Answer(io::Stream& caller, const Result<std::string>& outcome) {
 }
 
 // But for the trust store that `guard prepare` puts in every home.
-bool IsEmpty() {
-  for (const char* mount : {protocol::kWorkspaceMount, protocol::kHomeMount}) {
-    std::error_code error;
-    for (fs::directory_iterator entry(mount, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      if (entry->path() != fs::path(protocol::kHomeMount) / ".pki") return false;
+bool IsEmpty() try {
+  for (const fs::path& mount : fs::directory_iterator(protocol::kMounts)) {
+    for (const fs::path& entry : fs::directory_iterator(mount)) {
+      if (entry != fs::path(protocol::kHomeMount) / ".pki") return false;
     }
-    if (error) return false;
   }
   return true;
+} catch (const fs::filesystem_error&) {
+  return false;
 }
 
 }  // namespace
-
-bool Workspace::WasRestored() { return fs::exists(protocol::kRestoredMarker); }
 
 bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
   const auto words = Split(target, ' ');
@@ -76,7 +73,7 @@ void Workspace::Inspect(const io::StreamPtr& caller) {
   if (exit_ && !caller_) Linger();  // the operator is trying, and the store is not there yet
   AskRunner(loop_, wire::runner::AskActivity(), [this, caller](const auto& answer, const auto& /*runner*/) {
     const auto* activity = answer ? std::get_if<wire::runner::Activity>(&*answer) : nullptr;
-    const std::pair now(hooks_.measure_traffic(), activity != nullptr ? activity->processes_ever : 0);
+    const std::pair now(measure_traffic_(), activity != nullptr ? activity->processes_ever : 0);
     const bool changed = std::exchange(last_activity_, now) != now;
     if (changed || !idle_since_ || activity == nullptr || activity->has_commands) idle_since_ = SteadyTime();
     Answer(*caller, Cat(IsEmpty() ? protocol::kEmpty : protocol::kUsed, " ", Since(*idle_since_).count()));
@@ -118,7 +115,6 @@ void Workspace::RunArchiver(const io::StreamPtr& caller, std::string_view verb, 
   io::Splice(caller, ends->first, [=, this, pid = *archiver](const io::Stream* /*failed*/, const std::string& /*why*/) {
     kill(pid, SIGKILL);
     if (WaitFor(pid) == 0 && is_last_save) is_saved_for_good_ = true;
-    if (WasRestored()) hooks_.on_restored();
     EndTurn(caller);
   });
 }

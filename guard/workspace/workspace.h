@@ -8,16 +8,14 @@ namespace proofbox::guard {
 // request ends the last, whose sender may have died. It must last as long as the loop runs.
 class Workspace {
  public:
-  struct Hooks {
-    std::function<std::uint64_t()> measure_traffic;  // changes with any
-    io::Callback on_restored;
-  };
+  // It changes with any traffic.
+  using MeasureTraffic = std::function<std::uint64_t()>;
 
-  Workspace(io::Loop& loop, Freezer& freezer, Hooks hooks) : loop_(loop), freezer_(freezer), hooks_(std::move(hooks)) {}
+  Workspace(io::Loop& loop, Freezer& freezer, MeasureTraffic measure_traffic)
+      : loop_(loop), freezer_(freezer), measure_traffic_(std::move(measure_traffic)) {}
 
   // Gives false if the target is none of those requests.
   bool Serve(const io::StreamPtr& caller, const std::string& target);
-  static bool WasRestored();
 
   // The pod is ending, and its volumes with it. Calls back once they have had their chance to be saved.
   void BeforeExit(io::Callback exit);
@@ -33,7 +31,7 @@ class Workspace {
 
   io::Loop& loop_;
   Freezer& freezer_;
-  const Hooks hooks_;
+  const MeasureTraffic measure_traffic_;
   io::StreamPtr caller_;       // whose turn it is
   io::Callback save_at_exit_;  // if that caller waits for the exit
   io::Callback exit_;

@@ -10,6 +10,7 @@ inline constexpr const char* kApiVersion = "proofbox.dev/v1alpha1";
 inline constexpr const char* kReservedPrefix = "proofbox-";
 inline constexpr const char* kGuardContainer = "proofbox-guard";
 inline constexpr const char* kPrepareContainerPrefix = "proofbox-prepare-";
+inline constexpr const char* kAwaitRestoreContainer = "proofbox-await-restore";
 inline constexpr const char* kGuardFolder = "/.proofbox";
 
 namespace label {

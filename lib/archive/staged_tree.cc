@@ -139,6 +139,8 @@ void StagedTree::Move(const Place& from, const Place& to, const std::string& pat
 }
 
 void StagedTree::MoveIntoPlace() {
+  // A snapshot may come from a template with fewer volumes.
+  if (fidelity_ == Fidelity::kRestore && fs::is_empty(staging_path_)) return;
   while (!open_folders_.empty()) LeaveFolder();
   Move({staging_.get(), destination_.name}, {AT_FDCWD, destination_.path}, destination_.path);
   for (const auto& [path, attributes] : locked_folders_) {

@@ -19,7 +19,9 @@ inline constexpr std::string_view kSave = "save", kSaveAtExit = "save-at-exit", 
 inline constexpr std::string_view kSend = "send", kDone = "done", kEmpty = "empty", kUsed = "used";
 inline constexpr std::size_t kLongestLine = 2048;
 
-// Where the guard's container has the workspace's volumes. The last segments name them in an archive.
+// Where the guard's container has the workspace's volumes. The last segments name them in an archive. A volume
+// that is mounted below either is `volume-NAME`.
+inline constexpr const char* kMounts = "/saved";
 inline constexpr const char* kWorkspaceMount = "/saved/workspace";
 inline constexpr const char* kHomeMount = "/saved/home";
 inline constexpr const char* kRestoredMarker = "/.proofbox/.restored";

@@ -35,22 +35,28 @@ void ArchiveSweeper::NoteStored(const std::vector<std::string>& archives) {
   std::vector<std::string> strays;
   std::ranges::copy_if(stored, std::back_inserter(strays), [this](const std::string& each) { return !IsKept(each); });
   if (strays.empty()) return;
-  // Those whose own archive is in place, so that any other of theirs is left over. After a restore from an older backup
-  // it is not, and the other may be all that there is.
-  std::set<std::string> settled_owners;
+  // After a restore from an older backup, an owner's archive may be missing, and a stray be all that is left of its
+  // files.
+  std::map<std::string, std::optional<Duration>> delays;  // by owner; none keeps them
   const auto note_owners = [&](const auto& cache) {
     for (const auto& owner : cache.All()) {
       const auto& own = owner->status.workspace;
-      if (!owner->has_foreign_record &&
-          (own ? own->archive.empty() || stored.contains(own->archive) : IsTrue(owner->status.conditions, kReady)))
-        settled_owners.insert(ArchivePrefix(cache.resource(), owner->meta.key));
+      if (!own && !owner->has_foreign_record) continue;
+      const bool is_in_place = own && (own->archive.empty() || stored.contains(own->archive));
+      delays[ArchivePrefix(cache.resource(), owner->meta.key)] =
+          is_in_place ? std::optional(kAfterLeftOver) : std::nullopt;
     }
   };
   note_owners(context_.cluster.sandboxes);
   note_owners(context_.cluster.snapshots);
   for (const std::string& archive : strays) {
     const std::string prefix = archive.substr(0, archive.find('.', archive.find('.') + 1) + 1);
-    Schedule(archive, settled_owners.contains(prefix) ? kAfterLeftOver : kWithoutOwner);
+    if (const auto delay = delays.try_emplace(prefix, kWithoutOwner).first->second) {
+      Schedule(archive, *delay);
+    } else {
+      const std::scoped_lock lock(mutex_);
+      due_.erase(archive);
+    }
   }
 }
 

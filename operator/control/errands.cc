@@ -11,6 +11,7 @@ namespace {
 // Transfers leave room for freezes and thaws. Saves that only wait for a pod's exit leave room for other transfers.
 constexpr int kMostErrands = 96;
 constexpr std::size_t kMostTransfers = 60, kMostWithWaitingSaves = 30;
+constexpr int kTimeRunningForTimeFrozen = 9;
 constexpr Duration kWaitForRoom = 100ms;
 
 wire::GuardAddress AddressOf(const Pod& pod, const RootKey& key) {
@@ -78,20 +79,24 @@ void Errands::Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const
     --under_way_;
     ended_.notify_all();
   });
-  context_.run_in_background(
-      [=, this, stop = slot->stop.get_token(), &queue = owner.queue, key = owner.meta.key, kept = std::move(counted)] {
-        const auto outcome = std::make_shared<const ErrandOutcome>(context_.perform_errand(job, stop));
-        if (!outcome->error.empty() && !stop.stop_requested())
-          log::Warning("an errand failed",
-                       {{"object", key.ToString()}, {"occasion", job.errand.occasion}, {"error", outcome->error}});
-        const std::scoped_lock lock(mutex_);
-        if (job.errand.is_transfer()) transferring_pods_.erase(job.errand.pod_uid);
-        slot->under_way.reset();
-        if (outcome->error.empty() || !stop.stop_requested()) slot->last = outcome;
-        slot->not_before =
-            context_.now() + std::min<Duration>(100ms * (1 << std::min(slot->failures++, 10)), longest_pause);
-        queue.Add(key);
-      });
+  context_.run_in_background([=, this, stop = slot->stop.get_token(), &queue = owner.queue, key = owner.meta.key,
+                              kept = std::move(counted)] {
+    const Instant began = context_.steady_now();
+    const auto outcome = std::make_shared<const ErrandOutcome>(context_.perform_errand(job, stop));
+    if (!outcome->error.empty() && !stop.stop_requested())
+      log::Warning("an errand failed",
+                   {{"object", key.ToString()}, {"occasion", job.errand.occasion}, {"error", outcome->error}});
+    const std::scoped_lock lock(mutex_);
+    if (job.errand.is_transfer()) transferring_pods_.erase(job.errand.pod_uid);
+    slot->under_way.reset();
+    if (outcome->error.empty() || !stop.stop_requested()) slot->last = outcome;
+    Duration pause = std::min<Duration>(100ms * (1 << std::min(slot->failures++, 10)), longest_pause);
+    // Each try freezes a Sandbox that is meant to run on meanwhile.
+    if (job.errand.thaw_on_failure && slot->failures > 2)
+      pause = std::max(pause, std::chrono::ceil<Duration>(kTimeRunningForTimeFrozen * (context_.steady_now() - began)));
+    slot->not_before = context_.now() + pause;
+    queue.Add(key);
+  });
 }
 
 void Errands::Forget(const kube::Resource& kind, const ObjectKey& key) {

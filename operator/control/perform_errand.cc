@@ -16,7 +16,7 @@ class Performer {
   ErrandOutcome Run() && {
     const Result<> done = Perform();
     if (!done) outcome_.error = done.error();
-    if (!done && has_frozen_ && errand_.thaw_on_failure) std::ignore = SetFrozen(false);
+    if (!done && errand_.thaw_on_failure) std::ignore = SetFrozen(false);
     return std::move(outcome_);
   }
 
@@ -39,7 +39,6 @@ class Performer {
   }
 
   Result<> SetFrozen(bool frozen) {
-    has_frozen_ = frozen;
     return AskGuard(Cat(frozen ? protocol::kFreeze : protocol::kThaw, " ", errand_.sequence))
         .map([this](const std::string& count) { outcome_.still_running = ParseUnsigned(count).value_or(0); });
   }
@@ -54,7 +53,7 @@ class Performer {
 
   // A workload that has no runner, or resists, is saved as it runs.
   void FreezeIfAsked() {
-    if (errand_.kind == Kind::kFreezeAndSave) std::ignore = SetFrozen(true);
+    outcome_.saved.was_frozen = errand_.kind == Kind::kFreezeAndSave && SetFrozen(true) && outcome_.still_running == 0;
   }
 
   Result<> Save() {
@@ -71,8 +70,9 @@ class Performer {
     const auto operation =
         errand_.kind == Kind::kSaveAtExit ? wire::StoreOperation::kSaveAtExit : wire::StoreOperation::kSave;
     return AskStore(**link, {operation, job_.new_archive, job_.guard}).map([this](const wire::StoreReply& reply) {
-      outcome_.saved = {job_.new_archive, reply.checksum, static_cast<std::int64_t>(reply.bytes),
-                        outcome_.saved.saved_at};
+      outcome_.saved.archive = job_.new_archive;
+      outcome_.saved.checksum = reply.checksum;
+      outcome_.saved.bytes = static_cast<std::int64_t>(reply.bytes);
     });
   }
 
@@ -81,7 +81,6 @@ class Performer {
   const Errand& errand_ = job_.errand;
   const std::stop_token& stop_;
   ErrandOutcome outcome_{errand_};
-  bool has_frozen_ = false;
 };
 
 }  // namespace

@@ -78,6 +78,8 @@ std::shared_ptr<const wire::LeakNotice> LeakNoticeOf(const Json& guard) {
 }
 
 void ReadContainerStatus(const Json& container, Pod& pod) {
+  if (TextAt(container, "name") == kAwaitRestoreContainer)
+    pod.is_initializing = TextAt(container, "containerID").empty();
   if (TextAt(container, "name") == kGuardContainer) {
     pod.gate_open = IsTrueAt(container, "started");
     pod.leak_notice = LeakNoticeOf(container);

@@ -137,17 +137,16 @@ class Planner {
     if (!is_left_to_run) plan_.applying_since.reset();
   }
 
-  // A cold pod's gate stays closed until this is done, so the verdict alone says whether it may have the files.
   void Restore() {
     unready_ = TroubleOf(*pod_).value_or(Cause{reason::kRestoring, "Its workspace is being restored."});
-    if (!pod_->verdict || pod_->verdict->conclusion.contained != Truth::kTrue) return;
+    if (contained_.contained != Truth::kTrue || pod_->is_initializing) return;
     plan_.errand = RestoreInto(*pod_, status());
     if (Failed(facts_.last_errand, *plan_.errand))
       unready_ = {reason::kRestoreFailed, Cat("Its workspace cannot be restored: ", facts_.last_errand->error, ".")};
   }
 
   void FreezeOrThaw() {
-    Serve();
+    step_.end ? Finish() : Serve();
     plan_.errand = FreezeErrand(sandbox_, *pod_);
     const bool failed = Failed(facts_.last_errand, *plan_.errand), wanted = sandbox_.mode == OperatingMode::kFrozen;
     if (wanted && status().state == State::kFrozen) {
@@ -190,12 +189,12 @@ class Planner {
     unready_ = suspension_ = {reason::kSuspending, "Its pod is being deleted."};
     status().pod_ips.clear();
     if (!plan_.pod) return;
-    plan_.retire_at_once = HasLastFiles(status()) && !pod_->needs_grace;
+    plan_.retire_at_once = MayEndAtOnce(status(), *pod_);
     // A workload that is to end in order must be able to.
     const Errand thaw{Errand::Kind::kThaw, pod_->meta.uid, "to end", sandbox_.meta.generation};
     const bool has_tried = facts_.last_errand && facts_.last_errand->errand == thaw;
     const bool may_be_frozen = pod_->can_save && (HasLastFiles(status()) || status().frozen_at);
-    if (may_be_frozen && pod_->needs_grace && !IsEnding(*pod_) && !has_tried) {
+    if (may_be_frozen && !plan_.retire_at_once && !IsEnding(*pod_) && !has_tried) {
       plan_.errand = thaw;
     } else {
       plan_.retire = plan_.pod;

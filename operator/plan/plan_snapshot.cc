@@ -43,7 +43,7 @@ SnapshotPlan PlanSnapshot(const SandboxSnapshot& snapshot, const Sandbox* sandbo
   } else if (!workspace && sandbox != nullptr) {
     cause = Take(*sandbox, pod, last_errand, plan);
   }
-  if (workspace) workspace->pod_uid.clear();
+  if (workspace) workspace = {workspace->archive, workspace->checksum, workspace->bytes, workspace->saved_at};
   SetCondition(plan.status.conditions,
                {kReady, workspace ? Truth::kTrue : Truth::kFalse, workspace ? WorkspaceSaved(*workspace) : cause,
                 std::chrono::floor<std::chrono::seconds>(now), snapshot.meta.generation});

@@ -91,16 +91,20 @@ class StatePlanner {
   bool IsReplaceable() const {
     if (step_.end || !status_.command_pod_uid.empty()) return false;
     if (status_.awaits_restore()) return true;  // it never had the user's files
-    return !sandbox_.has_command() && sandbox_.recreate.value_or(!status_.volume_claims.empty());
+    // Whoever froze it expects to find it again.
+    const bool is_kept_paused = sandbox_.mode == OperatingMode::kFrozen && (pod_ != nullptr || HasLastFiles(status_));
+    return !sandbox_.has_command() && sandbox_.recreate.value_or(is_kept_paused || !status_.volume_claims.empty());
   }
 
+  // A pod that stays is thawed first.
   bool HasEnded() const {
-    return step_.end || IsPodLost() || pod_->phase != Phase::kActive ||
-           (sandbox_.has_command() && facts_.assignment.command_result);
+    if (IsPodLost() || pod_->phase != Phase::kActive) return true;
+    return status_.state == State::kRunning &&
+           (step_.end || (sandbox_.has_command() && facts_.assignment.command_result));
   }
 
   bool Holds(Trigger trigger) const {
-    const bool is_freezable = pod_ != nullptr && !status_.awaits_restore() && pod_->workload_started;
+    const bool is_freezable = !HasEnded() && !status_.awaits_restore() && pod_->workload_started;
     const bool has_followed = pod_ != nullptr && Succeeded(facts_.last_errand, FreezeErrand(sandbox_, *pod_));
     switch (trigger) {
       case Trigger::kBreach:

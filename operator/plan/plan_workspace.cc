@@ -24,6 +24,10 @@ bool HasUnsavedFiles(const Sandbox& sandbox, const SandboxStatus& status) {
          !HasLastFiles(status);
 }
 
+bool MayEndAtOnce(const SandboxStatus& status, const Pod& pod) {
+  return status.workspace && HasLastFiles(status) && status.workspace->was_frozen && !pod.needs_grace;
+}
+
 bool IsEnding(const Pod& pod) { return pod.meta.deleting || pod.workload_ended || pod.phase != Phase::kActive; }
 
 Errand RestoreInto(const Pod& pod, const SandboxStatus& status) {
@@ -43,8 +47,8 @@ std::optional<Errand> SaveBeforeLoss(const Sandbox& sandbox, const SandboxStatus
                                      TimePoint now) {
   if (!pod.can_save || pod.phase != Phase::kActive || pod.ips.empty()) return std::nullopt;
   if (!HasUnsavedFiles(sandbox, status)) {
-    const bool was_frozen = status.state == SandboxState::kSuspending && !pod.needs_grace;
-    if (HasLastFiles(status) && pod.meta.deleting && !was_frozen) return Errand{kSaveAtExit, pod.meta.uid, kEnd};
+    if (HasLastFiles(status) && pod.meta.deleting && !MayEndAtOnce(status, pod))
+      return Errand{kSaveAtExit, pod.meta.uid, kEnd};
     return std::nullopt;
   }
   if (pod.workload_ended && !pod.meta.deleting) return Errand{kFreezeAndSave, pod.meta.uid, kEnd, INT64_MAX};

@@ -10,6 +10,8 @@ bool HasLastFiles(const SandboxStatus& status);
 // Whether that pod has, or had, files that the user wants and the store lacks.
 bool HasUnsavedFiles(const Sandbox& sandbox, const SandboxStatus& status);
 
+// Whether it is wholly frozen since its last save, and so can make no use of a grace period.
+bool MayEndAtOnce(const SandboxStatus& status, const Pod& pod);
 // Its workload has ended or is about to, whatever the operator does.
 bool IsEnding(const Pod& pod);
 

@@ -60,7 +60,7 @@ void AddPreparation(Json& pod_spec, bool name_users) {
   bool any_user_named = false;
   for (const char* list : {"initContainers", "containers"}) {
     for (Json& container : pod_spec[list]) {
-      if (TextAt(container, "name") == kGuardContainer) continue;
+      if (TextAt(container, "name").starts_with(kReservedPrefix)) continue;
       const bool name_user = name_users && NeedsUserName(pod_spec, container);
       Json preparer = PreparerOf(container, name_user);
       const auto number = std::ranges::find(kinds, preparer) - kinds.begin();

@@ -44,7 +44,6 @@ Json GuardContainer(const Blueprint& blueprint, const std::string& pod, const Se
   guard["args"] = {"sidecar", "--supervisor=" + blueprint.supervisor_ip, "--pod=" + pod, "--pod-uid=$(POD_UID)",
                    "--node-ip=$(NODE_IP)"};
   if (blueprint.first_sequence > 0) guard["args"].push_back(Cat("--sequence=", blueprint.first_sequence));
-  if (blueprint.awaits_restore) guard["args"].push_back("--await-restore");
   const auto add_key = [&](const char* prefix, const std::string& policy_key, const ObjectKey& shared_part) {
     const Json source = {{"secretKeyRef", {{"name", shared_part.name}, {"key", "key"}}}};
     guard["env"].push_back({{"name", Cat(prefix, "SHARED_KEY")}, {"valueFrom", source}});
@@ -144,6 +143,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, Json guard) {
   Json& workload = chosen != containers.end() ? *chosen : containers.front();
   PutHomeOnVolume(workload);
   ShareWorkspaceWithGuard(spec, workload, guard);
+  if (blueprint.awaits_restore) spec["initContainers"].push_back(AwaitRestoreContainer(guard));
   spec["initContainers"].insert(spec["initContainers"].begin(), std::move(guard));
   const auto add_volume = [&spec](const char* name) {
     spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});

@@ -1,7 +1,9 @@
 #include "operator/render/workspace.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "lib/api/labels.h"
 #include "lib/base/system.h"
 #include "lib/wire/workspace.h"
 
@@ -55,9 +57,27 @@ void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& 
   workspace_mount["mountPath"] = wire::workspace::kWorkspaceMount;
   home_mount["mountPath"] = wire::workspace::kHomeMount;
   guard["volumeMounts"].insert(guard["volumeMounts"].end(), {workspace_mount, home_mount});
+  std::set<std::string> shared = {TextAt(workspace_mount, "name"), TextAt(home_mount, "name")};
+  for (const Json& mount : ListAt(container, "volumeMounts")) {
+    const std::string path = TextAt(mount, "mountPath"), volume = TextAt(mount, "name");
+    const bool is_below = IsWithin(path, "/workspace") || (home.size() > 1 && IsWithin(path, home));
+    if (is_below && !OwnEmptyDirAt(path, pod_spec, container).is_null() && shared.insert(volume).second)
+      guard["volumeMounts"].push_back(
+          {{"name", volume}, {"mountPath", Cat(wire::workspace::kMounts, "/volume-", volume)}});
+  }
   // Only their owner can read some of the files.
   const Json& user = At(container, "securityContext.runAsUser");
   if (!user.is_null() && !guard["securityContext"].contains("runAsUser")) guard["securityContext"]["runAsUser"] = user;
+}
+
+Json AwaitRestoreContainer(const Json& guard) {
+  Json container = {{"name", kAwaitRestoreContainer}, {"args", Json::array({"await-restore"})}};
+  for (const char* field : {"image", "imagePullPolicy", "resources", "securityContext"})
+    container[field] = At(guard, field);
+  Json mount = ListAt(guard, "volumeMounts").at(0);
+  mount["readOnly"] = true;
+  container["volumeMounts"].push_back(mount);
+  return container;
 }
 
 }  // namespace proofbox

@@ -17,4 +17,8 @@ void PutHomeOnVolume(Json& container);
 // with the pod.
 void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& guard);
 
+// The last init container. The restore waits for it, so that the template's own neither overwrite the files nor trip on
+// them.
+Json AwaitRestoreContainer(const Json& guard);
+
 }  // namespace proofbox

@@ -44,8 +44,11 @@ class WorkspaceTest : public testing::Test {
 
   const SandboxPlan& EndErrand(Kind expected, const std::string& error = "", bool store_is_down = false) {
     EXPECT_EQ(plan_.errand.value().kind, expected);
-    last_ = std::make_shared<ErrandOutcome>(
-        ErrandOutcome{plan_.errand.value(), error, store_is_down, {Cat("archive-", ++saves_), "sum", 1, now_}});
+    last_ = std::make_shared<ErrandOutcome>(ErrandOutcome{
+        plan_.errand.value(),
+        error,
+        store_is_down,
+        {Cat("archive-", ++saves_), "sum", 1, now_, "", freezes_all_ && expected == Kind::kFreezeAndSave}});
     return Plan();
   }
 
@@ -64,6 +67,7 @@ class WorkspaceTest : public testing::Test {
   ErrandOutcomePtr last_;
   SandboxPlan plan_;
   int saves_ = 0;
+  bool freezes_all_ = true;
 };
 
 TEST_F(WorkspaceTest, ThePodGoesOnlyOnceTheArchiveIsSafeAndTheNextIsReadyOnlyWithIt) {
@@ -81,6 +85,30 @@ TEST_F(WorkspaceTest, ThePodGoesOnlyOnceTheArchiveIsSafeAndTheNextIsReadyOnlyWit
   EXPECT_EQ(Says(kReady), "False Restoring");
   EndErrand(Kind::kRestore);
   EXPECT_EQ(Says(kReady) + ", " + Says(kSaved), "True Running, none");
+}
+
+TEST_F(WorkspaceTest, APodThatWasNotWhollyFrozenEndsInOrderAndIsSavedAgain) {
+  freezes_all_ = false;
+  Ask(OperatingMode::kSuspended);
+  EXPECT_FALSE(EndErrand(Kind::kFreezeAndSave).retire);
+  EXPECT_TRUE(EndErrand(Kind::kThaw).retire && !plan_.retire_at_once);
+  pods_ = {Deleting(pods_[0])};
+  EXPECT_EQ(Plan().errand.value().kind, Kind::kSaveAtExit);
+}
+
+TEST_F(WorkspaceTest, AFinishedSandboxIsThawedWhenItsSuspensionIsTakenBack) {
+  sandbox_.status.state = State::kFinished;
+  SetCondition(sandbox_.status.conditions, {kFinished, Truth::kTrue, Cause{reason::kCommandSucceeded}});
+  Ask(OperatingMode::kSuspended);
+  Ask(OperatingMode::kRunning);
+  EXPECT_EQ(EndErrand(Kind::kThaw).status.state, State::kFinished);
+}
+
+TEST_F(WorkspaceTest, AFrozenSandboxGetsAnotherPodAfterAnEviction) {
+  Ask(OperatingMode::kFrozen);
+  EndErrand(Kind::kFreeze);
+  pods_ = {Deleting(pods_[0])};
+  EXPECT_EQ(Plan().status.state, State::kReplacing);
 }
 
 TEST_F(WorkspaceTest, ASaveFromBeforeAThawDoesNotCount) {
@@ -254,7 +282,7 @@ TEST_F(ArchiveSweeperTest, DeletesWhatIsDroppedOrLeftOverAndWaitsADayForAMissing
   sweeper.NoteDropped(name("a", "kept"));  // by a snapshot that shared it
   EXPECT_EQ(after(0s).size(), 5);
   EXPECT_THAT(after(1min), testing::UnorderedElementsAre(name("a", "kept"), name("b", "newer"), name("gone", "x")));
-  EXPECT_THAT(after(24h), testing::ElementsAre(name("a", "kept")));
+  EXPECT_THAT(after(24h), testing::UnorderedElementsAre(name("a", "kept"), name("b", "newer")));
 }
 
 }  // namespace
