@@ -1,4 +1,4 @@
-"""Runs inside a sandbox. `make FILES BYTES` fills the workspace, and `describe` prints a digest of all that it has."""
+"""Runs inside a sandbox. `make FILES BYTES RUNTIME` fills the workspace, and `describe` prints its digest."""
 
 import hashlib
 import os
@@ -29,7 +29,8 @@ def make(count, size):
     os.link("locked/inside", "twin")
     os.symlink("/proc/1/environ", "absolute")
     os.symlink("../nowhere", "dangling")
-    os.mkfifo("fifo")
+    if sys.argv[4] == "runc":  # gVisor keeps one in its own memory, for one container
+        os.mkfifo("fifo")
     for mode in [0, 0o111, 0o4755, 0o666]:
         Path(f"mode-{mode:o}").write_text("text")
         os.chmod(f"mode-{mode:o}", mode)

@@ -80,7 +80,7 @@ def test_a_workspace_comes_back_identical(namespace, store, request, tmp_path):
         return run([*command, ODD_FILES, *map(str, arguments)], timeout=900).stdout
 
     def round_trip(name):
-        before = python(name, "make", files, size)
+        before = python(name, "make", files, size, name)
         assert before.endswith(" home\n") and int(before.split()[0]) > 2 * files
         archive = suspend(namespace, name, timeout=600)["status"]["workspace"]["archive"]
         assert archive in (ask_bucket("GET", "") if store == "bucket" else archives_of(namespace))

@@ -18,6 +18,7 @@ from proofbox import (
     ready,
     required_verdicts,
     sandbox,
+    set_spec,
     with_reason,
 )
 
@@ -82,6 +83,12 @@ def test_running_sandboxes_keep_their_files_their_download_and_their_containment
         wait_until("a refusal", lambda each=narrowed: "403" in curl(namespace, each, f"https://{ALLOWED}/").stderr)
     apply(claim("warm"), namespace=namespace)
     ready(namespace, "warm")
+
+    # Nor can it be saved, so it is not suspended.
+    assert ready(namespace, "cold")["status"]["state"] == "Running"
+    set_spec(namespace, "cold", operatingMode="Suspended")
+    refused = with_reason(namespace, "sandbox", "cold", "SaveFailed", "Suspended")
+    assert (refused["status"]["podUID"], condition(refused, "Ready")["status"]) == (before["cold"]["podUID"], "True")
 
     # The control: the release's guards are still being tested.
     cluster("enforcer", "off")
