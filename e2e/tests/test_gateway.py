@@ -172,7 +172,7 @@ def test_the_gateway_has_no_more_rights_than_it_needs(space, key, box):
     kubectl("create", "secret", "generic", "theirs", namespace=space)
     delete = ["delete", "--dry-run=server", f"--as={GATEWAY_ACCOUNT}"]
     assert (
-        "only the Sandboxes and Secrets that it made"
+        "only the Sandboxes, snapshots and Secrets that it made"
         in kubectl(*delete, "secret/theirs", namespace=space, check=False).stderr
     )
     kubectl(*delete, f"sandbox/{box['sandboxID']}", namespace=space)

@@ -16,7 +16,7 @@ constexpr std::size_t kLongestReply = 256 << 20;  // a list of a million archive
 
 // The release's ConfigMap owns the Service and the Deployment, so that they go with it.
 kube::ApiResult<Json> StoreClient::Apply() const {
-  const auto release = client_.Get(kube::kConfigMaps, {settings_.ns, "proofbox-operator"});
+  auto release = client_.Get(kube::kConfigMaps, {settings_.ns, "proofbox-operator"});
   if (!release) return release;
   const Json owner = kube::OwnerReference(kube::kConfigMaps, ReadMeta(*release));
   // Most changes to a claim are refused, and the one that exists will do.

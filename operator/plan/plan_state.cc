@@ -81,6 +81,8 @@ class StatePlanner {
 
   bool IsPodLost() const { return pod_ == nullptr || pod_->meta.deleting || pod_->eviction; }
 
+  bool IsPodOver() const { return pod_ == nullptr || IsPodLost() || pod_->phase != Phase::kActive; }
+
   Cause Loss() const {
     const std::string& name = status_.pod_name;
     if (pod_ != nullptr && pod_->eviction)
@@ -98,13 +100,13 @@ class StatePlanner {
 
   // A pod that stays is thawed first.
   bool HasEnded() const {
-    if (IsPodLost() || pod_->phase != Phase::kActive) return true;
+    if (IsPodOver()) return true;
     return status_.state == State::kRunning &&
            (step_.end || (sandbox_.has_command() && facts_.assignment.command_result));
   }
 
   bool Holds(Trigger trigger) const {
-    const bool is_freezable = !HasEnded() && !status_.awaits_restore() && pod_->workload_started;
+    const bool is_freezable = pod_ != nullptr && !HasEnded() && !status_.awaits_restore() && pod_->workload_started;
     const bool has_followed = pod_ != nullptr && Succeeded(facts_.last_errand, FreezeErrand(sandbox_, *pod_));
     switch (trigger) {
       case Trigger::kBreach:
@@ -129,8 +131,7 @@ class StatePlanner {
       case Trigger::kThawedAsWanted:
         return sandbox_.mode == OperatingMode::kRunning && pod_ != nullptr && (has_followed || !pod_->can_save);
       case Trigger::kSafeToSuspend:
-        return sandbox_.suspended() &&
-               (!HasUnsavedFiles(sandbox_, status_) || IsPodLost() || pod_->phase != Phase::kActive);
+        return sandbox_.suspended() && (!HasUnsavedFiles(sandbox_, status_) || IsPodOver());
       case Trigger::kPodLostButReplaceable:
         return IsPodLost() && IsReplaceable();
       case Trigger::kEnded:

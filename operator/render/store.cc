@@ -40,7 +40,8 @@ Json PodSpec(const Settings& settings) {
     }]
   })");
   for (const char* field : {"nodeSelector", "tolerations", "affinity", "priorityClassName"}) {
-    if (const Json& value = At(values, field); !value.empty() && value != "") spec[field] = value;
+    if (const Json& value = At(values, field); value.is_string() ? !TextAt(values, field).empty() : !value.empty())
+      spec[field] = value;
   }
   if (const Json& secrets = At(settings.Values(), "imagePullSecrets"); !secrets.empty())
     spec["imagePullSecrets"] = secrets;
