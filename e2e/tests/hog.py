@@ -73,6 +73,8 @@ def hold_ports(kind, spare):
     for start in range(0, len(wanted), PORTS_FOR_EACH_PROCESS):
         in_child(lambda start=start: keep_taking(wanted[start : start + PORTS_FOR_EACH_PROCESS]))
         os.read(done, 1)
+    # A port that one of the guard's probes had during the sweep is free until the next.
+    time.sleep(0.5)
     return len(count_until_error(lambda: bound(kind, 0), 100))
 
 

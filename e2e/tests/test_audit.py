@@ -84,5 +84,5 @@ def test_an_open_connection_is_on_record_when_its_supervisor_is_killed(namespace
         wait_until("both openings", lambda: set(trail(namespace)[1]), opened.__eq__)
         restart_supervisors(namespace, "KILL")
         client.terminate()
-    status, lines, gaps = trail(namespace)
-    assert status == 2 and set(lines) >= opened and "crash" in gaps[0]
+    status, _, gaps = wait_until("the earlier logs", lambda: trail(namespace), lambda found: set(found[1]) >= opened)
+    assert status == 2 and "crash" in gaps[0]

@@ -105,6 +105,7 @@ def test_without_the_operator_admission_is_closed_and_sandboxes_keep_working(nam
         kubectl("delete", "pod", pod, namespace=namespace)
         kubectl("delete", "events", "--all", namespace=namespace)
         stored["metadata"] = {key: stored["metadata"][key] for key in ("name", "labels", "annotations")}
+        del stored["metadata"]["annotations"]["proofbox.dev/verdict"]  # with it, this would be a copy from a backup
         apply(stored, namespace=namespace)
         guard_log = ["logs", pod, "--container", "proofbox-guard"]
         wait_until("the guard to wait", lambda: "not connected" in kubectl(*guard_log, namespace=namespace).stdout)

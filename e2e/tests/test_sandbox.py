@@ -127,7 +127,7 @@ def test_a_lost_pod_is_not_replaced(namespace):
     apply(sandbox(), namespace=namespace)
     kubectl("delete", "pod", ready_pod(namespace), namespace=namespace)
     lost = with_reason(namespace, "sandbox", "box", "PodLost")
-    assert condition(lost, "Contained")["status"] == "Unknown"
+    assert condition(lost, "Contained")["reason"] == "ContainedThroughout"
     assert required_verdicts(lost).keys() == CHECKS
     wait_until("the idle supervisor to go", lambda: not pods(namespace, "supervisor"))
     assert not pods(namespace)
