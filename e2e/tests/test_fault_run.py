@@ -57,18 +57,29 @@ FAULTS = [
 ]
 
 
-def unknown_to_controllers(namespace):
-    """Proofbox's pods that the controller manager's watch has not reached, as its EndpointSlices show.
+def endpoints_are_current(namespace, service, role):
+    """Whether a Service's EndpointSlices show each running pod, and its readiness. If not, it is synced again.
 
-    A ReplicaSet waits to see each pod that it has made, so it stalls if one is deleted while that watch is broken.
+    After an API server's crash, Kubernetes may retry a Service with a delay that doubles up to 1,000 s.
+    An edit of the Service ends that delay.
     """
-    unknown = set()
-    for where, role in ((OPERATOR_NAMESPACE, "operator"), (namespace, "supervisor")):
-        slices = get("endpointslices", namespace=where)["items"]
-        known = {endpoint["targetRef"]["name"] for each in slices for endpoint in each.get("endpoints") or []}
-        running = {pod["metadata"]["name"] for pod in pods(where, role) if pod["status"]["phase"] == "Running"}
-        unknown |= running - known
-    return unknown
+    slices = get("endpointslices", f"--selector=kubernetes.io/service-name={service}", namespace=namespace)["items"]
+    endpoints = [endpoint for each in slices for endpoint in each.get("endpoints") or []]
+    shown = {(each["targetRef"]["name"], each["conditions"]["serving"]) for each in endpoints}
+    running = [pod for pod in pods(namespace, role) if pod["status"]["phase"] == "Running"]
+    if {(pod["metadata"]["name"], is_true(pod)) for pod in running} <= shown:
+        return True
+    kubectl("annotate", "service", service, "--overwrite", f"synced={time.time()}", namespace=namespace)
+    return False
+
+
+def wait_for_controller_manager(namespace):
+    """A ReplicaSet waits to see each pod that it has made, so it stalls if one is deleted while its watch is broken."""
+    for service in (
+        (OPERATOR_NAMESPACE, "proofbox-webhook", "operator"),
+        (namespace, "proofbox-supervisor-coding", "supervisor"),
+    ):
+        wait_until(f"the endpoints of {service}", lambda service=service: endpoints_are_current(*service), timeout=120)
 
 
 def insist(method, path, body=None, done=()):
@@ -176,10 +187,12 @@ def test_fault_run(namespace, request, tmp_path):
                 time.sleep(random.uniform(2, 6))
                 with contextlib.suppress(Exception):  # there may be no leader just now
                     memory.append(round(resident_mb(leader_pid())))
-                wait_until("the controllers", lambda: not unknown_to_controllers(namespace), timeout=120)
+                wait_for_controller_manager(namespace)
                 fault(namespace)
         finally:
             calm.set()
+        while concurrent.futures.wait(flows, timeout=10).not_done:
+            wait_for_controller_manager(namespace)
         real, *rest = (flow.result() for flow in flows)
 
         for name in ("real", "simulated"):
