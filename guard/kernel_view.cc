@@ -53,8 +53,11 @@ Isolation RuntimeSign(std::string_view kernel_log, std::string_view command_line
     // A Kata guest that boots from an initrd has no systemd, and may have no word at all.
     if (word == "systemd.unit=kata-containers.target" || word.starts_with("agent.")) return Isolation::kKata;
   }
+  // Kata shares files such as /etc/hosts with its guest under this name. The root's source is `none`, as in other VMs.
   for (const std::string_view mount : Split(mounts, '\n')) {
-    if (mount.starts_with("kataShared / ")) return Isolation::kKata;
+    const auto fields = Split(mount, ' ');
+    if (fields.size() > 2 && fields[0] == "kataShared" && (fields[2] == "virtiofs" || fields[2] == "9p"))
+      return Isolation::kKata;
   }
   return Isolation::kSharedKernel;
 }

@@ -2,8 +2,9 @@
 #include <csignal>
 #include <thread>
 
-#include "guard/assignment/environment.h"
+#include "guard/checks/exec_rights.h"
 #include "guard/connect.h"
+#include "guard/exec.h"
 #include "guard/inspect.h"
 #include "guard/prepare.h"
 #include "guard/runner/serve.h"
@@ -49,13 +50,6 @@ int AwaitRestore() {
   return 0;
 }
 
-int ExecWithEnvironment(const std::vector<std::string>& command) {
-  const auto env = ReadPublishedEnvironment();
-  if (env) return Become({command, *env});
-  Complain(env.error());
-  return kExitNotLaunched;
-}
-
 int RunSidecarWithKey(SidecarOptions options) {
   const auto join = [](const char* pod_variable, const char* shared_variable) {
     const std::string pod_part = Environment(pod_variable), shared_part = Environment(shared_variable);
@@ -94,7 +88,13 @@ int Main(int argc, char** argv) {
   run.add_option("TOOL", run_options.tool, "The tool's name in the policy")->required();
   run.footer("Exits with the command's status, 124 after a timeout, or 125 if it was not launched.");
 
-  const CLI::App& exec = *app.add_subcommand("exec", "Run a command with its Sandbox's env: exec -- COMMAND...");
+  ExecOptions exec_options;
+  CLI::App& exec = *app.add_subcommand(
+      "exec", "Run a command with its Sandbox's env and no way to gain privileges: exec -- COMMAND...");
+  exec.add_flag("--without-env", exec_options.without_env, "Leave the Sandbox's env out");
+  exec.add_flag("--framed-input", exec_options.framed_input, "Take standard input as the plugin sends it");
+  const CLI::App& check_exec =
+      *app.add_subcommand("check-exec", "Record the rights that the runtime gives an exec. The operator runs this.");
 
   ServeOptions serve_options;
   CLI::App& serve = *app.add_subcommand(
@@ -143,13 +143,14 @@ int Main(int argc, char** argv) {
 
   sidecar.add_option("--sequence", options.first_sequence, "The assignment that a supervisor needs to serve the pod");
   sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
+  sidecar.add_flag("--check-exec", options.check_exec, "Wait for the finding of `check-exec`");
 
   // A command goes through untouched.
   const std::string_view verb = argc > 1 ? argv[1] : "";
   const bool running = verb == "run" || verb == "exec";
   char** end = running || verb == "serve" ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   const std::vector<std::string> command(std::min(end + 1, argv + argc), argv + argc);
-  run_options.program.command = serve_options.hook_command = command;
+  run_options.program.command = serve_options.hook_command = exec_options.command = command;
   try {
     app.parse(static_cast<int>(end - argv), argv);
     if (running && command.empty()) throw CLI::RequiredError("-- COMMAND");
@@ -162,7 +163,8 @@ int Main(int argc, char** argv) {
   verify_options.required = {required.begin(), required.end()};
   if (verify) return PrintVerification(verify_options, output == "json");
   if (run) return RunTool(run_options);
-  if (exec) return ExecWithEnvironment(command);
+  if (exec) return ExecCommand(exec_options);
+  if (check_exec) return log::ExitStatus(RecordRightsOfExec());
   if (serve) return StartRunner(serve_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());

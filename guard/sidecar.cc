@@ -6,6 +6,7 @@
 
 #include "guard/assignment/pod_assignment.h"
 #include "guard/checks/check.h"
+#include "guard/checks/exec_rights.h"
 #include "guard/egress/name_server.h"
 #include "guard/gate.h"
 #include "guard/inbound.h"
@@ -15,6 +16,7 @@
 #include "guard/tools/catalogue.h"
 #include "guard/trust/publish.h"
 #include "guard/verification_runner.h"
+#include "guard/workspace/volumes.h"
 #include "guard/workspace/workspace.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
@@ -56,6 +58,7 @@ std::vector<CheckResult> RunChecksOfPod(const SidecarOptions& options, const Che
   std::vector<CheckResult> checks = RunGuardChecks(required);
   if (options.allow_root)
     *std::ranges::find(checks, check::kCapabilities, &CheckResult::name) = RunCheck(CapabilitiesCheck(true));
+  if (options.check_exec) AddRightsOfExec(AwaitRightsOfExec(), checks);
   return checks;
 }
 
@@ -63,9 +66,9 @@ std::vector<CheckResult> RunChecksOfPod(const SidecarOptions& options, const Che
 class Sidecar : public VerificationRunner {
  public:
   Sidecar(io::SocketReserve& sockets, const SidecarOptions& options, const IpAddress& supervisor,
-          const GuardReport& report, SavedState saved, AssignedState assigned)
+          const GuardReport& report, const SavedState& saved, AssignedState assigned)
       : VerificationRunner(sockets, {{supervisor, wire::kSupervisorPorts.guard}, options.pod, options.key}, report,
-                           std::move(saved)),
+                           saved),
         sockets_(sockets),
         options_(options),
         gate_(sockets.loop(), options.pod, wire::kGateWait),
@@ -85,7 +88,9 @@ class Sidecar : public VerificationRunner {
                    }),
         relay_port_(sockets.loop(), [this] { return ListenForClients(); }),
         dns_port_(sockets.loop(), [this] { return ListenForQueries(); }),
-        inbound_port_(sockets.loop(), [this] { return ListenForGateway(); }) {}
+        inbound_port_(sockets.loop(), [this] { return ListenForGateway(); }) {
+    if (!saved.released_start.empty()) workspace_.NoteRelease();
+  }
 
   void BeforeExit(io::Callback exit) { workspace_.BeforeExit(std::move(exit)); }
 
@@ -130,6 +135,7 @@ class Sidecar : public VerificationRunner {
   void OnAssignment(const wire::GuardAssignment& assignment) override { assignment_.Follow(assignment); }
 
   void Release() override {
+    workspace_.NoteRelease();
     relay_.Open();
     inbound_.Open();
     freezer_.Set(Freezer::Why::kBreach, false);
@@ -182,11 +188,14 @@ Result<> RunSidecar(const SidecarOptions& options) {
   if (!assigned) return Fail(assigned.error());
   // After a restart it is there already, and the workload may have filled the disk.
   if (auto installed = saved->released_start.empty() ? InstallPrograms() : Result<>(); !installed) return installed;
+  const auto volumes_id = EnsureVolumesId();
+  if (!volumes_id) return Fail(volumes_id.error());
   GuardReport report{.pod_uid = options.pod_uid,
                      .instance = RandomHex(8),
                      .version = Version(),
                      .kernel = LookAtKernel(),
-                     .checks = RunChecksOfPod(options, {})};
+                     .checks = RunChecksOfPod(options, {}),
+                     .volumes_id = *volumes_id};
   for (const IpAddress& address : RoutableAddresses()) report.addresses.push_back(address.ToString());
 
   io::RaiseDescriptorLimit();

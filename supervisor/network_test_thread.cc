@@ -98,7 +98,7 @@ void NetworkTestThread::OnGuardMessage(GuardId guard, const wire::Message& messa
   const std::string& pod = connection.channel->identity();
   if (!std::exchange(connection.proven, true)) {
     server_->OnGuardConnected(guard, pod, connection.channel->key_id(), SteadyTime());
-    if (connection.channel->encrypted()) encrypted_guards_[pod] = guard;
+    guard_of_pod_[pod] = guard;
     assignments_.OnGuardConnected(pod);
   }
   if (const auto* followed = std::get_if<wire::AssignmentFollowed>(&message))
@@ -111,13 +111,12 @@ void NetworkTestThread::OnGuardMessage(GuardId guard, const wire::Message& messa
 
 void NetworkTestThread::CloseGuard(GuardId guard) {
   const auto closed = guards_.extract(guard);
-  const auto latest = closed ? encrypted_guards_.find(closed.mapped().channel->identity()) : encrypted_guards_.end();
-  if (latest != encrypted_guards_.end() && latest->second == guard) encrypted_guards_.erase(latest);
+  const auto latest = closed ? guard_of_pod_.find(closed.mapped().channel->identity()) : guard_of_pod_.end();
+  if (latest != guard_of_pod_.end() && latest->second == guard) guard_of_pod_.erase(latest);
 }
 
 void NetworkTestThread::SendToGuardOf(const std::string& pod, const wire::GuardAssignment& assignment) {
-  if (const auto found = encrypted_guards_.find(pod); found != encrypted_guards_.end())
-    SendToGuard(found->second, assignment);
+  if (const auto found = guard_of_pod_.find(pod); found != guard_of_pod_.end()) SendToGuard(found->second, assignment);
 }
 
 void NetworkTestThread::EndGuard(GuardId guard) {

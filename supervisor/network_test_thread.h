@@ -68,7 +68,7 @@ class NetworkTestThread : NetworkTestServer::Actions, AssignmentRelay::Actions {
   OperatorLink link_;
   std::optional<NetworkTestServer> server_;
   std::unordered_map<GuardId, GuardConnection> guards_;
-  std::unordered_map<std::string, GuardId> encrypted_guards_;  // the latest of each pod
+  std::unordered_map<std::string, GuardId> guard_of_pod_;  // its latest
   AssignmentRelay assignments_{*this};
   GuardId last_guard_ = 0;
   std::uint64_t guard_messages_ = 0;

@@ -20,7 +20,7 @@ bool MustWait(const Json& asked, const kube::Client& client, TimePoint now) {
   const StringMap annotations = StringMapAt(pod, "metadata.annotations");
   const Json& owners = ListAt(pod, "metadata.ownerReferences");
   if (owners.empty() || TextAt(owners[0], "kind") != kSandboxes.kind || ReadMeta(pod).deleting ||
-      TextAt(pod, "status.phase") != "Running" || ParseUnsigned(ValueOf(annotations, annotation::kGuardProtocol)) < 3U)
+      TextAt(pod, "status.phase") != "Running")
     return false;
   const Sandbox sandbox = ReadSandbox(client.Get(kSandboxes, {key.ns, TextAt(owners[0], "name")}).value_or(Json()));
   const SandboxStatus& status = sandbox.status;

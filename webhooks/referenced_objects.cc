@@ -40,12 +40,16 @@ Result<policy::Bounds> ReferencedObjects::AllBounds() const {
   return ForEach(client_, kSandboxBoundaries, add).map([&bounds] { return bounds; });
 }
 
+Result<StringMap> ReferencedObjects::LabelsOfNamespace(const std::string& ns) const {
+  const auto found = client_.Get(kube::kNamespaces, {"", ns});
+  if (!found) return Fail("cannot get namespace ", Quote(ns), ": ", found.error().ToString());
+  return StringMapAt(*found, "metadata.labels");
+}
+
 Result<policy::Bounds> ReferencedObjects::BoundsOf(const std::string& ns) const {
   auto all = AllBounds();
   if (!all || all->boundaries.empty()) return all;
-  const auto found = client_.Get(kube::kNamespaces, {"", ns});
-  if (!found) return Fail("cannot get namespace ", Quote(ns), ": ", found.error().ToString());
-  return all->For(StringMapAt(*found, "metadata.labels"));
+  return LabelsOfNamespace(ns).map([&all](const StringMap& labels) { return all->For(labels); });
 }
 
 Result<StringMap> ReferencedObjects::CredentialSecretsOf(const std::string& ns) const {

@@ -17,6 +17,7 @@ class ReferencedObjects {
   // from fresh ones, and the operator reviews the claim again. Before any other call.
   void WatchPoolsAndPolicies();
 
+  Result<StringMap> LabelsOfNamespace(const std::string& ns) const;
   Result<policy::Bounds> BoundsOf(const std::string& ns) const;
 
   Result<StringMap> CredentialSecretsOf(const std::string& ns) const;

@@ -24,6 +24,10 @@ Result<Answer> ReviewPolicy(const Json& request, const ReferencedObjects& refere
   const auto [policy, findings] = policy::ValidatePolicy(At(request, "object.spec"), *bounds);
   Answer answer{findings};
   if (!findings.empty()) return answer;
+  const auto labels = policy.tools.empty() ? StringMap() : referenced.LabelsOfNamespace(TextAt(request, "namespace"));
+  if (!labels) return Fail(labels.error());
+  for (const policy::Finding& warning : policy::AdviseOnPodSecurity(policy, *labels))
+    answer.warnings.push_back(warning.ToString());
   // One that no longer passes is compared as it was written.
   const policy::Policy before =
       policy::ValidatePolicy(At(request, "oldObject.spec"), {.default_isolation = bounds->default_isolation}).policy;

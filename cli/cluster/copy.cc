@@ -5,11 +5,11 @@
 
 #include <csignal>
 
+#include "cli/cluster/pod_command.h"
 #include "cli/cluster/reader_sandbox.h"
 #include "lib/api/labels.h"
 #include "lib/api/reasons.h"
 #include "lib/archive/copy.h"
-#include "lib/base/subprocess.h"
 #include "lib/base/system.h"
 #include "lib/wire/workspace.h"
 
@@ -40,18 +40,15 @@ bool EndsWithNoData(const Descriptor& pipe) {
   return poll(&readable, 1, -1) == 1 && (readable.revents & POLLIN) == 0;
 }
 
-Result<> RunIn(const Kubectl& kubectl, const std::string& pod, const Transfer& transfer) {
-  std::vector<std::string> arguments = {"exec", pod};
-  if (!transfer.is_outward) arguments.emplace_back("--stdin");
-  if (!transfer.container.empty()) arguments.push_back("--container=" + transfer.container);
-  arguments.insert(arguments.end(),
-                   {"--", wire::workspace::kArchiver, transfer.is_outward ? "send" : "receive", "--", transfer.remote});
-  if (!transfer.is_outward && !transfer.name.empty()) arguments.push_back(transfer.name);
+Result<> RunIn(const Kubectl& kubectl, const Sandbox& sandbox, const Transfer& transfer) {
+  PodCommand command{{wire::workspace::kArchiver, transfer.is_outward ? "send" : "receive", "--", transfer.remote},
+                     transfer.container};
+  if (!transfer.is_outward && !transfer.name.empty()) command.words.push_back(transfer.name);
   auto pipe = OpenPipe();
   if (!pipe) return Fail(pipe.error());
-  const auto child = transfer.is_outward ? Spawn(kubectl.Command(arguments), -1, pipe->write_end.get())
-                                         : Spawn(kubectl.Command(arguments), pipe->read_end.get());
-  if (!child) return Fail("kubectl: ", child.error());
+  transfer.is_outward ? command.output = pipe->write_end.get() : command.input = pipe->read_end.get();
+  const auto child = StartInPod(kubectl, sandbox, command);
+  if (!child) return Fail(child.error());
   (transfer.is_outward ? pipe->write_end : pipe->read_end) = Descriptor();
   const Result<> here = [&]() -> Result<> {
     if (!transfer.is_outward) return archive::SendCopy(transfer.local, pipe->write_end.get());
@@ -76,7 +73,7 @@ Result<> RunInGuard(const Kubectl& kubectl, const Sandbox& sandbox, Transfer tra
         {home, wire::workspace::kHomeMount}}) {
     if (!IsWithin(transfer.remote, folder)) continue;
     transfer.remote.replace(0, folder.size(), mount);
-    return RunIn(kubectl, sandbox.status.pod_name, transfer);
+    return RunIn(kubectl, sandbox, transfer);
   }
   return Fail("only /workspace and ", home, " are left of its pod");
 }
@@ -94,7 +91,7 @@ Result<> CopyWith(const Kubectl& kubectl, const std::string& name, Transfer tran
   if (!sandbox) return Fail(sandbox.error());
   const SandboxStatus& status = sandbox->status;
   if (!status.pod_ips.empty() && (transfer.is_outward || !sandbox->suspended()))
-    return RunIn(kubectl, status.pod_name, transfer);
+    return RunIn(kubectl, *sandbox, transfer);
   if (!transfer.is_outward)
     return Fail("Sandbox ", Quote(name), " is not running, so files can only be copied out of it");
   if (status.state == SandboxState::kBreached && HasReason(status.conditions, kSaved, reason::kSaveFailed))
@@ -102,7 +99,7 @@ Result<> CopyWith(const Kubectl& kubectl, const std::string& name, Transfer tran
   if (HasReason(status.conditions, kSaved, reason::kFilesLost)) console.Note(StateOf(*sandbox, kSaved));
   transfer.container.clear();
   return WithReaderSandbox(kubectl, *sandbox, timeout, console,
-                           [&](const std::string& pod) { return RunIn(kubectl, pod, transfer); });
+                           [&](const Sandbox& reader) { return RunIn(kubectl, reader, transfer); });
 }
 
 }  // namespace

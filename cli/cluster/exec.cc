@@ -1,12 +1,13 @@
 #include "cli/cluster/exec.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "cli/cluster/pod_command.h"
 #include "lib/api/labels.h"
-#include "lib/base/subprocess.h"
 
 namespace proofbox::cli {
 namespace {
@@ -24,18 +25,11 @@ int Exec(const Kubectl& kubectl, const std::string& name, const Execution& execu
   CatchInterrupts();
   const auto sandbox = WaitUntilReady(kubectl, name, execution.timeout, console);
   if (!sandbox) return NotRun(console, sandbox.error());
-  std::vector<std::string> arguments = {"exec", "--stdin", sandbox->status.pod_name};
-  if (execution.tty) arguments.emplace_back("--tty");
-  if (!execution.container.empty()) arguments.push_back("--container=" + execution.container);
-  arguments.emplace_back("--");
-  if (sandbox->own && !sandbox->own->env.empty())
-    arguments.insert(arguments.end(), {Cat(kGuardFolder, "/guard"), "exec", "--"});
+  PodCommand command{execution.command, execution.container, execution.tty, STDIN_FILENO};
   if (!execution.tool.empty())
-    arguments.insert(arguments.end(), {Cat(kGuardFolder, "/guard"), "run", execution.tool, "--"});
-  arguments.insert(arguments.end(), execution.command.begin(), execution.command.end());
-
-  const auto child = Spawn(kubectl.Command(arguments));
-  if (!child) return NotRun(console, "kubectl: " + child.error());
+    command.words.insert(command.words.begin(), {kGuardProgram, "run", execution.tool, "--"});
+  const auto child = StartInPod(kubectl, *sandbox, command);
+  if (!child) return NotRun(console, child.error());
   int status = 0;
   do {
     if (Interruption() != 0) kill(*child, Interruption());

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "cli/cluster/exec.h"
+#include "cli/cluster/pod_command.h"
 #include "lib/api/labels.h"
-#include "lib/base/subprocess.h"
 #include "lib/base/system.h"
 
 namespace proofbox::cli {
@@ -68,10 +68,11 @@ int PortForward(const Kubectl& kubectl, const std::string& name, const std::vect
       if (waits[i].revents == 0) continue;
       const Descriptor client = CloseOnExec(accept(waits[i].fd, nullptr, nullptr));
       if (client.get() < 0) continue;
-      const auto child = Spawn(kubectl.Command({"exec", "--stdin", sandbox->status.pod_name, "--",
-                                                Cat(kGuardFolder, "/guard"), "connect", Cat(forwards[i].remote)}),
-                               client.get(), client.get());
-      child ? void(children.insert(*child)) : console.Note("kubectl: " + child.error());
+      const auto child = StartInPod(kubectl, *sandbox,
+                                    {.words = {kGuardProgram, "connect", Cat(forwards[i].remote)},
+                                     .input = client.get(),
+                                     .output = client.get()});
+      child ? void(children.insert(*child)) : console.Note(child.error());
     }
   }
   for (const int child : children) kill(child, SIGTERM);

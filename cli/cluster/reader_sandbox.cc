@@ -35,7 +35,7 @@ Json ReaderPod(const Sandbox& source, const Workload& workload) {
   Json reader = Picked(pod, {"runtimeClassName", "securityContext", "imagePullSecrets", "serviceAccountName",
                              "nodeSelector", "tolerations"});
   Json idler = Picked(container, {"image", "imagePullPolicy", "securityContext", "resources", "workingDir"});
-  idler["command"] = {Cat(kGuardFolder, "/guard"), "idle"};
+  idler["command"] = {kGuardProgram, "idle"};
   idler["env"].push_back({{"name", "HOME"}, {"value", HomeOf(source)}});
   std::map<std::string, Json> volumes;
   for (const Json& volume : ListAt(pod, "volumes")) {
@@ -62,7 +62,7 @@ std::string HomeOf(const Sandbox& sandbox) {
 }
 
 Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Duration timeout, const Console& console,
-                           const std::function<Result<>(const std::string& pod)>& use) {
+                           const std::function<Result<>(const Sandbox& reader)>& use) {
   const SandboxStatus& status = source.status;
   const Workload workload = WorkloadOf(source);
   if ((!status.workspace && status.volume_claims.empty()) || workload.pod_template->empty())
@@ -85,7 +85,7 @@ Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Durati
       {{"apiVersion", kApiVersion}, {"kind", "Sandbox"}, {"name", name}, {"uid", ReadMeta(*reader).uid}});
   Result<> used = (status.workspace ? kubectl.Create(snapshot) : reader)
                       .and_then([&](const Json& /*made*/) { return WaitUntilReady(kubectl, name, timeout, console); })
-                      .and_then([&use](const Sandbox& ready) { return use(ready.status.pod_name); });
+                      .and_then(use);
   if (!kubectl.Output({"delete", kSandboxType + name, "--wait=false", "--ignore-not-found"}))
     console.Note(Cat("Sandbox ", name, " is still there. Delete it yourself."));
   return used;

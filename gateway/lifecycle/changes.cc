@@ -17,11 +17,11 @@ namespace proofbox::gateway {
 namespace {
 
 bool NeedsAPerson(const std::string& why) {
-  constexpr std::array kReasons = {reason::kInvalidSpec,    reason::kExceedsPolicy,      reason::kPoolNotFound,
-                                   reason::kPolicyNotFound, reason::kPolicyNotAccepted,  reason::kRuntimeClassNotFound,
-                                   reason::kQuotaExceeded,  reason::kPodSecurityRefused, reason::kPodRefused,
-                                   reason::kPodTooOld,      reason::kSecretNotReadable,  reason::kSecretInvalid,
-                                   reason::kSaveFailed,     reason::kFreezeFailed};
+  constexpr std::array kReasons = {
+      reason::kInvalidSpec,       reason::kExceedsPolicy,        reason::kPoolNotFound,  reason::kPolicyNotFound,
+      reason::kPolicyNotAccepted, reason::kRuntimeClassNotFound, reason::kQuotaExceeded, reason::kPodSecurityRefused,
+      reason::kPodRefused,        reason::kSecretNotReadable,    reason::kSecretInvalid, reason::kSaveFailed,
+      reason::kFreezeFailed};
   return std::ranges::count(kReasons, why) > 0;
 }
 

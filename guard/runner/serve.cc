@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "guard/confine/privileges.h"
 #include "guard/persistent_listener.h"
 #include "guard/runner/client.h"
 #include "guard/system/calls.h"
@@ -43,6 +44,8 @@ int Serve(const std::string& tool) {
 }  // namespace
 
 int StartRunner(const ServeOptions& options) {
+  // This is a hook, which Kata starts without the flag. Every command inherits it from here.
+  ForbidNewPrivileges();
   // By way of a child that exits, so that a hook which waits for all of its children does not wait for the runner.
   WaitFor(Spawn([&options] {
     Spawn([&options] { return Serve(options.tool); });

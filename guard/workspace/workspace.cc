@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 
 #include "guard/runner/spawn_session.h"
 #include "guard/system/child.h"
 #include "guard/workspace/ask_runner.h"
+#include "guard/workspace/volumes.h"
 #include "lib/io/local_socket.h"
 #include "lib/io/splice.h"
 #include "lib/wire/inbound.h"
@@ -16,7 +16,6 @@
 namespace proofbox::guard {
 namespace {
 
-namespace fs = std::filesystem;
 namespace protocol = wire::workspace;
 
 constexpr Duration kWaitForOperator = 10s;
@@ -26,27 +25,17 @@ void Answer(io::Stream& caller, const Result<std::string>& outcome) {
   caller.Finish();
 }
 
-// But for the trust store that `guard prepare` puts in every home. One that was emptied of the template's files has
-// their deletion to save.
-bool IsEmpty() try {
-  if (fs::exists(protocol::kTemplateFilesList) && !fs::is_empty(protocol::kTemplateFilesList)) return false;
-  for (const fs::path& mount : fs::directory_iterator(protocol::kMounts)) {
-    for (const fs::path& entry : fs::directory_iterator(mount)) {
-      if (entry != fs::path(protocol::kMounts) / protocol::kTrustFolder) return false;
-    }
-  }
-  return true;
-} catch (const fs::filesystem_error&) {
-  return false;
-}
-
 }  // namespace
 
 bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
   const auto words = Split(target, ' ');
   const std::string_view verb = words.empty() ? "" : words[0];
   const std::uint64_t number = words.size() > 1 ? ParseUnsigned(words[1]).value_or(0) : 0;
-  if (verb == protocol::kFreeze || verb == protocol::kThaw) {
+  const bool reads_files = verb == protocol::kInspect || verb == protocol::kSave || verb == protocol::kSaveAtExit;
+  if (reads_files && !was_released_ && IsWorkspaceEmpty()) {
+    // The pod may have lost its volumes, and the operator not know yet. An empty save would replace the last real one.
+    Answer(*caller, Fail("its workload has not run on these volumes"));
+  } else if (verb == protocol::kFreeze || verb == protocol::kThaw) {
     SetFrozen(caller, verb == protocol::kFreeze, static_cast<std::int64_t>(number));
   } else if (verb == protocol::kStandBy) {
     StandBy(caller);
@@ -91,7 +80,7 @@ void Workspace::Inspect(const io::StreamPtr& caller) {
     const std::pair now(measure_traffic_(), activity != nullptr ? activity->processes_ever : 0);
     const bool changed = std::exchange(last_activity_, now) != now;
     if (changed || !idle_since_ || activity == nullptr || activity->has_commands) idle_since_ = SteadyTime();
-    Answer(*caller, Cat(IsEmpty() ? protocol::kEmpty : protocol::kUsed, " ", Since(*idle_since_).count()));
+    Answer(*caller, Cat(IsWorkspaceEmpty() ? protocol::kEmpty : protocol::kUsed, " ", Since(*idle_since_).count()));
   });
 }
 
@@ -148,6 +137,6 @@ void Workspace::BeforeExit(io::Callback exit) {
 }
 
 // The guard does not know whether its Sandbox was deleted, and then no request will come.
-void Workspace::Linger() { linger_.Start(is_saved_for_good_ || IsEmpty() ? 0ms : kWaitForOperator, exit_); }
+void Workspace::Linger() { linger_.Start(is_saved_for_good_ || IsWorkspaceEmpty() ? 0ms : kWaitForOperator, exit_); }
 
 }  // namespace proofbox::guard

@@ -17,6 +17,9 @@ class Workspace {
   // Gives false if the target is none of those requests.
   bool Serve(const io::StreamPtr& caller, const std::string& target);
 
+  // A workload has been let run on these volumes, by this guard or by an earlier one.
+  void NoteRelease() { was_released_ = true; }
+
   // The pod is ending, and its volumes with it. Calls back once they have had their chance to be saved.
   void BeforeExit(io::Callback exit);
 
@@ -37,6 +40,7 @@ class Workspace {
   io::Callback save_at_exit_;  // if that caller waits for the exit
   io::Callback exit_;
   io::Timer linger_{loop_};
+  bool was_released_ = false;
   bool is_saved_for_good_ = false;  // nothing has run since, or the pod is ending
   std::pair<std::uint64_t, std::int64_t> last_activity_;
   std::optional<Instant> idle_since_;

@@ -45,6 +45,11 @@ inline constexpr std::array<std::pair<const char*, int>, 7> kCapabilitiesOfRoot 
 inline constexpr const char* kCostOfWaivingNodeAccess =
     "node-access is waived, so a sandbox may reach its node's kubelet and NodePorts, and the API server.";
 
+// What to do where a seccomp profile keeps tools from starting on gVisor.
+inline constexpr const char* kHowToAllowUserNamespaces =
+    "Label the namespace pod-security.kubernetes.io/enforce=baseline and name no seccompProfile, or give the pod a "
+    "Localhost profile that allows user namespaces.";
+
 bool IsKnown(std::string_view name);
 
 // Every name, for a message.

@@ -12,6 +12,14 @@ inline constexpr const char* kGuardContainer = "proofbox-guard";
 inline constexpr const char* kPrepareContainerPrefix = "proofbox-prepare-";
 inline constexpr const char* kAwaitRestoreContainer = "proofbox-await-restore";
 inline constexpr const char* kGuardFolder = "/.proofbox";
+inline constexpr const char* kGuardProgram = "/.proofbox/guard";
+
+// A running pod keeps its guard across upgrades, so a pod says in an annotation what its guard understands.
+namespace guard_protocol {
+inline constexpr int kOldestServed = 3;
+inline constexpr int kFramedInput = 4;  // `guard exec --framed-input`
+inline constexpr int kCurrent = 4;
+}  // namespace guard_protocol
 
 namespace label {
 inline constexpr const char* kPolicy = "proofbox.dev/policy";
@@ -44,7 +52,7 @@ inline constexpr const char* kBackupRecord = "proofbox.dev/backup-record";  // o
 inline constexpr const char* kPvcNames = "proofbox.dev/volume-claims";
 inline constexpr const char* kOperatorVersion = "proofbox.dev/edition";
 inline constexpr const char* kEvictionAskedAt = "proofbox.dev/eviction-asked-at";
-inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";  // absent for `proofbox/1`; 3 can save
+inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";
 inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";

@@ -40,7 +40,6 @@ inline constexpr const char* kExceedsBoundary = "ExceedsBoundary";
 inline constexpr const char* kExceedsPolicy = "ExceedsPolicy";
 inline constexpr const char* kExpired = "Expired";
 inline constexpr const char* kInvalidSpec = "InvalidSpec";
-inline constexpr const char* kPodTooOld = "PodTooOld";
 inline constexpr const char* kPolicyNotAccepted = "PolicyNotAccepted";
 inline constexpr const char* kPolicyNotFound = "PolicyNotFound";
 inline constexpr const char* kPoolNotFound = "PoolNotFound";

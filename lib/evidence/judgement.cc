@@ -3,6 +3,14 @@
 #include "lib/api/reasons.h"
 
 namespace proofbox {
+namespace {
+
+bool Has(const std::vector<EvaluatedCheck>& checks, const char* name, Verdict verdict) {
+  return std::ranges::any_of(
+      checks, [&](const EvaluatedCheck& each) { return each.result.name == name && each.result.verdict == verdict; });
+}
+
+}  // namespace
 
 std::vector<EvaluatedCheck> EvaluateGuardChecks(const GuardReport& report) {
   std::vector<EvaluatedCheck> judged;
@@ -25,15 +33,17 @@ void MarkRequired(std::vector<EvaluatedCheck>& checks, const Requirements& asked
     names.insert(check::kKernelIsolation);
   }
   if (asked.confined_files) {
-    const bool landlock_works = std::ranges::any_of(checks, [](const EvaluatedCheck& judged) {
-      return judged.result.name == check::kLandlock && judged.result.verdict == Verdict::kEnforced;
-    });
-    names.insert(landlock_works ? check::kLandlock : check::kMountNamespace);
+    names.insert(Has(checks, check::kLandlock, Verdict::kEnforced) ? check::kLandlock : check::kMountNamespace);
   }
+  const bool has_profile = Has(checks, check::kSeccompProfile, Verdict::kEnforced);
   for (EvaluatedCheck& judged : checks) {
     CheckResult& result = judged.result;
     result.required =
         names.contains(result.name) || (result.name == check::kDirectEgress && result.verdict == Verdict::kNoEffect);
+    if (result.required && result.name == check::kMountNamespace && result.verdict == Verdict::kNotPermitted &&
+        has_profile && !shared_kernel)
+      result.detail +=
+          Cat(". The pod has a seccomp profile, and RuntimeDefault forbids this. ", check::kHowToAllowUserNamespaces);
   }
 }
 

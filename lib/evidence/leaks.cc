@@ -24,11 +24,7 @@ void OpenPaths::Add(const OpenPaths& other) {
 }
 
 OpenPaths OpenPathsOf(const GuardReport& report) {
-  OpenPaths paths{report.witness_confirmed, report.dns_answers, Connected(report.node_access),
-                  Connected(report.direct_egress)};
-  // `proofbox/1` began without `dns_answers`, and with UDP alone.
-  if (report.dns == DnsOutcome::kAnswered && paths.dns.empty()) paths.dns = {"UDP"};
-  return paths;
+  return {report.witness_confirmed, report.dns_answers, Connected(report.node_access), Connected(report.direct_egress)};
 }
 
 OpenPaths OpenPathsOf(const Observation& observation) {

@@ -55,6 +55,7 @@ struct GuardReport {
   std::set<std::string> dns_answers;
   Connections direct_egress;  // by the targets' names
   std::string local_error;    // why a probe that must not be answered did not leave the pod
+  std::string volumes_id;     // lasts as long as the pod's emptyDirs do; empty if the guard cannot tell
 
   bool operator==(const GuardReport&) const = default;
 };

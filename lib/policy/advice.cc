@@ -6,6 +6,7 @@
 
 #include "lib/policy/decide/idle_rules.h"
 #include "lib/policy/difference.h"
+#include "lib/policy/hardening.h"
 
 namespace proofbox::policy {
 namespace {
@@ -97,6 +98,16 @@ Findings Advise(const Policy& policy, const Policy* before) {
                         "a pod that loses its containment keeps running. Stop would delete it."});
   }
   return warnings;
+}
+
+Findings AdviseOnPodSecurity(const Policy& policy, const StringMap& namespace_labels) {
+  if (policy.tools.empty() || !policy.isolation.contains(Isolation::kGvisor) ||
+      !DemandsSeccompProfile(namespace_labels))
+    return {};
+  return {{rule::kToolsUnderRestricted, "spec.tools",
+           Cat("no Sandbox with tools will become Ready on a current gVisor. This namespace's Pod Security demands a "
+               "seccomp profile, and RuntimeDefault forbids the user namespace that confines a tool. ",
+               check::kHowToAllowUserNamespaces)}};
 }
 
 Findings AdviseOnSandbox(const Json& sandbox, const Json& before) {

@@ -52,6 +52,7 @@ inline constexpr const char* kShadowedRule = "shadowed-rule";
 inline constexpr const char* kUncheckedWebPort = "unchecked-web-port";
 inline constexpr const char* kUnlimitedTool = "unlimited-tool";
 inline constexpr const char* kUnreachableRule = "unreachable-rule";
+inline constexpr const char* kToolsUnderRestricted = "tools-under-restricted";
 inline constexpr const char* kUnusedCredential = "unused-credential";
 }  // namespace rule
 

@@ -93,6 +93,10 @@ const Json& SandboxSysctls() {
   return kSysctls;
 }
 
+bool DemandsSeccompProfile(const StringMap& namespace_labels) {
+  return ValueOf(namespace_labels, "pod-security.kubernetes.io/enforce") == "restricted";
+}
+
 void CheckHardening(const Field& pod_spec) {
   for (const char* key : {"hostNetwork", "hostPID", "hostIPC"}) {
     if (pod_spec[key].IsTrue()) {

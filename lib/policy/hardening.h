@@ -11,6 +11,9 @@ void CheckHardening(const Field& pod_spec);
 // A sandbox pod's only kernel setting. It lets the guard listen on ports such as 53 and 443 with no capability.
 const Json& SandboxSysctls();
 
+// Whether Pod Security refuses a pod without a seccomp profile, in a namespace that has these labels.
+bool DemandsSeccompProfile(const StringMap& namespace_labels);
+
 // Rejects what only a template must not do: take Proofbox's names, undo its settings, or contradict itself.
 void CheckTemplate(const Field& pod_template, const Field& pvc_templates);
 

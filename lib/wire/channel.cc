@@ -1,15 +1,10 @@
 #include "lib/wire/channel.h"
 
-#include "lib/base/crypto.h"
 #include "lib/net/shared_key_tls.h"
-#include "lib/wire/seal.h"
 
 namespace proofbox::wire {
 namespace {
 
-constexpr std::string_view kVersion1 = "proofbox/1";
-constexpr char kTlsHandshake = 0x16;
-constexpr std::size_t kLongestGreeting = 512;
 constexpr std::size_t kLongestMessage = 2 << 20;
 constexpr std::size_t kMostUnsent = 16 << 20;
 constexpr Duration kTimeToProveKey = 10s;
@@ -22,17 +17,8 @@ struct Channel::State : std::enable_shared_from_this<State> {
     net::ConnectWithKey(stream, Cat(identity, " ", KeyIdOf(key)), key, OpenIfProven());
   }
 
-  void Accept(io::StreamPtr accepted, Keyring keyring) {
+  void Accept(io::StreamPtr accepted, const Keyring& keyring) {
     Attach(std::move(accepted));
-    stream->ReadSome([self = shared_from_this(), keyring = std::move(keyring)](const Result<std::string_view>& data) {
-      if (self->ended) return;
-      if (!data || data->empty()) return self->End(data ? "the peer closed the connection" : data.error());
-      self->stream->Unread(*data);
-      data->front() == kTlsHandshake ? self->AcceptTls(keyring) : self->AcceptVersion1(keyring);
-    });
-  }
-
-  void AcceptTls(const Keyring& keyring) {
     const auto key_for = [this, keyring](const std::string& key_name) {
       const auto words = Split(key_name, ' ');
       identity = words.front();
@@ -46,22 +32,6 @@ struct Channel::State : std::enable_shared_from_this<State> {
     return [self = shared_from_this()](const auto& proven) {
       if (!self->ended) proven ? self->Open() : self->End("no TLS with the pod's key: " + proven.error().why);
     };
-  }
-
-  void AcceptVersion1(const Keyring& keyring) {
-    ReadLine(kLongestGreeting, [this, keyring](const std::string& greeting) {
-      const auto words = Split(greeting, ' ');
-      if (words.size() != 4 || words[0] != kVersion1) return End("the peer is no guard");
-      identity = words[1];
-      key_id = words[2];
-      const std::string reply = RandomHex(16);
-      seal.emplace(Version1GuardKey(keyring.Find(key_id), identity), greeting + "\n" + reply, Side::kServer);
-      // Each side proves its key with an empty line first, so that a stranger can make it buffer next to nothing.
-      stream->Write(Cat(reply, "\n", seal->Wrap(""), "\n"));
-      ReadLine(kLongestGreeting, [this](const std::string& proof) {
-        seal->Unwrap(proof) ? Open() : End("the peer does not hold the same key");
-      });
-    });
   }
 
   void Attach(io::StreamPtr connection) {
@@ -98,22 +68,13 @@ struct Channel::State : std::enable_shared_from_this<State> {
   }
 
   void Handle(const std::string& line) {
-    const auto payload = seal ? seal->Unwrap(line) : std::optional<std::string_view>(line);
-    if (!payload) return End("a message's signature does not hold");
-    const auto message = Decode(*payload);
+    const auto message = Decode(line);
     message ? handlers.on_message(*message) : End(message.error());
-  }
-
-  void ReadLine(std::size_t limit, std::function<void(const std::string&)> next) {
-    stream->ReadUntil("\n", limit, [self = shared_from_this(), next = std::move(next)](Result<std::string> line) {
-      if (self->ended) return;
-      line ? next(*line) : self->End(line.error());
-    });
   }
 
   void Send(const std::string& payload) {
     if (!open) return waiting.push_back(payload);
-    stream->Write((seal ? seal->Wrap(payload) : payload) + "\n");
+    stream->Write(payload + "\n");
     if (stream->unsent() > kMostUnsent) stream->Close("the peer has stopped reading");
   }
 
@@ -130,7 +91,6 @@ struct Channel::State : std::enable_shared_from_this<State> {
   Handlers handlers;
   std::string identity, key_id;
   io::StreamPtr stream;
-  std::optional<Seal> seal;
   std::vector<std::string> waiting;
   std::string unfinished;
   bool open = false, ended = false;
@@ -148,9 +108,9 @@ Channel::Channel(io::SocketReserve& sockets, const Endpoint& server, std::string
   });
 }
 
-Channel::Channel(io::StreamPtr guard, Keyring keyring, Handlers handlers) : state_(std::make_shared<State>()) {
+Channel::Channel(io::StreamPtr guard, const Keyring& keyring, Handlers handlers) : state_(std::make_shared<State>()) {
   state_->handlers = std::move(handlers);
-  state_->Accept(std::move(guard), std::move(keyring));
+  state_->Accept(std::move(guard), keyring);
 }
 
 Channel::Channel(io::StreamPtr encrypted, Handlers handlers) : state_(std::make_shared<State>()) {
@@ -168,6 +128,5 @@ std::size_t Channel::unsent() const { return state_->stream ? state_->stream->un
 
 const std::string& Channel::identity() const { return state_->identity; }
 const std::string& Channel::key_id() const { return state_->key_id; }
-bool Channel::encrypted() const { return state_->open && !state_->seal; }
 
 }  // namespace proofbox::wire

@@ -22,8 +22,8 @@ class Channel {
   // A guard's end, over TLS with its key.
   Channel(io::SocketReserve& sockets, const Endpoint& server, std::string identity, std::string key, Handlers handlers,
           Duration dial_timeout = 1s);
-  // A supervisor's end. It also takes `proofbox/1`, in which running pods sign each line and hide nothing.
-  Channel(io::StreamPtr guard, Keyring keyring, Handlers handlers);
+  // A supervisor's end.
+  Channel(io::StreamPtr guard, const Keyring& keyring, Handlers handlers);
   // Either end of a stream whose peer TLS has authenticated.
   Channel(io::StreamPtr encrypted, Handlers handlers);
   Channel(const Channel&) = delete;
@@ -38,7 +38,6 @@ class Channel {
   // The client's name. It is proven once a message has come.
   const std::string& identity() const;
   const std::string& key_id() const;
-  bool encrypted() const;
 
  private:
   struct State;

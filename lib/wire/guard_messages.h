@@ -6,7 +6,7 @@
 
 #include "lib/evidence/leaks.h"
 
-// Between a guard and a supervisor, over TLS or `proofbox/1`. Running pods keep their guard across upgrades, so members
+// Between a guard and a supervisor, over TLS. Running pods keep their guard across upgrades, so members
 // are only ever added, and a reader passes over members and types that it does not know.
 namespace proofbox::wire {
 

@@ -25,10 +25,6 @@ std::string GuardKey(std::string_view policy_key, std::string_view pod) {
   return JoinKeyParts(PodKeyPart(policy_key, pod), SharedKeyPart(policy_key));
 }
 
-std::string Version1GuardKey(std::string_view policy_key, std::string_view pod) {
-  return Cat(KeyIdOf(policy_key), ".", Sign(policy_key, {"guard", pod}));
-}
-
 std::string Keyring::Find(std::string_view id) const {
   for (const std::string& key : keys) {
     if (KeyIdOf(key) == id) return key;
@@ -44,16 +40,10 @@ std::string RelayPreamble(std::string_view guard_key, std::string_view pod, std:
 std::optional<RelayIdentity> AuthenticateRelay(const Keyring& keyring, std::string_view preamble) {
   const auto words = Split(preamble, ' ');
   if (words.size() < 4) return std::nullopt;
-  RelayIdentity claimed{std::string(words[1]), std::string(words[2])};
-  const std::string policy_key = keyring.Find(claimed.key_id);
-  std::string genuine;
-  if (words[0] == "proofbox-relay/1") {
-    genuine = Cat(words[0], " ", claimed.pod, " ", KeyIdOf(policy_key), " ",
-                  Sign(Version1GuardKey(policy_key, claimed.pod), {"relay"}));
-  } else {
-    claimed.sequence = static_cast<std::int64_t>(ParseUnsigned(words[3]).value_or(0));
-    genuine = RelayPreamble(GuardKey(policy_key, claimed.pod), claimed.pod, claimed.sequence);
-  }
+  const RelayIdentity claimed{std::string(words[1]), std::string(words[2]),
+                              static_cast<std::int64_t>(ParseUnsigned(words[3]).value_or(0))};
+  const std::string genuine =
+      RelayPreamble(GuardKey(keyring.Find(claimed.key_id), claimed.pod), claimed.pod, claimed.sequence);
   return EqualInConstantTime(preamble, genuine) ? std::optional(claimed) : std::nullopt;
 }
 

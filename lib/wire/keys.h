@@ -18,8 +18,6 @@ std::string PodKeyPart(std::string_view policy_key, std::string_view pod);
 std::string SharedKeyPart(std::string_view policy_key);
 std::string JoinKeyParts(std::string_view pod_part, std::string_view shared_part);
 std::string GuardKey(std::string_view policy_key, std::string_view pod);
-// That of a running pod whose guard speaks `proofbox/1`. It is whole in the pod's spec.
-std::string Version1GuardKey(std::string_view policy_key, std::string_view pod);
 
 // A policy's keys.
 struct Keyring {
@@ -39,7 +37,7 @@ inline constexpr std::string_view kPortsHeader = "Proofbox-Ports: ";
 
 // The line that a guard sends ahead of each relayed connection, without its newline.
 std::string RelayPreamble(std::string_view guard_key, std::string_view pod, std::int64_t sequence = 0);
-// Whom a preamble of either version comes from, if it is genuine.
+// Whom a preamble comes from, if it is genuine.
 std::optional<RelayIdentity> AuthenticateRelay(const Keyring& keyring, std::string_view preamble);
 
 }  // namespace proofbox::wire

@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CheckResult, name, verdict, meth
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelView, boot_id, release, sign, architecture, rights, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardReport, pod_uid, instance, version, released, held_ms, kernel,
                                                 checks, addresses, routes, witness_answered, dns, node_access, retest,
-                                                witness_confirmed, dns_answers, direct_egress, local_error)
+                                                witness_confirmed, dns_answers, direct_egress, local_error, volumes_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrivals, before, witness, after, control)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutsideControl, reached, unreached)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, report, arrivals, outside)
@@ -61,15 +61,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Configured, digest, missing_cred
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Traffic, allowed, denied, failed, bytes_out, bytes_in, denials)
 
 std::string Encode(const Message& message) {
-  return std::visit(
-      []<class Body>(const Body& body) {
-        Json value = WithType(body);
-        // `proofbox/1` demands these members of a decision, though no guard acts on them.
-        if constexpr (std::is_same_v<Body, Decision>)
-          value.update({{"test_id", ""}, {"breach", false}, {"send_whole", false}});
-        return Dump(value);
-      },
-      message);
+  return std::visit([](const auto& body) { return Dump(WithType(body)); }, message);
 }
 
 Result<Message> Decode(std::string_view text) { return DecodeByType<Message>(text); }

@@ -37,7 +37,7 @@ AssignmentFacts Assigner::Assign(const Sandbox& sandbox, const Pod& pod, const S
   };
   AssignmentFacts facts{
       .problem = secrets.problem, .command_result = progress.command_result, .sent_at = progress.sent_at};
-  facts.confirmed = (progress.followed_by_guard || !pod.takes_assignments) &&
+  facts.confirmed = progress.followed_by_guard &&
                     std::ranges::all_of(context_.cluster.pods.Tagged(tag::Supervises(pod.policy())), has_it);
   if (!progress.guard_error.empty())
     facts.problem = {reason::kApplying, "Its guard cannot record its settings: " + Quote(progress.guard_error)};

@@ -73,9 +73,10 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
                          is->cause->reason != reason::kSuspended && is->cause->reason != reason::kFrozen;
     events.Record({resource, seen, warning, is->cause->reason, is->cause->message});
   }
-  for (const char* why : {reason::kSaveFailed, reason::kFilesLost}) {
-    if (HasReason(after, kSaved, why) && !HasReason(before, kSaved, why))
-      events.Record({resource, seen, true, why, FindCondition(after, kSaved)->cause->message});
+  if (IsNewLossOfFiles(before, after) ||
+      (HasReason(after, kSaved, reason::kSaveFailed) && !HasReason(before, kSaved, reason::kSaveFailed))) {
+    const Cause& cause = *FindCondition(after, kSaved)->cause;
+    events.Record({resource, seen, true, cause.reason, cause.message});
   }
   return {};
 }

@@ -12,15 +12,20 @@ namespace {
 
 constexpr Duration kLongestWaitForForeignKinds = 10s;
 constexpr Duration kSamplePeriod = 5s;
-constexpr Duration kSweepPeriod = 10s, kArchiveSweepPeriod = 3s;
+constexpr Duration kSweepPeriod = 10s, kArchiveSweepPeriod = 3s, kEndpointSweepPeriod = 3s;
 
 }  // namespace
 
 Manager::Manager(const kube::Client& client, const Settings& settings, const RootKey& key, Metrics& metrics)
-    : controllers_(client, settings, key, metrics) {
-  controllers_.context().cluster.ForEachCache([&](auto& cache) {
+    : controllers_(client, settings, key, metrics), endpoints_(client) {
+  const auto watch = [&](auto& cache) {
     threads_.emplace_back(
         [watcher = cache.MakeWatcher(client)](const std::stop_token& stop) mutable { watcher.Run(stop); });
+  };
+  controllers_.context().cluster.ForEachCache(watch);
+  endpoints_.ForEachCache(watch);
+  threads_.emplace_back([this](const std::stop_token& stop) {
+    while (kube::Pause(stop, kEndpointSweepPeriod)) endpoints_.Sweep(WallTime());
   });
   for (std::size_t i = 0; i < kForeignKinds.size(); ++i) {
     threads_.emplace_back(

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "operator/control/controllers.h"
+#include "operator/control/endpoint_keeper.h"
 
 namespace proofbox {
 
@@ -17,6 +18,7 @@ class Manager {
   void RunControllers(const std::stop_token& stop);
 
   Controllers controllers_;
+  EndpointKeeper endpoints_;
   std::vector<std::jthread> threads_;
 };
 

@@ -26,11 +26,9 @@ Json ClaimedMetadata(const ObjectMeta& sandbox, const std::string& pod_template,
 
 PodPtr PodBinder::FindInPool(const SandboxPool& pool, const Sandbox& sandbox, const Blueprint& blueprint) const {
   const Cluster& cluster = context_.cluster;
-  const bool must_save = blueprint.awaits_restore || sandbox.mode == OperatingMode::kFrozen;
   const auto is_free = [&](const Pod& pod) {
     const auto is_for_pod = [&pod](const auto& entry) { return entry.second.pod == pod.meta.key; };
-    return (!sandbox.own || pod.takes_assignments) && (!must_save || pod.can_save) &&
-           std::ranges::none_of(attempts_, is_for_pod);
+    return std::ranges::none_of(attempts_, is_for_pod);
   };
   PodPtr warm = cluster.pods.FirstTagged(tag::WarmIn(pool.meta, blueprint.revision), is_free);
   // A cold start gives the entrypoint its variables, and keeps a restore apart from init containers. Both take a pod

@@ -53,8 +53,7 @@ kube::ApiResult<> HaltContainers(const Context& context, const Pod& pod) {
 void CountDisruptions(Metrics& metrics, const Sandbox& sandbox, const SandboxPlan& plan) {
   if (plan.new_restart) metrics.CountDisruption(PoolOf(sandbox), reason::kRestarted);
   if (plan.new_loss) metrics.CountDisruption(PoolOf(sandbox), plan.new_loss->reason);
-  if (HasReason(plan.status.conditions, kSaved, reason::kFilesLost) &&
-      !HasReason(sandbox.status.conditions, kSaved, reason::kFilesLost))
+  if (IsNewLossOfFiles(sandbox.status.conditions, plan.status.conditions))
     metrics.CountDisruption(PoolOf(sandbox), reason::kFilesLost);
 }
 

@@ -147,11 +147,9 @@ std::optional<std::string> Verifier::WhyNoRelease(const Pod& pod, const StoredPo
   // Without its policy there is no knowing which runtimes it may run under.
   const bool policy_stands = policy != nullptr ? policy->refusal.empty() : pod.policy_name == kDefaultPolicy;
   if (!policy_stands) return "its policy is missing or not accepted";
-  // While a key rotates, or during an upgrade, the Service may still send the pod to a supervisor that does not know
-  // its key.
+  // While a key rotates, the Service may still send the pod to a supervisor that does not know its key.
   const auto lacks_key = [&](const PodPtr& each) {
-    const bool knows_it = each->key_id == context_.key.id && (each->takes_assignments || !pod.takes_assignments);
-    return !each->meta.deleting && each->phase == Phase::kActive && !knows_it;
+    return !each->meta.deleting && each->phase == Phase::kActive && each->key_id != context_.key.id;
   };
   if (pod.key_id == context_.key.id &&
       std::ranges::any_of(context_.cluster.pods.Tagged(tag::Supervises(pod.policy())), lacks_key)) {

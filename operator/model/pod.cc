@@ -31,7 +31,8 @@ std::optional<PodVerdict> OpenVerdict(const StringMap& annotations, std::string_
                      .breach = FromName<OnBreach>(TextAt(*value, "breach")),
                      .passed_kernel = TextAt(*value, "passedKernel"),
                      .leak_notice_id = TextAt(*value, "leakNotice"),
-                     .throughout = FromName<Truth>(TextAt(*value, "throughout")).value_or(Truth::kUnknown)};
+                     .throughout = FromName<Truth>(TextAt(*value, "throughout")).value_or(Truth::kUnknown),
+                     .volumes_lost = IsTrueAt(*value, "volumesLost")};
   // Format 1 began without these two members.
   verdict.on_breach = FromName<OnBreach>(TextAt(*value, "onBreach")).value_or(verdict.breach.value_or(OnBreach::kStop));
   if (!value->contains("passedKernel") && !verdict.released_at.empty())
@@ -119,7 +120,8 @@ bool EndsWellWhenFrozen(const Json& pod) {
   const Json& containers = ListAt(pod, "spec.containers");
   return std::all_of(containers.begin(), containers.end(), [](const Json& each) {
     const auto hook = StringsAt(each, "lifecycle.postStart.exec.command");
-    return !hook.empty() && hook[0].starts_with(kGuardFolder) && At(each, "lifecycle.preStop").is_null();
+    const bool has_runner = hook.size() > 1 && hook[0] == kGuardProgram && hook[1] == "serve";
+    return has_runner && At(each, "lifecycle.preStop").is_null();
   });
 }
 
@@ -183,25 +185,25 @@ Truth WorseOf(Truth a, Truth b) { return a == Truth::kTrue || b == Truth::kFalse
 
 Pod ReadPod(const Json& object, const RootKey& key) {
   const StringMap annotations = StringMapAt(object, "metadata.annotations");
-  Pod pod{.meta = ReadMeta(object),
-          .is_supervisor = ValueOf(StringMapAt(object, "metadata.labels"), label::kRole) == role::kSupervisor,
-          .policy_name = ValueOf(annotations, annotation::kPolicyName),
-          .revision = ValueOf(annotations, annotation::kRevision),
-          .operator_version = ValueOf(annotations, annotation::kOperatorVersion),
-          .retest = ValueOf(annotations, annotation::kRetest).substr(0, 64),
-          .pvc_names = ReadPvcNames(ValueOf(annotations, annotation::kPvcNames)),
-          .key_id = ValueOf(annotations, annotation::kKeyId),
-          .takes_assignments = annotations.contains(annotation::kGuardProtocol),
-          .can_save = ParseUnsigned(ValueOf(annotations, annotation::kGuardProtocol)) >= 3U,
-          .needs_grace = annotations.contains(annotation::kPvcNames) || !EndsWellWhenFrozen(object),
-          .grace_period = 1s * IntegerAt(object, "spec.terminationGracePeriodSeconds"),
-          .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
-          .labels = StringMapAt(object, "metadata.labels"),
-          .images = ImagesOf(object),
-          .has_ephemeral_containers = !ListAt(object, "spec.ephemeralContainers").empty(),
-          .service_account = TextAt(object, "spec.serviceAccountName"),
-          .runtime_class = TextAt(object, "spec.runtimeClassName"),
-          .node = TextAt(object, "spec.nodeName")};
+  Pod pod{
+      .meta = ReadMeta(object),
+      .is_supervisor = ValueOf(StringMapAt(object, "metadata.labels"), label::kRole) == role::kSupervisor,
+      .policy_name = ValueOf(annotations, annotation::kPolicyName),
+      .revision = ValueOf(annotations, annotation::kRevision),
+      .operator_version = ValueOf(annotations, annotation::kOperatorVersion),
+      .retest = ValueOf(annotations, annotation::kRetest).substr(0, 64),
+      .pvc_names = ReadPvcNames(ValueOf(annotations, annotation::kPvcNames)),
+      .key_id = ValueOf(annotations, annotation::kKeyId),
+      .guard_protocol = static_cast<int>(ParseUnsigned(ValueOf(annotations, annotation::kGuardProtocol)).value_or(0)),
+      .needs_grace = annotations.contains(annotation::kPvcNames) || !EndsWellWhenFrozen(object),
+      .grace_period = 1s * IntegerAt(object, "spec.terminationGracePeriodSeconds"),
+      .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
+      .labels = StringMapAt(object, "metadata.labels"),
+      .images = ImagesOf(object),
+      .has_ephemeral_containers = !ListAt(object, "spec.ephemeralContainers").empty(),
+      .service_account = TextAt(object, "spec.serviceAccountName"),
+      .runtime_class = TextAt(object, "spec.runtimeClassName"),
+      .node = TextAt(object, "spec.nodeName")};
   for (const Json& owner : ListAt(object, "metadata.ownerReferences")) {
     if (IsTrueAt(owner, "controller") && TextAt(owner, "apiVersion") == kApiVersion) {
       pod.owner = {TextAt(owner, "kind"), TextAt(owner, "name"), TextAt(owner, "uid")};
@@ -227,6 +229,7 @@ StringMap SealVerdict(const PodVerdict& verdict, std::string_view pod_uid, const
                                  {"passedKernel", verdict.passed_kernel},
                                  {"leakNotice", verdict.leak_notice_id},
                                  {"throughout", NameOf(verdict.throughout)},
+                                 {"volumesLost", verdict.volumes_lost},
                                  {"evidence", ToJson(verdict.evidence.Open())}});
   return {{annotation::kVerdict, text}, {annotation::kVerdictSignature, key.SignVerdict(pod_uid, text)}};
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/labels.h"
 #include "lib/api/resources.h"
 #include "lib/api/verification.h"
 #include "lib/base/shared_text.h"
@@ -29,6 +30,7 @@ struct PodVerdict {
   std::string passed_kernel;        // the boot ID with which it last passed
   std::string leak_notice_id;       // of the last that was taken into account
   Truth throughout = Truth::kTrue;  // the worst conclusion since its release
+  bool volumes_lost = false;        // its emptyDirs have vanished since then. That is final.
 
   bool operator==(const PodVerdict&) const = default;
 };
@@ -50,8 +52,7 @@ struct Pod {
   SharedText retest;            // changes when a user asks for a new test
   Shared<StringMap> pvc_names;  // of the volume claims made for it, by volume
   SharedText key_id;
-  bool takes_assignments = false;  // its guard does not speak `proofbox/1`
-  bool can_save = false;           // its guard has the workspace's volumes
+  int guard_protocol = guard_protocol::kCurrent;
   bool needs_grace = true;  // it cannot be frozen, or has a preStop hook or volume claims, so it is ended in order
   Duration grace_period{};
   Launch launch{};
@@ -81,6 +82,9 @@ struct Pod {
 
   ObjectKey policy() const { return {meta.key.ns, policy_name}; }
   bool has_passed() const { return verdict && !verdict->released_at.empty(); }
+  bool has_lost_volumes() const { return verdict && verdict->volumes_lost; }
+  // It runs, and its volumes still hold whatever its workload wrote there.
+  bool has_files() const { return phase == Phase::kActive && !has_lost_volumes(); }
   bool released() const { return workload_started || has_passed(); }
 };
 

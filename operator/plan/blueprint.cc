@@ -5,9 +5,11 @@
 #include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/policy/admission.h"
+#include "lib/policy/hardening.h"
 #include "lib/policy/own_settings.h"
 #include "operator/model/backup_record.h"
 #include "operator/model/names.h"
+#include "operator/model/runtime.h"
 #include "operator/plan/plan_assignment.h"
 
 namespace proofbox {
@@ -32,13 +34,6 @@ std::optional<Cause> FindCredentialLeak(const std::string& ns, const char* user,
     }
   }
   return std::nullopt;
-}
-
-// Kata keeps an emptyDir inside its virtual machine, where the kubelet cannot find a subPath of it, and the container
-// would not start. So only handlers that are known to keep it on the node count.
-bool CanMountFiles(const std::string& handler) {
-  return std::ranges::any_of(std::array{"runsc", "gvisor", "runc", "crun"},
-                             [&handler](const char* known) { return handler.starts_with(known); });
 }
 
 Resolution ResolveWorkload(const std::string& ns, const Workload& workload, const ResolveContext& context) {
@@ -92,23 +87,27 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   const DefaultIds ids = cluster.IdsOf(ns);
   // With the usual IDs, a pod from a release that knew no others keeps its revision.
   if (ids != DefaultIds()) requirements_text += Cat(" ids ", ids.user, " ", ids.group);
-  const std::string revision =
-      Digest({*workload.pod_template, policy_key.name, requirements_text, class_name,
-              runtime_class ? runtime_class->handler : "", service->cluster_ip, *workload.pvc_templates});
-  return Blueprint{
-      .policy = policy_key,
-      .pod_template = *workload.pod_template,
-      .runtime_class = class_name,
-      .supervisor_ip = service->cluster_ip,
-      .revision = revision.substr(0, kRevisionLength),
-      .operator_version =
-          Digest({settings.guard_image, settings.sandbox_values_digest, key.id}).substr(0, kRevisionLength),
-      .pvc_templates = workload.pvc_templates,
-      .allow_root = requirements.allow_root,
-      .placeholders = requirements.placeholders,
-      .can_mount_files = !runtime_class || CanMountFiles(runtime_class->handler),
-      .runner = runner,
-      .ids = ids};
+  const std::string handler = runtime_class ? runtime_class->handler : "";
+  const auto stored_namespace = cluster.namespaces.Find({"", ns});
+  const bool needs_user_namespace = ToolsNeedUserNamespace(requirements, handler) &&
+                                    !(stored_namespace && policy::DemandsSeccompProfile(stored_namespace->labels));
+  const std::string revision = Digest({*workload.pod_template, policy_key.name, requirements_text, class_name, handler,
+                                       service->cluster_ip, *workload.pvc_templates});
+  return Blueprint{.policy = policy_key,
+                   .pod_template = *workload.pod_template,
+                   .runtime_class = class_name,
+                   .supervisor_ip = service->cluster_ip,
+                   .revision = revision.substr(0, kRevisionLength),
+                   .operator_version = Digest({settings.guard_image, settings.sandbox_values_digest, key.id,
+                                               needs_user_namespace ? "tools" : ""})
+                                           .substr(0, kRevisionLength),
+                   .pvc_templates = workload.pvc_templates,
+                   .allow_root = requirements.allow_root,
+                   .placeholders = requirements.placeholders,
+                   .runtime_handler = handler,
+                   .needs_user_namespace = needs_user_namespace,
+                   .runner = runner,
+                   .ids = ids};
 }
 
 Resolution WithPvcsOf(const SandboxStatus& status, Blueprint blueprint) {

@@ -15,13 +15,14 @@ struct Blueprint {
   std::string runtime_class;
   std::string supervisor_ip;
   std::string revision;          // changes with any of it, and with what it refers to
-  std::string operator_version;  // changes with Proofbox's own version and key, which makes no pod unfit
+  std::string operator_version;  // changes with what makes no pod unfit, such as Proofbox's own version and key
   std::string pvc_templates;
   StringMap kept_pvcs;               // of the Sandbox's earlier pod, by volume
   bool kept_pvcs_were_used = false;  // then an empty one must never take the place of one
   bool allow_root = false;
   StringMap placeholders;
-  bool can_mount_files = false;  // its runtime can mount one file that another container has written
+  std::string runtime_handler;
+  bool needs_user_namespace = false;  // for its tools, and Pod Security lets it go without a seccomp profile for that
   RunnerSettings runner;
   SharedText pool_spec;
   DefaultIds ids;

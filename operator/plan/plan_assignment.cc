@@ -35,8 +35,7 @@ wire::Assignment PlanAssignment(const Sandbox& sandbox, const Pod& pod, const Sa
     assignment.egress = "[]";
   } else if (sandbox.own) {
     assignment.egress = sandbox.own->egress;
-    // Whoever can read an older pod can pose as it.
-    if (pod.takes_assignments) assignment.credentials = secrets.credentials;
+    assignment.credentials = secrets.credentials;
     for_guard.env = secrets.env;
     if (sandbox.status.command_pod_uid == pod.meta.uid) for_guard.command = sandbox.own->command;
   }
@@ -60,11 +59,6 @@ bool WasInForce(const Sandbox& sandbox, const Pod& pod) {
 std::optional<Cause> WhyNotInForce(const Sandbox& sandbox, const Pod& pod, const AssignmentFacts& facts) {
   if (!ReportsInForce(sandbox)) return std::nullopt;
   if (sandbox.own && !sandbox.refusal.empty()) return Cause{reason::kInvalidSpec, *sandbox.refusal};
-  if (sandbox.own && !pod.takes_assignments) {
-    return Cause{reason::kPodTooOld,
-                 "Its pod is from an earlier version, so it gets no credential, and a supervisor that starts while the "
-                 "operator is down would not know its egress. Create a new Sandbox, or undo the edit."};
-  }
   if (facts.problem) return facts.problem;
   if (WasInForce(sandbox, pod) || facts.confirmed) return std::nullopt;
   return Cause{reason::kApplying,

@@ -157,16 +157,15 @@ class Planner {
       const bool has_news = Succeeded(facts_.last_operation, *plan_.operation) || !IsTrue(was_, kFrozen);
       unready_ = freeze_ = has_news ? FrozenWith(facts_.last_operation ? facts_.last_operation->still_running : 0)
                                     : *FindCondition(was_, kFrozen)->cause;
-    } else if (failed || !pod_->can_save) {
-      const std::string why = failed ? facts_.last_operation->error : "its pod is from an earlier version";
-      freeze_ = {reason::kFreezeFailed, Cat("It cannot be ", wanted ? "frozen: " : "thawed: ", why, ".")};
+    } else if (failed) {
+      freeze_ = {reason::kFreezeFailed,
+                 Cat("It cannot be ", wanted ? "frozen: " : "thawed: ", facts_.last_operation->error, ".")};
       if (!wanted) unready_ = freeze_;
     } else {
       unready_ = freeze_ = wanted ? Cause{reason::kFreezing, "Its processes are being stopped."}
                                   : Cause{reason::kThawing, "Its processes are about to go on."};
       plan_.only_thaws = !wanted && sandbox_.status.state == State::kFrozen;
     }
-    if (!pod_->can_save) plan_.operation.reset();
   }
 
   static Cause FrozenWith(std::uint64_t still_running) {
@@ -179,13 +178,12 @@ class Planner {
   void Save() {
     step_.end ? Finish() : Serve();
     const PodOperation operation = SaveForSuspension(sandbox_, status());
-    if (pod_->can_save) Want(operation);
-    if (pod_->can_save && !Failed(facts_.last_operation, operation)) {
+    Want(operation);
+    if (!Failed(facts_.last_operation, operation)) {
       unready_ = suspension_ = {reason::kSuspending, "Its workspace is being saved."};
       return;
     }
-    saved_ = suspension_ =
-        SaveFailed(pod_->can_save ? facts_.last_operation->error : "its pod is from an earlier version");
+    saved_ = suspension_ = SaveFailed(facts_.last_operation->error);
     suspension_.message += " It keeps its pod. To suspend it without its files, set workspacePolicy: Discard.";
     if (status().frozen_at) unready_ = freeze_ = FrozenWith(0);
   }
@@ -199,7 +197,7 @@ class Planner {
     const PodOperation thaw{PodOperation::Kind::kThaw, pod_->meta.uid, PodOperation::Occasion::kEndOfPod,
                             sandbox_.meta.generation};
     const bool has_tried = facts_.last_operation && facts_.last_operation->operation == thaw;
-    const bool may_be_frozen = pod_->can_save && (status().has_last_files() || status().frozen_at);
+    const bool may_be_frozen = status().has_last_files() || status().frozen_at;
     if (may_be_frozen && !plan_.retire_at_once && !IsEnding(*pod_) && !has_tried) {
       plan_.operation = thaw;
     } else {
@@ -211,7 +209,8 @@ class Planner {
     unready_ = step_.end;
     if (pod_) contained_ = ContainmentOf(*pod_);
     const bool still_runs = pod_ && pod_->phase == Phase::kActive;
-    if (still_runs && plan_.pod && !pod_->eviction) return;
+    if (plan_.pod && pod_->has_lost_volumes()) plan_.retire = plan_.pod;
+    if (still_runs && plan_.pod && !plan_.retire && !pod_->eviction) return;
     status().pod_ips.clear();
     if (still_runs || contained_.contained == Truth::kFalse || status().released_at.empty()) return;
     const Truth record = status().contained_throughout;
@@ -240,8 +239,7 @@ class Planner {
   }
 
   bool HasFilesToSave() {
-    return plan_.pod && pod_->can_save && pod_->phase == Phase::kActive && step_.keeps_files &&
-           HasUnsavedFiles(sandbox_, status());
+    return plan_.pod && pod_->has_files() && step_.keeps_files && HasUnsavedFiles(sandbox_, status());
   }
 
   void Expire() {
@@ -306,8 +304,9 @@ class Planner {
     if (freeze_.reason != reason::kNotFrozen || FindCondition(was_, kFrozen) != nullptr)
       set(kFrozen, truth(freeze_.reason == reason::kFrozen), freeze_);
     if (saved_) set(kSaved, truth(saved_->reason == reason::kSaved), *saved_);
-    // A pod that runs may have newer files than any that were saved or lost.
-    if (!saved_ && has_running_pod_ && state != State::kPending)
+    // A pod that runs may have newer files than any that were saved. A loss stays in sight until the next save, since
+    // whoever comes back to a Sandbox that is Ready again must be able to see why files are missing.
+    if (!saved_ && has_running_pod_ && state != State::kPending && !HasReason(conditions, kSaved, reason::kFilesLost))
       std::erase_if(conditions, [](const Condition& each) { return each.type == kSaved; });
     if (!ReportsInForce(sandbox_)) return;
     const std::optional<Cause>& why_not = has_running_pod_ ? step_.not_in_force : unready_;

@@ -11,7 +11,7 @@ namespace {
 Cause Take(const Sandbox& sandbox, const Pod* pod, const OperationResultPtr& last_operation, SnapshotPlan& plan) {
   const SandboxStatus& status = sandbox.status;
   const Cause waiting{reason::kSaving, "The Sandbox's workspace is being saved."};
-  const bool pod_has_files = pod != nullptr && pod->phase == Phase::kActive && !status.released_at.empty() &&
+  const bool pod_has_files = pod != nullptr && pod->has_files() && !status.released_at.empty() &&
                              !status.awaits_restore() && !status.has_last_files();
   if (!pod_has_files) {
     // An archive is never changed, so the two can share it.
@@ -19,7 +19,6 @@ Cause Take(const Sandbox& sandbox, const Pod* pod, const OperationResultPtr& las
     if (status.state == SandboxState::kPending) return {reason::kNoPod, "It waits for the Sandbox's pod to start."};
     return {reason::kNothingToSave, "The Sandbox has neither a running pod nor a saved workspace."};
   }
-  if (!pod->can_save) return SaveFailed("its pod is from an earlier version");
   // The Sandbox's own save comes first then, and will do.
   if (HasUnsavedFiles(sandbox, status) && (IsEnding(*pod) || status.state == SandboxState::kBreached)) {
     return HasReason(status.conditions, kSaved, reason::kSaveFailed) ? *FindCondition(status.conditions, kSaved)->cause

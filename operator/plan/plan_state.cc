@@ -77,16 +77,21 @@ class StatePlanner {
 
   void NoteFateOfFiles() {
     if (status_.workspace && status_.has_last_files()) step_.saved = WorkspaceSaved(*status_.workspace);
-    const bool is_past_saving = pod_ == nullptr || pod_->phase != Phase::kActive;
+    const bool is_past_saving = pod_ == nullptr || !pod_->has_files();
     if (is_past_saving && HasUnsavedFiles(sandbox_, status_) && step_.keeps_files) step_.saved = WorkspaceLost(status_);
   }
 
-  bool IsPodLost() const { return pod_ == nullptr || pod_->meta.deleting || pod_->eviction; }
+  bool HasLostVolumes() const { return pod_ != nullptr && pod_->has_lost_volumes(); }
+
+  bool IsPodLost() const { return pod_ == nullptr || pod_->meta.deleting || pod_->eviction || HasLostVolumes(); }
 
   bool IsPodOver() const { return pod_ == nullptr || IsPodLost() || pod_->phase != Phase::kActive; }
 
   Cause Loss() const {
     const std::string& name = status_.pod_name;
+    if (HasLostVolumes())
+      return {reason::kPodLost,
+              Cat("Pod ", name, " was started again with empty volumes, as when its virtual machine ends.")};
     if (pod_ != nullptr && pod_->eviction)
       return {reason::kEvicted, Cat("Pod ", name, " was evicted: ", *pod_->eviction)};
     return {reason::kPodLost, Cat("Pod ", name, " was deleted after its workload had started.")};
@@ -98,7 +103,9 @@ class StatePlanner {
     // Whoever froze it expects to find it again.
     const bool is_kept_paused =
         sandbox_.mode == OperatingMode::kFrozen && (pod_ != nullptr || status_.has_last_files());
-    return !sandbox_.has_command() && sandbox_.recreate.value_or(is_kept_paused || !status_.volume_claims.empty());
+    // Volumes are lost when the kubelet starts a pod again, which it does only if the template wants it kept running.
+    const bool is_wanted = is_kept_paused || !status_.volume_claims.empty() || HasLostVolumes();
+    return !sandbox_.has_command() && sandbox_.recreate.value_or(is_wanted);
   }
 
   // A pod that stays is thawed first.
@@ -132,7 +139,7 @@ class StatePlanner {
       case Trigger::kFrozeAsWanted:
         return sandbox_.mode == OperatingMode::kFrozen && has_followed;
       case Trigger::kThawedAsWanted:
-        return sandbox_.mode == OperatingMode::kRunning && pod_ != nullptr && (has_followed || !pod_->can_save);
+        return sandbox_.mode == OperatingMode::kRunning && has_followed;
       case Trigger::kSafeToSuspend:
         return sandbox_.suspended() && (!HasUnsavedFiles(sandbox_, status_) || IsPodOver());
       case Trigger::kPodLostButReplaceable:

@@ -73,14 +73,31 @@ class VerdictPlanner {
 
   std::optional<PodVerdict> Decide() {
     if (earlier_ && earlier_->breach == OnBreach::kStop) return earlier_;
-    std::optional<PodVerdict> verdict = FromLatestTest();
+    const bool volumes_lost = AreVolumesLost();
+    std::optional<PodVerdict> verdict = volumes_lost ? std::nullopt : FromLatestTest();
     test_passed_ = Passes(verdict);
     if (!verdict) verdict = WithoutTest();
     if (!verdict) return verdict;
+    if (volumes_lost) NoteLossOfVolumes(*verdict);
     verdict->on_breach = on_breach_;
     if (pod_.released()) verdict->throughout = WorseOf(verdict->throughout, verdict->conclusion.contained);
     if (pod_.leak_notice) verdict->leak_notice_id = pod_.leak_notice->id;
     return verdict;
+  }
+
+  // Kata keeps emptyDirs in its virtual machine, and gVisor can be told to do the like. When that ends, the kubelet
+  // starts the same pod again without the user's files, and without the leaks that its guard was keeping.
+  bool AreVolumesLost() const {
+    if (!earlier_ || !pod_.has_passed()) return false;
+    return earlier_->volumes_lost || (latest_ != nullptr && latest_->state.result &&
+                                      HasOtherVolumes(latest_->state.result->report, earlier_->evidence));
+  }
+
+  // Such a pod is never released again. Its owner replaces it.
+  void NoteLossOfVolumes(PodVerdict& verdict) const {
+    if (!std::exchange(verdict.volumes_lost, true)) verdict.changed_at = FormatTime(inputs_.wall_time);
+    if (!verdict.breach)
+      verdict.conclusion = {Truth::kUnknown, {reason::kEvidenceVoid, "The pod was started again with empty volumes."}};
   }
 
   std::optional<std::string> WhyLatestTestCannotBeJudged() const {

@@ -31,7 +31,7 @@ bool HasFinalFiles(const SandboxStatus& status) {
   return status.workspace && status.has_last_files() && status.workspace->is_final;
 }
 
-bool IsEnding(const Pod& pod) { return pod.meta.deleting || pod.workload_ended || pod.phase != Phase::kActive; }
+bool IsEnding(const Pod& pod) { return pod.meta.deleting || pod.workload_ended || !pod.has_files(); }
 
 PodOperation RestoreInto(const Pod& pod, const SandboxStatus& status) {
   return {.kind = kRestore, .pod_uid = pod.meta.uid, .to_restore = status.workspace.value_or(SavedWorkspace())};
@@ -48,7 +48,7 @@ PodOperation SaveBeforeStop(const Sandbox& sandbox, const Pod& pod) {
 // A pod that is deleted is saved at once, since its workload may use up the grace period, and again if it does not.
 std::optional<PodOperation> SaveBeforeLoss(const Sandbox& sandbox, const SandboxStatus& status, const Pod& pod,
                                            TimePoint now) {
-  if (!pod.can_save || pod.phase != Phase::kActive || pod.ips.empty()) return std::nullopt;
+  if (!pod.has_files() || pod.ips.empty()) return std::nullopt;
   if (!HasUnsavedFiles(sandbox, status)) {
     if (status.has_last_files() && pod.meta.deleting && !HasFinalFiles(status))
       return PodOperation{kSaveAtExit, pod.meta.uid, kEndOfPod};

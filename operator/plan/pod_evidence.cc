@@ -2,11 +2,13 @@
 
 #include "lib/api/reasons.h"
 #include "operator/model/names.h"
+#include "operator/model/runtime.h"
 
 namespace proofbox {
 namespace {
 
 constexpr const char* kImages = "images";
+constexpr const char* kVolumesId = "volumesID";
 constexpr const char* kNetworkPolicyDigest = "networkPolicyDigest";
 
 std::vector<EvaluatedCheck> EvaluateNetwork(const VerdictInputs& inputs, const Observation& test, OpenPaths open) {
@@ -77,6 +79,9 @@ std::string WeakeningOf(const VerdictInputs& inputs) {
   if (audit != nullptr && audit->made_for_root && !inputs.requirements.allow_root)
     findings.push_back(
         {policy::rule::kRootUser, "spec", "it was made to run as root, which its policy does not allow."});
+  if (audit != nullptr && audit->lacks_seccomp_profile &&
+      !ToolsNeedUserNamespace(inputs.requirements, inputs.runtime_handler))
+    findings.push_back({policy::rule::kPrivileged, "spec", "it lacks /securityContext/seccompProfile."});
   // These two can be changed under a running pod.
   for (const auto& [key, value] : RoleLabels(role::kSandbox, pod.policy())) {
     if (ValueOf(*pod.labels, key) == value) continue;
@@ -93,6 +98,7 @@ StringMap ValidFor(const VerdictInputs& inputs, const GuardReport& report) {
   StringMap valid_for = {{"podUID", report.pod_uid},
                          {"guardInstance", report.instance},
                          {"guardVersion", report.version},
+                         {"guardProtocol", Cat(inputs.pod.guard_protocol)},
                          {"node", inputs.pod.node},
                          {"nodeBootID", inputs.node ? inputs.node->boot_id : ""},
                          {"runtimeHandler", inputs.runtime_handler},
@@ -106,9 +112,15 @@ StringMap ValidFor(const VerdictInputs& inputs, const GuardReport& report) {
   // What a RuntimeClass says later changes nothing about the kernel that a pod already has.
   if (!earlier.empty() && ValueOf(earlier, "kernelBootID") == report.kernel.boot_id)
     valid_for["runtimeHandler"] = ValueOf(earlier, "runtimeHandler");
+  if (!report.volumes_id.empty()) valid_for[kVolumesId] = report.volumes_id;
   if (!report.retest.empty()) valid_for["retest"] = report.retest;
   valid_for.merge(DescribeKernel(report.kernel));
   return valid_for;
+}
+
+bool HasOtherVolumes(const GuardReport& report, const KeptEvidence& evidence) {
+  const std::string earlier(evidence.ValidFor(kVolumesId));
+  return !earlier.empty() && !report.volumes_id.empty() && report.volumes_id != earlier;
 }
 
 std::optional<Cause> WhyVoid(const VerdictInputs& inputs, const KeptEvidence& evidence) {

@@ -21,4 +21,7 @@ StringMap ValidFor(const VerdictInputs& inputs, const GuardReport& report);
 // `validFor` cannot change without a new guard, which starts behind a closed gate.
 std::optional<Cause> WhyVoid(const VerdictInputs& inputs, const KeptEvidence& evidence);
 
+// Whether the pod's emptyDirs are no longer those that it had when the evidence was made.
+bool HasOtherVolumes(const GuardReport& report, const KeptEvidence& evidence);
+
 }  // namespace proofbox

@@ -51,6 +51,8 @@ bool IsMadeForRoot(const Json& pod) {
   return !first.empty() && At(first[0], "securityContext.runAsUser") == 0;
 }
 
+bool LacksSeccompProfile(const Json& pod) { return At(pod, "spec.securityContext.seccompProfile").is_null(); }
+
 policy::Findings FindWeaknesses(const Json& pod, bool allow_root) {
   namespace rule = policy::rule;
   policy::Findings findings;
@@ -64,6 +66,7 @@ policy::Findings FindWeaknesses(const Json& pod, bool allow_root) {
 
   Json hardened = spec.value();
   Harden(hardened, {}, allow_root);
+  if (LacksSeccompProfile(pod)) hardened["securityContext"].erase("seccompProfile");
   for (const Json& change : Json::diff(spec.value(), hardened)) {
     spec.Reject(rule::kPrivileged, TextAt(change, "op") == "add" ? "it lacks " : "it changes ", TextAt(change, "path"),
                 ".");
@@ -90,7 +93,8 @@ PodAudit AuditPod(const Json& pod) {
       contexts.push_back(At(container, "securityContext"));
     }
   }
-  return {FindWeaknesses(pod, IsMadeForRoot(pod)), IsMadeForRoot(pod), ShortDigest(mounts), ShortDigest(contexts)};
+  return {FindWeaknesses(pod, IsMadeForRoot(pod)), IsMadeForRoot(pod), LacksSeccompProfile(pod), ShortDigest(mounts),
+          ShortDigest(contexts)};
 }
 
 }  // namespace proofbox

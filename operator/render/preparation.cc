@@ -30,7 +30,7 @@ bool NeedsUserName(const Json& pod_spec, const Json& container) {
 
 // As much of the container as decides what `guard prepare` does.
 Json PreparerOf(const Json& container, bool name_user) {
-  Json preparer = {{"command", {Cat(kGuardFolder, "/guard"), "prepare"}}};
+  Json preparer = {{"command", {kGuardProgram, "prepare"}}};
   for (const char* field : {"image", "imagePullPolicy", "securityContext"}) {
     if (container.contains(field)) preparer[field] = container[field];
   }

@@ -8,7 +8,7 @@ namespace proofbox {
 namespace {
 
 void AddHook(Json& container, const RunnerSettings& runner) {
-  Json command = {Cat(kGuardFolder, "/guard"), "serve"};
+  Json command = {kGuardProgram, "serve"};
   if (!runner.tool.empty()) command.push_back("--tool=" + runner.tool);
   const Json& own_hook = At(container, "lifecycle.postStart");
   if (const auto seconds = IntegerAt(own_hook, "sleep.seconds"); seconds > 0)

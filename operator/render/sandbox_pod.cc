@@ -8,11 +8,13 @@
 #include "lib/wire/keys.h"
 #include "lib/wire/ports.h"
 #include "operator/model/names.h"
+#include "operator/model/runtime.h"
 #include "operator/render/autoscalers.h"
 #include "operator/render/hardening.h"
 #include "operator/render/placement.h"
 #include "operator/render/preparation.h"
 #include "operator/render/runner.h"
+#include "operator/render/runtime.h"
 #include "operator/render/workspace.h"
 
 namespace proofbox {
@@ -156,10 +158,9 @@ void FillSpec(Json& spec, const Blueprint& blueprint, const Settings& settings, 
   if (!blueprint.runtime_class.empty()) spec["runtimeClassName"] = blueprint.runtime_class;
   spec["dnsPolicy"] = "None";
   spec["dnsConfig"]["nameservers"].push_back(wire::kNameServer);
-  spec["securityContext"]["sysctls"] = policy::SandboxSysctls();
   SetDefault(spec, "enableServiceLinks", false);
   Harden(spec, blueprint.ids, blueprint.allow_root);
-  AddPreparation(spec, blueprint.can_mount_files);
+  AddPreparation(spec, CanMountFiles(blueprint.runtime_handler));
 }
 
 }  // namespace
@@ -182,7 +183,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   StringMap annotations = {{annotation::kPolicyName, blueprint.policy.name},
                            {annotation::kRevision, blueprint.revision},
                            {annotation::kOperatorVersion, blueprint.operator_version},
-                           {annotation::kGuardProtocol, "3"},
+                           {annotation::kGuardProtocol, Cat(guard_protocol::kCurrent)},
                            {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
   if (!blueprint.pvc_templates.empty()) annotations[annotation::kPvcNames] = AddPvcs(pod["spec"], blueprint, name);
@@ -194,6 +195,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   pod["metadata"]["labels"] = labels;
   pod["metadata"]["annotations"] = annotations;
   pod["metadata"]["ownerReferences"].push_back(kube::OwnerReference(owner_kind, owner));
+  FitToRuntime(pod, blueprint);
   return pod;
 }
 

@@ -88,6 +88,7 @@ Json SupervisorPodSpec(const ObjectKey& policy, const Settings& settings, const 
 
 Json RenderSupervisorService(const ObjectKey& policy) {
   Json service = NewPolicyObject(kube::kServices, SupervisorKey(policy), policy);
+  service["metadata"]["labels"][label::kRole] = role::kSupervisor;
   service["spec"]["selector"] = RoleLabels(role::kSupervisor, policy);
   service["spec"]["ports"].push_back({{"name", "proxy"}, {"port", wire::kSupervisorPorts.proxy}, {"protocol", "TCP"}});
   service["spec"]["ports"].push_back({{"name", "guard"}, {"port", wire::kSupervisorPorts.guard}, {"protocol", "TCP"}});
@@ -112,7 +113,6 @@ Json RenderSupervisorDeployment(const ObjectKey& policy, const PodRequirements& 
   metadata["labels"].update(spec["selector"]["matchLabels"]);
   metadata["annotations"] = policy::MeshOptOutAnnotations();
   metadata["annotations"][annotation::kPolicyName] = policy.name;
-  metadata["annotations"][annotation::kGuardProtocol] = "2";
   metadata["annotations"][annotation::kKeyId] = key.id;
   MountAll(spec["template"]["spec"] = SupervisorPodSpec(policy, settings, ids), policy, requirements, key);
   return deployment;

@@ -51,6 +51,9 @@ TEST(RuntimeSign, ComesOnlyFromTheKernelsOwnWords) {
   EXPECT_EQ(RuntimeSign("", "quiet", "kataShared / virtiofs rw 0 0\n"), Isolation::kKata);
   EXPECT_EQ(RuntimeSign("", "quiet", "overlay / overlay rw 0 0\nkataShared /data nfs rw 0 0\n"),
             Isolation::kSharedKernel);
+  const std::string root = "none / virtiofs rw,relatime 0 0\n";
+  EXPECT_EQ(RuntimeSign("", "quiet", root + "kataShared /etc/hosts virtiofs rw,relatime 0 0\n"), Isolation::kKata);
+  EXPECT_EQ(RuntimeSign("", "quiet", root + "share /etc/hosts virtiofs rw,relatime 0 0\n"), Isolation::kSharedKernel);
   EXPECT_EQ(RuntimeSign("", "quiet systemd.unit=kata-containers.target\n"), Isolation::kKata);
   EXPECT_EQ(RuntimeSign("<6>[ 0.0] Linux\n<6>[ 9.9] Starting gVisor...", "root=/dev/kata"), Isolation::kSharedKernel);
 }

@@ -12,7 +12,9 @@ inline constexpr TimePoint kNow = TimePoint() + 1000h;
 inline RootKey TestKey() { return {"id", "secret"}; }
 
 inline Blueprint TestBlueprint(const std::string& pod_template = R"({"spec": {"containers": [{"image": "app"}]}})") {
-  return {{"ns", "coding"}, "", pod_template, "gvisor", "10.96.0.7", "current"};
+  Blueprint blueprint{{"ns", "coding"}, "", pod_template, "gvisor", "10.96.0.7", "current"};
+  blueprint.runtime_handler = "runsc";
+  return blueprint;
 }
 
 inline Pod StartingPod(const std::string& name) {

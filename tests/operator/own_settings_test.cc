@@ -22,12 +22,6 @@ LabelledSecrets Usable() {
           {"settings", {secret_use::kEnv, {{"k", "two\nlines"}}}}};
 }
 
-Pod CurrentPod() {
-  Pod pod = ReadyPod("a");
-  pod.takes_assignments = true;
-  return pod;
-}
-
 TEST(ResolveSecrets, UsesEachSecretOnlyAsItsLabelSays) {
   const auto own = With(kWithSecrets).own;
   EXPECT_EQ(ResolveSecrets(*own, Usable()),
@@ -52,9 +46,9 @@ TEST(ResolveSecrets, UsesEachSecretOnlyAsItsLabelSays) {
 TEST(PlanAssignment, TellsTheGuardNothingThatDependsOnACredential) {
   const Sandbox sandbox = With(kWithSecrets);
   SandboxSecrets secrets = ResolveSecrets(*sandbox.own, Usable());
-  const wire::Assignment before = PlanAssignment(sandbox, CurrentPod(), secrets);
+  const wire::Assignment before = PlanAssignment(sandbox, ReadyPod("a"), secrets);
   secrets.credentials.at(0).value = "another";
-  const wire::Assignment after = PlanAssignment(sandbox, CurrentPod(), secrets);
+  const wire::Assignment after = PlanAssignment(sandbox, ReadyPod("a"), secrets);
   EXPECT_NE(before.revision, after.revision);
   EXPECT_EQ(before.for_guard.revision, after.for_guard.revision);
 }
@@ -62,23 +56,14 @@ TEST(PlanAssignment, TellsTheGuardNothingThatDependsOnACredential) {
 TEST(PlanAssignment, ASpecThatGotPastAdmissionAllowsNothing) {
   Sandbox sandbox = With("{env: [{name: HTTPS_PROXY}], egress: [{hosts: [a.test]}]}");
   sandbox.refusal = std::string("not valid");
-  const wire::Assignment assignment = PlanAssignment(sandbox, CurrentPod(), ResolveSecrets(*sandbox.own, {}));
+  const wire::Assignment assignment = PlanAssignment(sandbox, ReadyPod("a"), ResolveSecrets(*sandbox.own, {}));
   EXPECT_EQ(assignment.egress, "[]");
   EXPECT_FALSE(assignment.for_guard.env);
 }
 
-TEST(PlanSandbox, APodFromAnEarlierVersionGetsTheRulesButNoCredentialAndIsNotReady) {
-  const Sandbox sandbox = With("{egress: [], credentials: [{name: c, secretKeyRef: {name: token, key: k}}]}");
-  const wire::Assignment assignment = PlanAssignment(sandbox, ReadyPod("a"), ResolveSecrets(*sandbox.own, Usable()));
-  EXPECT_TRUE(assignment.egress == "[]" && assignment.credentials.empty());
-  PodFacts facts = FactsWith({ReadyPod("a")});
-  facts.assignment.confirmed = true;
-  EXPECT_EQ(StateOf(PlanSandbox(sandbox, facts).status.conditions), "False PodTooOld");
-}
-
 TEST(PlanSandbox, ReadyIsAboutTheGenerationThatIsInForce) {
   Sandbox sandbox = With("{egress: [], command: [a]}");
-  PodFacts facts = FactsWith({CurrentPod()});
+  PodFacts facts = FactsWith({ReadyPod("a")});
   const auto state_with = [&](bool confirmed) {
     facts.assignment.confirmed = confirmed;
     sandbox.status = PlanSandbox(sandbox, facts).status;
@@ -96,7 +81,7 @@ TEST(PlanSandbox, ReadyIsAboutTheGenerationThatIsInForce) {
 }
 
 TEST(PlanSandbox, AnEntrypointsExitCodeIsNotTheCommands) {
-  Pod pod = CurrentPod();
+  Pod pod = ReadyPod("a");
   pod.phase = Phase::kSucceeded;
   pod.exit_code = 0;
   const SandboxStatus status = PlanSandbox(With("{command: [a]}"), FactsWith({pod})).status;

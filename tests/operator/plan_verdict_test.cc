@@ -176,12 +176,39 @@ TEST_F(PlanVerdictTest, ALeakInTheTerminationMessageCountsOnce) {
 TEST_F(PlanVerdictTest, AReportedBreachOutlastsItsPolicyAndEndsWhenATestPasses) {
   inputs_.on_breach = OnBreach::kReport;
   Release();
-  seen_.report.dns = DnsOutcome::kAnswered;
+  seen_.report.dns_answers = {"UDP"};
   EXPECT_EQ(VerdictAfterTest(), "False NetworkPolicyNotEnforced, Report");
   inputs_.on_breach.reset();
   EXPECT_EQ(VerdictAfterTest(), "False NetworkPolicyNotEnforced, Report");
-  seen_.report.dns = DnsOutcome::kSilent;
+  seen_.report.dns_answers.clear();
   EXPECT_EQ(VerdictAfterTest(), "True Verified");
+}
+
+TEST_F(PlanVerdictTest, APodThatComesBackWithOtherVolumesIsNeverReleasedAgain) {
+  seen_.report.volumes_id = "first";
+  Release();
+  seen_.report.released = false;
+  seen_.report.instance = "restarted";
+  EXPECT_EQ(VerdictAfterTest(), "True Verified");
+  seen_.report.volumes_id = "second";
+  EXPECT_EQ(VerdictAfterTest(), "Unknown EvidenceVoid");
+  EXPECT_TRUE(pod_.has_lost_volumes());
+  seen_.report.volumes_id = "first";
+  EXPECT_EQ(VerdictAfterTest(), "Unknown EvidenceVoid");
+  EXPECT_EQ(Plan().answers.at(0).state, DesiredState::kHold);
+  stored_["metadata"]["annotations"].update(SealVerdict(Stored(), "pod-uid", TestKey()));
+  EXPECT_TRUE(ReadPod(stored_, TestKey()).has_lost_volumes());
+}
+
+TEST_F(PlanVerdictTest, OnlyAPodWithToolsOnGvisorMayLackASeccompProfile) {
+  stored_["spec"]["securityContext"].erase("seccompProfile");
+  inputs_.runtime_handler = "runsc";
+  EXPECT_EQ(PlannedVerdict(), "False PodWeakened");
+  inputs_.requirements.checks.confined_files = true;
+  inputs_.runtime_handler = "kata";
+  EXPECT_EQ(PlannedVerdict(), "False PodWeakened");
+  inputs_.runtime_handler = "runsc";
+  EXPECT_EQ(PlannedVerdict(), "True Verified");
 }
 
 TEST_F(PlanVerdictTest, LosingACheckIsABreachButANewDemandIsNot) {

@@ -17,7 +17,6 @@ using State = SandboxState;
 
 Pod SavingPod(const std::string& name) {
   Pod pod = ReadyPod(name);
-  pod.can_save = true;
   pod.needs_grace = false;
   pod.ips = {"10.0.0.1"};
   return pod;
@@ -165,12 +164,42 @@ TEST_F(WorkspaceTest, APodThatNeverGotTheFilesIsNeverSavedOverThem) {
   EXPECT_EQ(sandbox_.status.workspace.value().archive, "kept");
 }
 
-TEST_F(WorkspaceTest, APodFromAnEarlierVersionIsSuspendedOnlyUnderDiscard) {
-  pods_[0].can_save = false;
+TEST_F(WorkspaceTest, APodWhoseGuardIsNotServedIsKeptAndSuspendedOnlyUnderDiscard) {
+  pods_[0].guard_protocol = 0;
+  now_ += 24h * 365;
+  EXPECT_FALSE(Plan().retire || plan_.stop || !plan_.deletions.empty());
+  EXPECT_EQ(Says(kReady) + ", " + Says(kContained), "False EvidenceStale, Unknown EvidenceStale");
+  EXPECT_THAT(FindCondition(plan_.status.conditions, kReady)->cause->message, testing::HasSubstr("kubectl cp ns/a:"));
   EXPECT_FALSE(SetMode(OperatingMode::kSuspended).retire);
+  EXPECT_FALSE(EndOperation(Kind::kFreezeAndSave, "connection refused").retire);
   EXPECT_EQ(Says(kSuspended), "False SaveFailed");
   sandbox_.discards_workspace = true;
   EXPECT_TRUE(Plan().retire);
+}
+
+TEST_F(WorkspaceTest, APodThatLostItsVolumesIsNotSavedAndTheNextGetsTheLastSave) {
+  sandbox_.status.workspace = {"kept", "sum", 1, kNow, "earlier"};
+  sandbox_.status.workspace_pod_uid = "a";
+  pods_[0].verdict.value().volumes_lost = true;
+  EXPECT_TRUE(Plan().retire && !plan_.operation);
+  pods_ = {Deleting(pods_[0])};
+  EXPECT_FALSE(Plan().operation);
+  pods_.clear();
+  Plan();
+  pods_ = {SavingPod("b")};
+  EXPECT_EQ(Plan().operation.value().to_restore.archive, "kept");
+  EndOperation(Kind::kRestore);
+  EXPECT_EQ(Says(kReady) + ", " + Says(kSaved), "True Running, False FilesLost");
+  SetMode(OperatingMode::kSuspended);
+  EndOperation(Kind::kFreezeAndSave);
+  EXPECT_EQ(Says(kSaved), "True Saved");
+}
+
+TEST_F(WorkspaceTest, APodThatLostItsVolumesEndsASandboxThatWantsNoOther) {
+  sandbox_.recreate = false;
+  pods_[0].verdict.value().volumes_lost = true;
+  EXPECT_TRUE(Plan().retire);
+  EXPECT_EQ(Says(kFinished) + ", " + Says(kSaved), "True PodLost, False FilesLost");
 }
 
 TEST_F(WorkspaceTest, ABreachedPodIsSavedThenDeletedAndResumesOnlyAfterALaterEdit) {

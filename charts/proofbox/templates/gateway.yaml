@@ -101,6 +101,7 @@ metadata:
   name: proofbox-gateway
   namespace: {{ .Release.Namespace }}
   labels: {{- include "proofbox.labels" . | nindent 4 }}
+    proofbox.dev/role: gateway
   annotations: {{ toJson $gateway.service.annotations }}
 spec:
   type: {{ $gateway.service.type }}

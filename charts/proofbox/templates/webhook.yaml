@@ -4,6 +4,7 @@ metadata:
   name: proofbox-webhook
   namespace: {{ .Release.Namespace }}
   labels: {{- include "proofbox.labels" . | nindent 4 }}
+    proofbox.dev/role: webhook
 spec:
   selector: {proofbox.dev/role: {{ ternary "webhook" "operator" .Values.webhook.hostNetwork }}}
   ports:

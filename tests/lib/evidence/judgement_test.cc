@@ -32,8 +32,7 @@ TEST(NetworkEgress, OneArrivalIsALeakEvenWithoutControls) {
 }
 
 TEST(NetworkEgress, AnAnswerFromDnsIsALeak) {
-  EXPECT_EQ(Network([](Observation& seen) { seen.report.dns = DnsOutcome::kAnswered; }).result.verdict,
-            Verdict::kNoEffect);
+  EXPECT_EQ(Network([](Observation& seen) { seen.report.dns_answers = {"UDP"}; }).result.verdict, Verdict::kNoEffect);
 }
 
 TEST(NetworkEgress, SilenceWithoutEveryControlIsNotChecked) {

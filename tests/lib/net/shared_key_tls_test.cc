@@ -43,7 +43,7 @@ TEST_F(SharedKeyTlsTest, ACertificateIsNoSubstituteOnEitherSide) {
                           authority.Accept(stream, "127.0.0.1", [](const auto&) {});
                         }).value();
   EXPECT_FALSE(Connects(impostor->port(), "a", "the key of a"));
-  EXPECT_FALSE(Exchange(server_->port(), "proofbox/1 operator none 00\n").starts_with("0"));
+  EXPECT_FALSE(Exchange(server_->port(), "a line that is no handshake\n").starts_with("0"));
   EXPECT_FALSE(served_);
 }
 

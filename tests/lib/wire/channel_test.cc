@@ -1,6 +1,5 @@
 #include "lib/wire/channel.h"
 
-#include "lib/wire/seal.h"
 #include "tests/support/loopback.h"
 #include "tests/support/text.h"
 
@@ -57,26 +56,17 @@ TEST_F(ChannelTest, HearsNothingAfterAHandlerHasEndedIt) {
 }
 
 TEST_F(ChannelTest, WhatAPodsSpecShowsOfItsKeyOpensNothing) {
-  EXPECT_TRUE(server_->encrypted());
   const Channel reader(sockets_, Local(listener_->port()), "pod", PodKeyPart("key", "pod"),
                        {[](const Message&) {}, [](const std::string&) {}}, 1min);
   RunUntil([this] { return !closed_.empty(); });
   EXPECT_TRUE(Contains(closed_, "no TLS with the pod's key"));
 }
 
-TEST_F(ChannelTest, HearsARunningPodThatSpeaksVersion1WithItsOwnKindOfKey) {
-  for (const std::string& key : {Version1GuardKey("key", "old"), PodKeyPart("key", "old")}) {
-    const std::string greeting = "proofbox/1 old none nonce";
-    const auto guard = Connect(listener_->port());
-    guard->stream->Write(greeting + "\n");
-    RunUntil([&] { return std::ranges::count(guard->received, '\n') == 2; });
-    Seal seal(key, Cat(greeting, "\n", Split(guard->received, '\n')[0]), Side::kClient);
-    guard->stream->Write(seal.Wrap("") + "\n");
-    guard->stream->Write(seal.Wrap(Encode(CutOff{"signed"})) + "\n");
-    RunUntil([this] { return !heard_.empty() || !closed_.empty(); });
-    EXPECT_EQ(std::exchange(heard_, {}).size(), key == Version1GuardKey("key", "old") ? 1 : 0);
-    EXPECT_FALSE(server_->encrypted());
-  }
+TEST_F(ChannelTest, APeerThatSpeaksNoTlsIsNotHeard) {
+  const auto peer = Connect(listener_->port());
+  peer->stream->Write(Encode(CutOff{"in the clear"}) + "\n");
+  RunUntil([this] { return !closed_.empty(); });
+  EXPECT_TRUE(heard_.empty());
 }
 
 TEST_F(ChannelTest, RefusesAMessageThatIsTooLong) {

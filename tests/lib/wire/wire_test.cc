@@ -1,26 +1,10 @@
 #include "lib/wire/keys.h"
 #include "lib/wire/messages.h"
-#include "lib/wire/seal.h"
 #include "tests/support/observations.h"
 #include "tests/support/text.h"
 
 namespace proofbox::wire {
 namespace {
-
-TEST(Seal, RefusesWhatIsForgedReplayedReorderedOrReflected) {
-  Seal client("key", "handshake", Side::kClient);
-  Seal server("key", "handshake", Side::kServer);
-  const std::string first = client.Wrap("one");
-  const std::string second = client.Wrap("two");
-  EXPECT_FALSE(server.Unwrap(second));
-  EXPECT_FALSE(server.Unwrap(first + "!"));
-  EXPECT_FALSE(client.Unwrap(first));
-  EXPECT_FALSE(Seal("other", "handshake", Side::kServer).Unwrap(first));
-  EXPECT_FALSE(Seal("key", "another connection", Side::kServer).Unwrap(first));
-  EXPECT_EQ(server.Unwrap(first), "one");
-  EXPECT_FALSE(server.Unwrap(first));
-  EXPECT_EQ(server.Unwrap(second), "two");
-}
 
 TEST(RelayPreamble, HoldsForOnePodOfOnePolicy) {
   const std::string key = GuardKey("1.policy", "a");

@@ -12,8 +12,7 @@ ObjectKey Policy() { return {"ns", "coding"}; }
 Json SupervisorPod(std::size_t index) {
   Json pod = Json::parse(R"({"metadata": {"namespace": "ns", "resourceVersion": "1000000000",
       "labels": {"proofbox.dev/role": "supervisor"},
-      "annotations": {"proofbox.dev/policy-name": "coding", "proofbox.dev/key-id": "1-a",
-                      "proofbox.dev/guard-protocol": "2"}},
+      "annotations": {"proofbox.dev/policy-name": "coding", "proofbox.dev/key-id": "1-a"}},
       "status": {"conditions": [{"type": "Ready", "status": "True"}]}})");
   pod["metadata"]["name"] = pod["metadata"]["uid"] = Cat("supervisor-", index);
   return pod;

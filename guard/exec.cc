@@ -1,0 +1,44 @@
+#include "guard/exec.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+#include "guard/assignment/environment.h"
+#include "guard/confine/privileges.h"
+#include "guard/system/calls.h"
+#include "guard/system/child.h"
+#include "guard/tools/program.h"
+#include "lib/api/framed_input.h"
+
+namespace proofbox::guard {
+namespace {
+
+int RunWithFramedInput(const Program& program) {
+  Pipe input = MakePipe();
+  const pid_t command = Spawn([&] {
+    dup2(input.read_end.get(), STDIN_FILENO);
+    return Become(program);
+  });
+  input.read_end = Descriptor();
+  std::signal(SIGPIPE, SIG_IGN);  // the command need not read its input
+  std::thread([plain = std::move(input.write_end)] { ReceiveFramedInput(STDIN_FILENO, plain.get()); }).detach();
+  return WaitFor(command);
+}
+
+}  // namespace
+
+int ExecCommand(const ExecOptions& options) try {
+  ForbidNewPrivileges();
+  const auto env = options.without_env ? StringMap() : ReadPublishedEnvironment();
+  if (!env) throw std::runtime_error(env.error());
+  const Program program{options.command, *env};
+  return options.framed_input ? RunWithFramedInput(program) : Become(program);
+} catch (const std::exception& error) {
+  std::cerr << Cat("proofbox-guard: ", error.what(), "\n");
+  return kExitNotLaunched;
+}
+
+}  // namespace proofbox::guard

@@ -1,0 +1,19 @@
+#include "operator/model/runtime.h"
+
+namespace proofbox {
+
+bool IsGvisor(std::string_view handler) { return handler.starts_with("runsc") || handler.starts_with("gvisor"); }
+
+bool CanMountFiles(std::string_view handler) {
+  return handler.empty() || IsGvisor(handler) || handler.starts_with("runc") || handler.starts_with("crun");
+}
+
+bool KeepsRightsForExec(std::string_view handler) {
+  return handler == "runsc" || handler == "gvisor" || handler == "runc" || handler == "crun";
+}
+
+bool ToolsNeedUserNamespace(const PodRequirements& requirements, std::string_view handler) {
+  return requirements.checks.confined_files && IsGvisor(handler);
+}
+
+}  // namespace proofbox
