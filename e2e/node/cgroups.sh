@@ -1,11 +1,9 @@
 # shellcheck shell=bash
-# The cgroups that hold everything a cluster runs. Runs on the host.
-
-cgroup_name=proofbox-$(sha256sum <<<"${checkout:?}" | cut -c1-12)
+# The cgroups that hold everything that a node runs. Runs on the host.
 
 # Searched for by name, so that `down` works even after build/ was deleted.
 find_cgroups() {
-  find /sys/fs/cgroup -type d -name "$cgroup_name" -prune -print 2>/dev/null || true
+  find /sys/fs/cgroup -type d -name "${cgroup_name:?}" -prune -print 2>/dev/null || true
 }
 
 # Nests below the caller's cgroups, so that the caller's limits bind the cluster too.
@@ -46,7 +44,7 @@ join_cgroups() {
   done < <(find_cgroups)
 }
 
-# Kills what is in the cluster's cgroups and removes them. Fails while a process is still exiting.
+# Kills what is in the node's cgroups and removes them. Fails while a process is still exiting.
 remove_cgroups() {
   local cgroup
   while read -r cgroup; do

@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # The node's daemons: how each one runs, and how to tell that it is healthy.
 
-: "${state:?}" "${pki:?}" "${node:?}" "${node_address:?}" "${node_dns_address:?}" "${upstream_address:?}"
+: "${state:?}" "${pki:?}" "${node:?}" "${node_name:?}" "${node_address:?}" "${node_folder:?}" "${node_dns_address:?}"
+: "${control_plane_address:?}" "${upstream_address:?}" "${registry:?}"
 
-components=(etcd apiserver controller-manager scheduler containerd kubelet kube-proxy enforcer node-dns upstream)
+components=(containerd kubelet kube-proxy enforcer node-dns)
+[[ $node_name != node1 ]] || components+=(etcd apiserver controller-manager scheduler registry upstream)
 
 # Sets `command` to a component's command line, and `probe` to a command that succeeds when it is healthy.
 describe_component() {
@@ -11,6 +13,7 @@ describe_component() {
   local own_server=(--bind-address=127.0.0.1 --tls-cert-file="$pki/apiserver.crt"
     --tls-private-key-file="$pki/apiserver.key")
   local client=(--kubeconfig="$pki/$1.kubeconfig" --leader-elect=false --kube-api-qps=500 --kube-api-burst=1000)
+  [[ " ${components[*]} " == *" $1 "* ]] || die "$node_name has no component $1. Choose from: ${components[*]}"
   case $1 in
     etcd)
       command=(etcd --data-dir=/run/etcd --listen-client-urls=http://127.0.0.1:2379
@@ -47,8 +50,9 @@ describe_component() {
       probe=(ctr --connect-timeout 1s version)
       ;;
     kubelet)
-      command=(kubelet --config="$node/config/kubelet.yaml" --kubeconfig="$pki/kubelet.kubeconfig"
-        --node-ip="$node_address")
+      command=(kubelet --config="$node/config/kubelet.yaml" --kubeconfig="$pki/$node_name.kubeconfig"
+        --tls-cert-file="$pki/$node_name-server.crt" --tls-private-key-file="$pki/$node_name-server.key"
+        --node-ip="$node_address" ${NODE_TAINT:+"--register-with-taints=$NODE_TAINT"})
       probe=(kubelet_is_healthy)
       ;;
     kube-proxy)
@@ -59,7 +63,7 @@ describe_component() {
       probe=("${get[@]}" http://127.0.0.1:10256/healthz)
       ;;
     enforcer)
-      command=(env PYTHONPATH="$node" /usr/bin/python3 -m enforcer --server "$node_address:6443"
+      command=(env PYTHONPATH="$node" /usr/bin/python3 -m enforcer --node "$node_name" --server "$control_plane_address:6443"
         --ca "$pki/cluster-ca.crt" --certificate "$pki/admin.crt" --key "$pki/admin.key" --socket /run/enforcer.sock)
       probe=(ask_enforcer /mode)
       ;;
@@ -67,25 +71,28 @@ describe_component() {
       command=(coredns -conf "$node/config/node-dns.Corefile")
       probe=(timeout 5 bash -c ": </dev/tcp/$node_dns_address/53")
       ;;
+    registry)
+      command=(docker-registry serve "$node/config/registry.yaml")
+      probe=("${get[@]}" "http://$registry/v2/")
+      ;;
     upstream)
       command=(nsenter --net=/run/netns/upstream /usr/bin/python3 "$node/upstream.py"
         --certificate "$pki/upstream.crt" --key "$pki/upstream.key" --log "$state/log/upstream-requests.jsonl")
       # A bare connection, which stays out of the request log.
       probe=(timeout 5 bash -c ": </dev/tcp/$upstream_address/8080")
       ;;
-    *) die "there is no component $1. Choose from: ${components[*]}" ;;
   esac
 }
 
 kubelet_is_healthy() {
   curl --silent --fail --max-time 5 http://127.0.0.1:10248/healthz &&
-    kubectl --request-timeout=5s wait --for=condition=Ready --timeout=0 node/node1
+    kubectl --request-timeout=5s wait --for=condition=Ready --timeout=0 "node/$node_name"
 }
 
 # A restarted kubelet is healthy a moment before it can serve `kubectl exec`.
 kubelet_knows_its_pods() {
   local running known uid
-  running=$(kubectl get pods --all-namespaces --field-selector status.phase=Running,spec.nodeName=node1 \
+  running=$(kubectl get pods --all-namespaces --field-selector "status.phase=Running,spec.nodeName=$node_name" \
     --output 'jsonpath={.items[*].metadata.uid}') || return
   known=$(curl --silent --fail --max-time 5 --cacert "$pki/cluster-ca.crt" --cert "$pki/admin.crt" \
     --key "$pki/admin.key" "https://$node_address:10250/pods") || return
@@ -119,7 +126,7 @@ spawn() {
     is_running "$name" && continue
     # The subshell ends at once, which leaves the daemon to PID 1.
     (
-      setsid "${command[@]}" </dev/null &>>"$state/log/$name.log" &
+      setsid "${command[@]}" </dev/null &>>"$node_folder/log/$name.log" &
       echo $! >"/run/pids/$name"
     )
   done
@@ -129,7 +136,7 @@ await_healthy() {
   local name
   for name; do
     await 180 "$name to be healthy; see log/$name.log" has_settled "$name"
-    is_running "$name" || die "$name exited:"$'\n'"$(tail -n 5 "$state/log/$name.log")"
+    is_running "$name" || die "$name exited:"$'\n'"$(tail -n 5 "$node_folder/log/$name.log")"
   done
 }
 
@@ -155,7 +162,7 @@ stop_component() {
 
 report_status() {
   local name result=0
-  [[ -e $state/booted ]] || die "the cluster is still starting"
+  [[ -e $node_folder/booted ]] || die "$node_name is still starting"
   for name in "${components[@]}"; do
     if is_healthy "$name"; then
       echo "$name: healthy"

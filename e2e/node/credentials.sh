@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Throwaway certificates and kubeconfigs, made anew for each cluster.
 
-: "${state:?}" "${pki:?}" "${node_address:?}"
+: "${state:?}" "${pki:?}" "${control_plane_address:?}" "${address_of[node2]:?}"
 
 # usage: new_certificate NAME SUBJECT [OPENSSL_OPTION]...
 new_certificate() {
@@ -38,7 +38,7 @@ contexts:
 clusters:
   - name: proofbox
     cluster:
-      server: https://$node_address:6443
+      server: https://$control_plane_address:6443
       certificate-authority-data: $(base64 -w0 "$pki/cluster-ca.crt")
 users:
   - name: $1
@@ -49,20 +49,22 @@ END
 }
 
 create_credentials() {
-  local api_names=DNS:kubernetes,DNS:kubernetes.default,DNS:kubernetes.default.svc
-  api_names+=,DNS:kubernetes.default.svc.cluster.local,IP:10.96.0.1,IP:$node_address,IP:127.0.0.1
+  local name api_names=DNS:kubernetes,DNS:kubernetes.default,DNS:kubernetes.default.svc
+  api_names+=,DNS:kubernetes.default.svc.cluster.local,IP:10.96.0.1,IP:$control_plane_address,IP:127.0.0.1
   mkdir -m 700 "$pki"
 
   # As on many clusters, the CA is an intermediate, and no client is given its root.
   new_authority root-ca
   new_authority cluster-ca -CA "$pki/root-ca.crt" -CAkey "$pki/root-ca.key" -addext authorityKeyIdentifier=keyid
   issue cluster-ca apiserver /CN=kube-apiserver serverAuth -addext "subjectAltName=$api_names"
-  issue cluster-ca kubelet-server /CN=node1 serverAuth -addext "subjectAltName=IP:$node_address"
   openssl genrsa -out "$pki/service-accounts.key" 2048
 
   # Each component has its usual identity, so that webhooks see the users they would see elsewhere.
   new_user admin /O=system:masters/CN=admin
-  new_user kubelet /O=system:nodes/CN=system:node:node1
+  for name in "${!address_of[@]}"; do
+    new_user "$name" "/O=system:nodes/CN=system:node:$name"
+    issue cluster-ca "$name-server" "/CN=$name" serverAuth -addext "subjectAltName=IP:${address_of[$name]}"
+  done
   new_user controller-manager /CN=system:kube-controller-manager
   new_user scheduler /CN=system:kube-scheduler
   new_user kube-proxy /CN=system:kube-proxy

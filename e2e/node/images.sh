@@ -1,17 +1,34 @@
 # shellcheck shell=bash
-# The images that every cluster starts with.
+# The cluster's registry, and the images that every cluster starts with.
 
-: "${checkout:?}" "${state:?}" "${tools:?}"
+: "${checkout:?}" "${state:?}" "${tools:?}" "${registry:?}"
 
-# Reads an archive from standard input.
-import_image() {
-  ctr --namespace k8s.io images import - >/dev/null
+# Copies an archive from standard input to the registry, and prints the image's name and digest.
+push_image() {
+  local layout name digest
+  layout=$(mktemp -d /var/lib/image-XXXXXX)
+  tar --extract --directory "$layout"
+  name=$(umoci list --layout "$layout")
+  [[ $name == localhost/* ]] || die "the registry serves only names that start with localhost/, and this one is $name"
+  skopeo copy --quiet --insecure-policy --preserve-digests --dest-tls-verify=false --digestfile "$layout/digest" \
+    "oci:$layout" "docker://$registry/${name#localhost/}"
+  digest=$(<"$layout/digest")
+  rm -r "$layout"
+  echo "$name" "$digest"
+}
+
+# A kubelet never pulls a tag again that its node has.
+# usage: forget_other_image NAME DIGEST
+forget_other_image() {
+  local listed
+  listed=$(ctr --namespace k8s.io images list "name==$1")
+  [[ $listed != *"$1"* || $listed == *"$2"* ]] || ctr --namespace k8s.io images remove "$1" >/dev/null
 }
 
 # usage: add_image NAME PACK_ARGUMENT...
 add_image() {
   "$checkout/images/pack" --name "localhost/proofbox/$1:1" --output /run/image.tar "${@:2}"
-  import_image </run/image.tar
+  push_image </run/image.tar
   rm /run/image.tar
 }
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The node's view of the filesystem, which keeps its writes off the host.
 
-: "${checkout:?}" "${state:?}" "${tools:?}"
+: "${checkout:?}" "${state:?}" "${tools:?}" "${node_folder:?}"
 
 # usage: mount_folders HOST_CHECKOUT HOST_STATE HOST_TOOLS
 mount_folders() {
@@ -15,10 +15,10 @@ mount_folders() {
     mount --no-canonicalize --bind --make-private /proc/self/fd/4 "$state"
     mount --no-canonicalize --bind --make-private /proc/self/fd/5 "$tools"
   } 3<"$1" 4<"$2" 5<"$3"
-  mkdir "$state/lib"
-  mount --bind --make-private "$state/lib" /var/lib
+  mkdir "$node_folder/lib"
+  mount --bind --make-private "$node_folder/lib" /var/lib
   mount --make-shared /var/lib
-  mount --bind "$state/log" /var/log
+  mount --bind "$node_folder/log" /var/log
 }
 
 mount_cgroups_v1() {

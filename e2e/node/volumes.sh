@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A default StorageClass. The cluster has no provisioner, so it has a few volumes ready, which are folders of the node.
+# A default StorageClass. The cluster has no provisioner, so it has a few volumes ready, which are folders of node1.
 
 add_default_storage() {
   local number
@@ -15,6 +15,9 @@ spec:
   storageClassName: standard
   capacity: {storage: 100Gi}
   hostPath: {path: /var/lib/volumes/$number}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node1]}]}]
 END
   done | kubectl create --filename - --filename "${node:?}/config/storage-class.yaml"
 }

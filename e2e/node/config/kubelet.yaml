@@ -3,8 +3,6 @@ kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: cgroupfs
 volumePluginDir: /run/volume-plugins
-tlsCertFile: /run/proofbox/state/pki/kubelet-server.crt
-tlsPrivateKeyFile: /run/proofbox/state/pki/kubelet-server.key
 authentication:
   x509:
     clientCAFile: /run/proofbox/state/pki/cluster-ca.crt
@@ -14,6 +12,8 @@ clusterDomain: cluster.local
 resolvConf: "" # pods inherit nothing from the host's resolver
 
 maxPods: 250
+serializeImagePulls: false
+registryPullQPS: 0
 kubeAPIQPS: 500
 kubeAPIBurst: 1000
 eventRecordQPS: 500
@@ -25,4 +25,4 @@ oomScoreAdj: 0
 evictionHard:
   nodefs.available: 0%
   imagefs.available: 0%
-imageGCHighThresholdPercent: 100 # a collected image could not be pulled again
+imageGCHighThresholdPercent: 100

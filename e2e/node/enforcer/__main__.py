@@ -21,6 +21,7 @@ def exit_on_thread_failure(failure: threading.ExceptHookArgs) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--node", required=True)
     parser.add_argument("--server", required=True, metavar="HOST:PORT")
     for option in ("--ca", "--certificate", "--key", "--socket"):
         parser.add_argument(option, type=Path, required=True)
@@ -33,10 +34,10 @@ def main() -> None:
     tls.load_cert_chain(options.certificate, options.key)
     collections = {
         "policies": Collection(options.server, tls, "/apis/networking.k8s.io/v1/networkpolicies"),
-        "pods": Collection(options.server, tls, "/api/v1/pods", field_selector="spec.nodeName=node1"),
+        "pods": Collection(options.server, tls, "/api/v1/pods"),
         "namespaces": Collection(options.server, tls, "/api/v1/namespaces"),
     }
-    firewall = Firewall()
+    firewall = Firewall(options.node)
     for kind, collection in collections.items():
         threading.Thread(target=collection.follow, args=[partial(firewall.update, kind)], daemon=True).start()
     threading.Thread(target=firewall.run, daemon=True).start()

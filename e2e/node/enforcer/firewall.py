@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 class Firewall:
     """Safe to call from any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, node: str) -> None:
+        self._node = node
         self._collections: dict[str, list[Json]] = {}
         self._changed = threading.Event()
         self._lock = threading.Lock()
@@ -54,7 +55,7 @@ class Firewall:
 
     def _apply(self) -> None:
         now = time.monotonic()
-        script = self._mode.script(compile_rules(**self._collections), now)
+        script = self._mode.script(compile_rules(self._node, **self._collections), now)
         self._expires = self._mode.next_change(now)
         if script != self._script:
             subprocess.run(["nft", "-f", "-"], input=script, text=True, check=True)

@@ -55,12 +55,14 @@ class Rules:
     ingress: Direction
 
 
-def compile_rules(policies: Sequence[Json], pods: Sequence[Json], namespaces: Sequence[Json]) -> Rules:
+def compile_rules(node: str, policies: Sequence[Json], pods: Sequence[Json], namespaces: Sequence[Json]) -> Rules:
+    """A node enforces the policies of its own pods. Their peers may be anywhere."""
     live = [pod for pod in pods if _is_on_pod_network(pod)]
+    local = _addresses(pod for pod in live if pod["spec"].get("nodeName") == node)
     return Rules(
-        pods=_addresses(live),
-        egress=_direction("Egress", policies, live, namespaces),
-        ingress=_direction("Ingress", policies, live, namespaces),
+        pods=local,
+        egress=_direction("Egress", local, policies, live, namespaces),
+        ingress=_direction("Ingress", local, policies, live, namespaces),
     )
 
 
@@ -77,14 +79,18 @@ def _policy_types(spec: Json) -> Sequence[str]:
     return spec.get("policyTypes") or (["Ingress", "Egress"] if spec.get("egress") else ["Ingress"])
 
 
-def _direction(kind: str, policies: Sequence[Json], pods: Sequence[Json], namespaces: Sequence[Json]) -> Direction:
+def _direction(
+    kind: str, local: frozenset[Address], policies: Sequence[Json], pods: Sequence[Json], namespaces: Sequence[Json]
+) -> Direction:
     isolated: set[Address] = set()
     allowed: list[Allow] = []
     for policy in policies:
         spec, home = policy.get("spec", {}), policy["metadata"]["namespace"]
         if kind not in _policy_types(spec):
             continue
-        subjects = _select_pods(spec.get("podSelector"), {home}, pods)
+        subjects = _select_pods(spec.get("podSelector"), {home}, pods) & local
+        if not subjects:
+            continue
         isolated |= subjects
         for rule in spec.get(kind.lower()) or []:
             peers = rule.get("to" if kind == "Egress" else "from") or []

@@ -24,7 +24,6 @@ class Collection:
     server: str
     tls: ssl.SSLContext
     path: str
-    field_selector: str = ""
 
     def follow(self, publish: Callable[[list[Json]], None]) -> NoReturn:
         """Publishes the whole collection after each change. Lists again whenever a watch ends, for any reason."""
@@ -57,7 +56,7 @@ class Collection:
     @contextmanager
     def _get(self, **query: str) -> Iterator[HTTPResponse]:
         with closing(HTTPSConnection(self.server, context=self.tls, timeout=WATCH_SECONDS + 30)) as connection:
-            connection.request("GET", f"{self.path}?{urlencode({'fieldSelector': self.field_selector, **query})}")
+            connection.request("GET", f"{self.path}?{urlencode(query)}")
             response = connection.getresponse()
             if response.status != 200:
                 raise HTTPException(f"{response.status} {response.reason}")
