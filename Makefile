@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build googletest unit images e2e upgrade-test lint fuzz sanitize arm64 soak bench push package packages
+.PHONY: demo test build googletest unit images fleet e2e upgrade-test lint fuzz sanitize arm64 soak bench push package packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -7,9 +7,11 @@ JOBS ?= $(shell nproc)
 demo:
 	@e2e/demo
 
-# The end-to-end tests mostly wait, so the simulation runs meanwhile.
-test: packages googletest images
-	scripts/alongside build/bin/proofbox-simulation e2e/run-tests -m 'not slow'
+# The demo is a test too. The end-to-end tests mostly wait, so the unit tests are built and run meanwhile.
+test: packages demo fleet
+	e2e/cluster exec kubectl delete --filename examples/sandbox.yaml --filename examples/code-interpreter/pool.yaml
+	scripts/alongside 'make unit' e2e/run-tests --no-build -m 'not slow'
+	e2e/cluster down
 
 packages:
 	@scripts/install-packages
@@ -27,12 +29,15 @@ unit: googletest
 images: build
 	images/build
 
-e2e: images
-	cmake --build build --target proofbox-fleet --parallel $(JOBS)
+e2e: fleet
 	e2e/run-tests
 
+# The simulated kubelet and guards of the fault run.
+fleet: images
+	cmake --build build --target proofbox-fleet --parallel $(JOBS)
+
 upgrade-test: images
-	e2e/upgrade-test 0b30dd5
+	e2e/upgrade-test d962518
 
 push: images
 	images/push "$(REGISTRY)"
@@ -43,10 +48,9 @@ package: images
 lint: build/build.ninja
 	scripts/lint
 
-soak: images
-	cmake --build build --target proofbox-fleet --parallel $(JOBS)
+soak: fleet
 	scripts/install-packages chromium fonts-dejavu-core maven openjdk-17-jre-headless
-	e2e/run-tests --long-run -s $(addprefix e2e/tests/,test_store.py::test_a_workspace_comes_back_identical \
+	e2e/run-tests --long-run -s -n 0 $(addprefix e2e/tests/,test_store.py::test_a_workspace_comes_back_identical \
 	  test_fault_run.py saves_under_faults.py heavy_clients.py slow_platforms.py)
 	e2e/run-tests -m slow
 	$(MAKE) bench ONLY=churn

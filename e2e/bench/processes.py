@@ -1,5 +1,6 @@
 """What the cluster's processes and the operator have used so far."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -9,7 +10,7 @@ from api import call, collection
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAMS = CHECKOUT / "build" / "bin"
-STATE = CHECKOUT / "build" / "cluster"
+STATE = Path(os.environ.get("KUBECONFIG", "")).parent  # as `e2e/cluster exec` sets it
 
 
 def output_of(*command: str | Path) -> str:
@@ -18,8 +19,9 @@ def output_of(*command: str | Path) -> str:
 
 def pid_of(program: str, pod: str) -> int:
     for pid in output_of("pgrep", "--full", f"^/usr/bin/{program}").split():
-        if f"HOSTNAME={pod}\0" in Path(f"/proc/{pid}/environ").read_text():
-            return int(pid)
+        with contextlib.suppress(OSError):  # another pod's may have ended just now
+            if f"HOSTNAME={pod}\0" in Path(f"/proc/{pid}/environ").read_text():
+                return int(pid)
     raise LookupError(f"{pod} does not run {program}")
 
 

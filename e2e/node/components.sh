@@ -125,8 +125,9 @@ spawn() {
     describe_component "$name"
     is_running "$name" && continue
     # The subshell ends at once, which leaves the daemon to PID 1.
+    # Most are Go programs, and a small machine runs out of processor time long before it does of memory.
     (
-      setsid "${command[@]}" </dev/null &>>"$node_folder/log/$name.log" &
+      GOGC=400 setsid "${command[@]}" </dev/null &>>"$node_folder/log/$name.log" &
       echo $! >"/run/pids/$name"
     )
   done

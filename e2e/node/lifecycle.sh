@@ -6,7 +6,7 @@
 # Chooses the node that the other functions act on.
 select_node() {
   node_name=$1
-  cgroup_name=proofbox-$(sha256sum <<<"$checkout" | cut -c1-12)
+  cgroup_name=proofbox-$(sha256sum <<<"$checkout${PROOFBOX_CLUSTER:-}" | cut -c1-12)
   node_folder=$state
   case $node_name in
     node1) ;;
@@ -71,6 +71,7 @@ cluster_exec() {
   pid=$(require_node_pid) || exit
   unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
   export PATH=$state/bin:$PATH KUBECONFIG=$state/kubeconfig KUBECACHEDIR=$state/kubectl-cache
+  export GOGC=400 # as for the daemons
   export CONTAINERD_ADDRESS=/proc/$pid/root/run/containerd/containerd.sock CONTAINERD_NAMESPACE=k8s.io
   exec nsenter --target "$pid" --net -- "$@"
 }

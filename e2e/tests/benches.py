@@ -1,10 +1,9 @@
 """One long-lived Sandbox on each runtime, with Python, git and a C compiler, under a policy with many tools."""
 
 import dataclasses
-import functools
 import json
 
-from kubectl import CHECKOUT, apply, cluster, exec_in, kubectl, run
+from kubectl import CHECKOUT, apply, exec_in, kubectl, load_image
 from proofbox import ALLOWED, boundary, policy, ready, rule, sandbox, template
 
 GUARD = "/.proofbox/guard"
@@ -60,9 +59,8 @@ class Bench:
         return result.returncode, json.loads(result.stdout)
 
 
-@functools.cache
 def load_workbench(*kind):
-    cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "workbench"), *kind], timeout=600).stdout.strip()))
+    load_image("workbench", *kind)
 
 
 def start_on_each_runtime(namespace, rules, image=WORKBENCH, **spec):

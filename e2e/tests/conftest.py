@@ -4,17 +4,17 @@ import contextlib
 import os
 import re
 import secrets
-import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
+from api import call, collection
 from benches import RUNTIMES, Bench, start_benches
 from host import Host
-from kubectl import CHECKOUT, STATE, apply, cluster, kubectl
+from kubectl import STATE, apply, cluster, kubectl, read, wait_until
 
-sys.path += [str(CHECKOUT / "e2e" / folder) for folder in ("node", "bench")]
+pytest_plugins = ["groups"]
 
 # The tests that may be skipped, as "test_file.py::test_name", each with the reason.
 ALLOWED_SKIPS: dict[str, str] = {}
@@ -24,16 +24,16 @@ ALLOWED_SKIPS: dict[str, str] = {}
 def local_cluster() -> None:
     """Keeps the tests off any other cluster that kubectl may know."""
     if Path(os.environ.get("KUBECONFIG", "")) != STATE / "kubeconfig":
-        pytest.exit("run these tests with: e2e/cluster exec /usr/bin/python3 -m pytest e2e/tests", returncode=2)
+        pytest.exit("run these tests with: e2e/run-tests", returncode=2)
 
 
 @contextlib.contextmanager
 def new_namespace(purpose: str) -> Iterator[str]:
     words = re.sub(r"[^a-z0-9]+", "-", purpose.lower().removeprefix("test_"))
     name = f"{words[:30].strip('-')}-{secrets.token_hex(3)}"
-    kubectl("create", "namespace", name)
+    call("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
     # Pods are refused until the namespace has its service account.
-    kubectl("wait", "--for=create", "serviceaccount/default", namespace=name)
+    wait_until("its service account", lambda: read(collection(name, "serviceaccounts") + "/default"), interval=0.05)
     try:
         yield name
     finally:

@@ -1,13 +1,12 @@
 """Pools and keys for the gateway's tests, and the way to run a program of the SDKs against it."""
 
-import functools
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from kubectl import CHECKOUT, STATE, cluster, run
+from kubectl import CHECKOUT, STATE, load_image
 
 from cli import plugin
 
@@ -17,9 +16,8 @@ SDK_IMAGE = "localhost/proofbox/sdk:1"
 NODE = (STATE / "bin" / "kubectl").resolve().parents[2] / "node" / "bin" / "node"
 
 
-@functools.cache
 def load_sdk_image():
-    cluster("load", str(CHECKOUT / run([str(CHECKOUT / "e2e" / "sdk-image")], timeout=600).stdout.strip()))
+    load_image("sdk-image")
 
 
 def example(name, replicas=1):
@@ -51,6 +49,6 @@ def create_key(namespace, name, *flags):
     result = plugin("key", "create", name, "-n", namespace, "-o", "json", *flags)
     assert result.returncode == 0, result.stderr
     printed = json.loads(result.stdout)
-    authority_file = STATE / "gateway-ca.crt"
+    authority_file = STATE / f"gateway-ca-{namespace}-{name}.crt"
     authority_file.write_text(printed["caBundle"])
     return Key(printed["apiKey"], printed["url"], authority_file)

@@ -5,7 +5,7 @@ import json
 import re
 import urllib.request
 
-from kubectl import CHECKOUT, get, kubectl, run, wait_until
+from kubectl import CHECKOUT, condition, get, kubectl, require_alone, run, wait_until
 from proofbox import OPERATOR_NAMESPACE, pods, policy
 
 DEPLOYMENT = "deployment/proofbox-operator"
@@ -34,8 +34,18 @@ def webhook_answers():
     wait_until("the webhook", lambda: "[local-address]" in kubectl(*probe, stdin=manifest, check=False).stderr)
 
 
+def endpoints_are_current(namespace, service, role):
+    """Whether a Service's EndpointSlices show each running pod, and its readiness."""
+    slices = get("endpointslices", f"--selector=kubernetes.io/service-name={service}", namespace=namespace)["items"]
+    endpoints = [endpoint for each in slices for endpoint in each.get("endpoints") or []]
+    shown = {(each["targetRef"]["name"], each["conditions"]["serving"]) for each in endpoints}
+    running = [pod for pod in pods(namespace, role) if pod["status"]["phase"] == "Running"]
+    return {(pod["metadata"]["name"], condition(pod, "Ready")["status"] == "True") for pod in running} <= shown
+
+
 @contextlib.contextmanager
 def operator_down():
+    require_alone("stopping the operator")
     kubectl("scale", DEPLOYMENT, "--replicas=0", namespace=OPERATOR_NAMESPACE)
     try:
         wait_until("the operator to stop", lambda: not pods(OPERATOR_NAMESPACE, "operator"))
@@ -47,6 +57,7 @@ def operator_down():
 
 
 def set_values(**values):
+    require_alone("a change of the chart's values")
     settings = [f"--set-json={name}={json.dumps(value)}" for name, value in values.items()]
     chart = str(CHECKOUT / "charts" / "proofbox")
     upgrade = ["helm", "upgrade", "proofbox", chart, "--namespace", OPERATOR_NAMESPACE, "--reuse-values"]

@@ -5,7 +5,20 @@ import copy
 import datetime
 import json
 
-from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, run, wait_for_condition, wait_until
+from kubectl import (
+    STATE,
+    TOOLBOX,
+    apply,
+    condition,
+    exec_in,
+    get,
+    kubectl,
+    require_alone,
+    run,
+    wait_for_condition,
+    wait_until,
+    will_never_be_ready,
+)
 
 OPERATOR_NAMESPACE = "proofbox-system"
 OPERATOR_ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
@@ -121,7 +134,11 @@ def full_pool(namespace, name="pool", timeout=120):
         )
 
     return wait_until(
-        f"{name} to fill", lambda: get("sandboxpool", name, namespace=namespace), is_full, timeout=timeout
+        f"{name} to fill",
+        lambda: get("sandboxpool", name, namespace=namespace),
+        is_full,
+        timeout=timeout,
+        hopeless=will_never_be_ready,
     )
 
 
@@ -228,6 +245,7 @@ def kill_guard(namespace, pod):
 @contextlib.contextmanager
 def firewall(match, hook="forward"):
     """Drops pods' traffic, as something other than NetworkPolicy might."""
+    require_alone("a firewall")
     chain = f"chain {hook} {{ type filter hook {hook} priority -10; {match} drop; }}"
     run(["nft", "--file", "-"], stdin=f"table inet fault {{\n{chain}\n}}")
     try:
@@ -237,6 +255,7 @@ def firewall(match, hook="forward"):
 
 
 def set_gvisor_handler(handler):
+    require_alone("a change of the RuntimeClass")
     kubectl("delete", "runtimeclass", "gvisor", "--ignore-not-found")
     if handler:
         apply(
@@ -251,3 +270,12 @@ def gvisor_handler(handler):
         yield
     finally:
         set_gvisor_handler("runsc")
+
+
+@contextlib.contextmanager
+def runtime_class(name, handler):
+    apply({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": name}, "handler": handler})
+    try:
+        yield name
+    finally:
+        kubectl("delete", "runtimeclass", name)

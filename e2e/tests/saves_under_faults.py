@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import threading
 
+import pytest
 from api import ApiError, call, collection, following
 from faults import kill_leader, kill_pod, kill_supervisors
 from installation import DEPLOYMENT, webhook_answers
@@ -89,6 +90,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.alone
 def test_saves_under_faults(namespace):
     apply(pool(2, quick()), *map(claim, NAMES), namespace=namespace)
     run, struck = Run(namespace), collections.Counter()

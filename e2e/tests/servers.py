@@ -15,7 +15,7 @@ import threading
 import time
 import zipfile
 
-from kubectl import STATE, run, wait_until
+from kubectl import STATE, run, taking_turns, wait_until
 from policy_cases import http
 from websockets.server import serve
 
@@ -206,6 +206,10 @@ def web_servers(folder):
             folder=folder, state=STATE, address=ADDRESS, logins=logins + "default nobody;", untrusted=UNTRUSTED_PORT
         ),
     )
-    with running("fcgiwrap", "-s", f"unix:{folder}/cgi"), running("nginx", "-e", "stderr", "-c", folder / "nginx.conf"):
+    with (
+        taking_turns(f"{STATE.name}-web-ports"),
+        running("fcgiwrap", "-s", f"unix:{folder}/cgi"),
+        running("nginx", "-e", "stderr", "-c", folder / "nginx.conf"),
+    ):
         await_port(443)
         yield lambda: [json.loads(line) for line in (folder / "access.log").read_text().splitlines()]

@@ -27,6 +27,7 @@ def problems(namespace):
     return {each["reason"]: each["message"] for each in findings if each["severity"] == "problem"}
 
 
+@pytest.mark.alone
 def test_gke_s_values_fit_a_limit_range_under_which_limits_equal_requests(namespace, reinstall):
     """Autopilot lowers a limit to its request, which changes nothing for a pod that this LimitRange admits."""
     limits = [{"type": "Container", "maxLimitRequestRatio": {"cpu": "1", "memory": "1", "ephemeral-storage": "1"}}]
@@ -43,6 +44,7 @@ def test_gke_s_values_fit_a_limit_range_under_which_limits_equal_requests(namesp
     shell(namespace, "head -c 100m /dev/zero >/workspace/large")
 
 
+@pytest.mark.alone
 def test_doctor_names_a_webhook_that_the_api_server_cannot_reach_and_both_mends_work(namespace, reinstall):
     with firewall("tcp dport 9443", hook="output"):
         assert "webhook.port" in problems(namespace)["WebhookUnreachable"]
@@ -55,11 +57,13 @@ def test_doctor_names_a_webhook_that_the_api_server_cannot_reach_and_both_mends_
         wait_until("doctor to pass", lambda: not problems(namespace), timeout=120)
 
 
+@pytest.mark.alone
 def test_a_guard_that_cannot_reach_its_supervisor_s_service_is_named_as_the_cause(namespace):
     with firewall("tcp dport 7071"):
         assert "socketLB.hostNamespaceOnly" in problems(namespace)["SupervisorUnreachable"]
 
 
+@pytest.mark.alone
 def test_an_operator_at_rest_does_not_warn_of_its_watches(local_cluster):
     kubectl("rollout", "restart", "deployment/proofbox-operator", namespace=OPERATOR_NAMESPACE)
     kubectl("rollout", "status", "deployment/proofbox-operator", namespace=OPERATOR_NAMESPACE)

@@ -98,6 +98,7 @@ def test_a_flushed_enforcer_stops_or_reports_within_two_intervals(namespace, vol
     assert exec_in(ready_pod(namespace, "next"), "cat", "/workspace/file", namespace=namespace).stdout == "kept\n"
 
 
+@pytest.mark.alone
 def test_restarts_stop_nothing_and_silence_is_only_unknown(namespace):
     apply(watching(interval=1), sandbox(), pool(1), namespace=namespace)
     pod = ready_pod(namespace)

@@ -25,7 +25,7 @@ EXPECTED = {
     | {"kernel-isolation": "NoEffect", "mount-namespace": "NotPermitted"},
     "gvisor": EVERYWHERE
     | {"kernel-isolation": "Enforced", "mount-namespace": "Enforced", "landlock": "Absent"}
-    | {"seccomp-profile": "NoEffect", "socket-filter": "NoEffect", "no-new-privileges": "NotChecked"},
+    | {"seccomp-profile": "NoEffect", "socket-filter": "NoEffect", "no-new-privileges": "Enforced"},
 }
 
 
@@ -37,7 +37,8 @@ def test_a_pod_s_verdicts_are_its_kernel_s(bench):
     assert verdicts(bench.box) == EXPECTED[bench.runtime]
     required = {name for name, is_so in by_name(bench.box["status"]["evidence"], "required").items() if is_so}
     by_kernel = {"kernel-isolation", "mount-namespace", "seccomp-profile", "no-new-privileges", "landlock"}
-    assert required & by_kernel == {name for name in by_kernel if EXPECTED[bench.runtime][name] == "Enforced"}
+    enforced = {name for name in by_kernel if EXPECTED[bench.runtime][name] == "Enforced"}
+    assert required & by_kernel == enforced - ({"no-new-privileges"} if bench.runtime == "gvisor" else set())
 
 
 def test_verify_in_a_workload_agrees_and_exits_by_what_is_required(bench):
@@ -76,7 +77,7 @@ def test_inspect_tells_what_was_asked_from_what_was_done(bench):
     status, report = bench.guard_json("inspect", "1")
     states = {each["name"]: each["state"] for each in report["restrictions"]}
     assert (states["capabilities"], states["rlimit-cpu"]) == ("applied", "not requested")
-    expected = (1, "requested and not applied", "cannot be read back")
+    expected = (1, "requested and not applied", "applied")
     if bench.runtime == "runc":
         expected = (0, "applied", "applied")
     assert (status, states["seccomp"], states["no-new-privileges"]) == expected
@@ -117,7 +118,7 @@ def test_a_sandbox_s_baseline_is_kept_for_its_own_state(benches, tmp_path):
 
     file = tmp_path / "gvisor-x86_64-user.json"
     recorded = json.loads(file.read_text())
-    recorded["kernelFields"].append("status/NoNewPrivs")
+    recorded["kernelFields"].append("status/Seccomp_of_old")
     file.write_text(json.dumps(recorded))
     result = run(command("check", "gvisor"), check=False)
-    assert result.returncode == 1 and "status/NoNewPrivs" in result.stdout
+    assert result.returncode == 1 and "status/Seccomp_of_old" in result.stdout

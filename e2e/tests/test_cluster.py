@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from gateway_setup import SDK_IMAGE, load_sdk_image
 from kubectl import (
     CHECKOUT,
     STATE,
@@ -122,6 +123,27 @@ def test_a_packed_image_runs_under_gvisor_with_its_output_and_exit_code(namespac
     assert kubectl("logs", "once", namespace=namespace).stdout == "1234, a b\n"
 
 
+def test_images_are_pulled_and_a_tag_that_is_loaded_again_is_pulled_again(namespace: str, tmp_path: Path) -> None:
+    image, archive = f"localhost/proofbox/{namespace}:1", str(tmp_path / "image.tar")
+    for word in ("first", "second"):
+        options = ["--name", image, "--output", archive, "--program", "/bin/echo:/echo"]
+        run([str(CHECKOUT / "images" / "pack"), *options, "--", "/echo", word])
+        cluster("load", archive)
+        kubectl("run", word, f"--image={image}", "--restart=Never", namespace=namespace)
+        kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=60s", f"pod/{word}", namespace=namespace)
+        assert kubectl("logs", word, namespace=namespace).stdout == f"{word}\n"
+    assert kubectl("get", "events", namespace=namespace).stdout.count("Successfully pulled") == 2
+
+
+def test_the_sdk_s_image_is_a_whole_debian(namespace: str) -> None:
+    load_sdk_image()
+    apply(pod_manifest("sdk", "gvisor", image=SDK_IMAGE), namespace=namespace)
+    wait_for_condition("pod", "sdk", namespace=namespace, timeout=120)
+    script = """test -f /etc/profile; apt-get --version; dpkg --audit; pip --version; TERM=xterm tput cols
+        test -x "$(git --exec-path)/git-http-backend"; dpkg --verify git | grep -v /usr/share/ || echo whole"""
+    assert exec_in("sdk", "bash", "-lec", script, namespace=namespace).stdout.endswith("\n80\nwhole\n")
+
+
 def test_dns_knows_services_and_upstreams_and_nothing_else(sandboxed: Pod) -> None:
     assert "10.96.0.1\n" in sandboxed.shell("nslookup -type=a kubernetes.default.svc.cluster.local")
     assert UPSTREAM in sandboxed.shell("nslookup -type=a any.depth.upstream.test")
@@ -136,7 +158,8 @@ def test_dns_knows_services_and_upstreams_and_nothing_else(sandboxed: Pod) -> No
 @pytest.mark.parametrize(("scheme", "port"), [("http", 80), ("http", 8080), ("https", 443)])
 def test_upstream_greets_and_logs_the_pod(sandboxed: Pod, scheme: str, port: int) -> None:
     assert sandboxed.shell(f"curl -sS {scheme}://api.upstream.test:{port}/") == "hello from api.upstream.test\n"
-    entry = json.loads((STATE / "log" / "upstream-requests.jsonl").read_text().splitlines()[-1])
+    entries = map(json.loads, (STATE / "log" / "upstream-requests.jsonl").read_text().splitlines())
+    *_, entry = (each for each in entries if each["peer"] == sandboxed.addresses[0])
     expected = {"peer": sandboxed.addresses[0], "host": "api.upstream.test", "port": port, "path": "/"}
     assert expected.items() <= entry.items()
 
@@ -226,6 +249,7 @@ def test_ipv6_is_routed_and_filtered_unless_ipv4_only(namespace: str, plain: Pod
     assert not client.reaches(server.url(4))
 
 
+@pytest.mark.alone
 def test_pods_outlive_a_kubelet_restart(sandboxed: Pod) -> None:
     sandboxed.shell("echo kept >/tmp/note")
     try:
@@ -238,6 +262,7 @@ def test_pods_outlive_a_kubelet_restart(sandboxed: Pod) -> None:
     assert sandboxed.shell("cat /tmp/note") == "kept\n"
 
 
+@pytest.mark.alone
 def test_the_enforcer_outlives_an_api_server_restart(sandboxed: Pod, plain: Pod) -> None:
     cluster("restart", "apiserver")
     wait_until("the pods to connect", lambda: sandboxed.reaches(plain.url()))

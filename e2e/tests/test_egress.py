@@ -95,6 +95,7 @@ def test_a_supervisor_that_is_replaced_lets_its_connections_finish(namespace, po
         assert slow.wait() == 0
 
 
+@pytest.mark.alone
 def test_the_upstream_proxy_s_password_reaches_supervisors_and_no_object_of_their_namespace(namespace, pod, tmp_path):
     login = ["--from-literal=username=me", "--from-literal=password=pr0xy-word"]
     kubectl("create", "secret", "generic", namespace, *login, namespace=OPERATOR_NAMESPACE)

@@ -17,7 +17,7 @@ def pod(namespace: str, app: str, *addresses: str, http: int = 0, phase: str = "
     ports = [{"name": "http", "containerPort": http}] if http else []
     return {
         "metadata": {"namespace": namespace, "labels": {"app": app}},
-        "spec": {"containers": [{"ports": ports}], **spec},
+        "spec": {"nodeName": "node1", "containers": [{"ports": ports}], **spec},
         "status": {"phase": phase, "podIPs": [{"ip": address} for address in addresses]},
     }
 
@@ -32,7 +32,9 @@ def app(name: str) -> Json:
 
 def rules_for(*specs: Json, pods: list[Json] = PODS) -> Rules:
     """The rules for policies in the namespace "shop"."""
-    return compile_rules([{"metadata": {"namespace": "shop"}, "spec": spec} for spec in specs], pods, NAMESPACES)
+    return compile_rules(
+        "node1", [{"metadata": {"namespace": "shop"}, "spec": spec} for spec in specs], pods, NAMESPACES
+    )
 
 
 def egress(*rules: Json) -> Json:
@@ -185,3 +187,10 @@ def test_delay_is_counted_for_each_new_pod() -> None:
 def test_an_unknown_mode_is_refused(text: str) -> None:
     with pytest.raises(ValueError, match="Choose from"):
         Mode.parse(text)
+
+
+def test_a_node_filters_only_its_own_pods_whose_peers_may_be_anywhere() -> None:
+    pods = [pod("shop", "web", WEB), pod("shop", "db", DB, nodeName="node2")]
+    rules = rules_for(egress({"to": [{"podSelector": app("db")}]}), pods=pods)
+    assert permits(rules, WEB, DB) and not permits(rules, WEB, OUTSIDE)
+    assert permits(rules, DB, OUTSIDE)

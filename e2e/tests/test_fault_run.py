@@ -18,7 +18,7 @@ from customers import SECRET_READER, credential_from, labelled_secret
 from faults import kill_leader, kill_supervisors, stop_leader
 from fleet import SIMULATED, fleet
 from history import owner_of, recording, violations_in
-from installation import DEPLOYMENT, webhook_answers
+from installation import DEPLOYMENT, endpoints_are_current, webhook_answers
 from kubectl import apply, cluster, get, kubectl, run, wait_until
 from policy_cases import http
 from processes import leader_pid, resident_mb
@@ -57,24 +57,8 @@ FAULTS = [
 ]
 
 
-def endpoints_are_current(namespace, service, role):
-    """Whether a Service's EndpointSlices show each running pod, and its readiness. If not, it is synced again.
-
-    After an API server's crash, Kubernetes may retry a Service with a delay that doubles up to 1,000 s.
-    An edit of the Service ends that delay.
-    """
-    slices = get("endpointslices", f"--selector=kubernetes.io/service-name={service}", namespace=namespace)["items"]
-    endpoints = [endpoint for each in slices for endpoint in each.get("endpoints") or []]
-    shown = {(each["targetRef"]["name"], each["conditions"]["serving"]) for each in endpoints}
-    running = [pod for pod in pods(namespace, role) if pod["status"]["phase"] == "Running"]
-    if {(pod["metadata"]["name"], is_true(pod)) for pod in running} <= shown:
-        return True
-    kubectl("annotate", "service", service, "--overwrite", f"synced={time.time()}", namespace=namespace)
-    return False
-
-
-def wait_for_controller_manager(namespace):
-    """A ReplicaSet waits to see each pod that it has made, so it stalls if one is deleted while its watch is broken."""
+def wait_for_recovery(namespace):
+    """The Services must lead to their pods again before the next fault, with no help from the test."""
     for service in (
         (OPERATOR_NAMESPACE, "proofbox-webhook", "operator"),
         (namespace, "proofbox-supervisor-coding", "supervisor"),
@@ -145,7 +129,7 @@ def keep_claiming(namespace, pool_name, worker, is_enough, pause):
         time.sleep(pause)
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 def test_fault_run(namespace, request, tmp_path):
     claims, faults = (1000, 50) if request.config.getoption("--long-run") else (40, len(FAULTS))
     simulated = with_claim(pool(8, template(**SIMULATED), "simulated", "coding"))
@@ -187,12 +171,10 @@ def test_fault_run(namespace, request, tmp_path):
                 time.sleep(random.uniform(2, 6))
                 with contextlib.suppress(Exception):  # there may be no leader just now
                     memory.append(round(resident_mb(leader_pid())))
-                wait_for_controller_manager(namespace)
+                wait_for_recovery(namespace)
                 fault(namespace)
         finally:
             calm.set()
-        while concurrent.futures.wait(flows, timeout=10).not_done:
-            wait_for_controller_manager(namespace)
         real, *rest = (flow.result() for flow in flows)
 
         for name in ("real", "simulated"):

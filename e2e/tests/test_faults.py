@@ -78,6 +78,7 @@ def test_enforcer_off(namespace, restore_network):
     recovers(namespace)
 
 
+@pytest.mark.alone
 def test_gvisor_class_points_at_runc(namespace):
     with gvisor_handler("runc"):
         start(namespace)
@@ -106,6 +107,7 @@ def test_witness_unreachable_by_its_control(namespace, restore_network):
     recovers(namespace)
 
 
+@pytest.mark.alone
 def test_each_protocol_needs_its_own_control(namespace):
     with firewall(f"udp dport {WITNESS_PORT}"):
         start(namespace)
@@ -113,6 +115,7 @@ def test_each_protocol_needs_its_own_control(namespace):
     recovers(namespace)
 
 
+@pytest.mark.alone
 def test_runtime_class_missing(namespace):
     with gvisor_handler(None):
         start(namespace)
@@ -200,6 +203,7 @@ def test_a_mutating_webhook_weakens_the_pod(namespace, tmp_path):
 
 
 @pytest.mark.usefixtures("restore_network")
+@pytest.mark.alone
 def test_a_verdict_that_is_forged_or_copied_from_another_pod_opens_nothing(namespace):
     apply(sandbox(name="genuine"), namespace=namespace)
     genuine = get("pod", ready(namespace, "genuine")["status"]["podName"], namespace=namespace)

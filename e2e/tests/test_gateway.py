@@ -1,7 +1,6 @@
 """Who gets through the gateway, and what a sandbox or a client can do to it. Each refusal has an allowed twin."""
 
 import base64
-import concurrent.futures
 import contextlib
 import dataclasses
 import hashlib
@@ -120,56 +119,23 @@ def test_a_create_is_an_ordinary_sandbox_and_the_key_is_stored_nowhere(space, ke
     assert [(each["name"], each["sandboxes"], each["maxTTL"]) for each in listed] == [("main", 1, "1h")]
 
 
-def test_no_key_no_entry(key, box):
-    assert connect(key).api(key.value, "GET", f"/sandboxes/{box['sandboxID']}")["state"] == "running"
-    for wrong in ("", key.value[:-1], key.value[:-48] + "0" * 48):
-        for method, path in [("GET", "/v2/sandboxes"), ("POST", "/sandboxes"), ("POST", "/mcp")]:
-            assert refusal(lambda: connect(key).api(wrong, method, path)).startswith("401")  # noqa: B023
-
-
-def test_a_key_has_only_its_own_sandboxes_pools_and_quota_and_ends_when_revoked(space, key, box):
+def test_a_key_has_the_limits_that_it_was_made_with_and_its_calls_end_when_it_is_revoked(space, key, box):
+    """tests/gateway/served_test.cc has the rest of what keys, quotas and links allow."""
     small = create_key(space, "small", "--pool", "base", "--max-sandboxes", "1", "--max-ttl", "20m")
-    path = f"/sandboxes/{box['sandboxID']}"
-    for method, target in [("GET", path), ("DELETE", path), ("POST", f"{path}/connect")]:
-        assert refusal(lambda: connect(key).api(small.value, method, target)).startswith("404")  # noqa: B023
-    assert refusal(lambda: create(small, templateID="other")).startswith('403: template "other" is not among')
     assert "maxTTL, 20m" in refusal(lambda: create(small, timeout=1201))
-
-    # Both replicas race for the one place.
-    def try_create(replica):
-        with contextlib.suppress(RefusedError):
-            return connect(key, replica).api(small.value, "POST", "/sandboxes", {"timeout": 600})
-
-    with concurrent.futures.ThreadPoolExecutor(2) as clients:
-        (own,) = filter(None, clients.map(try_create, replicas()))
+    own = create(small)
     assert "maxSandboxes" in refusal(lambda: create(small))
-    assert [each["sandboxID"] for each in connect(key).api(small.value, "GET", "/v2/sandboxes")] == [own["sandboxID"]]
-    assert refusal(lambda: connect(key).run(own | {"sandboxID": box["sandboxID"]}, "true")).startswith(
-        "unauthenticated"
-    )
 
     events = connect(key).start(own, "sleep 600")
     assert "start" in next(events)
     again = plugin("key", "create", "small", "--pool=base", "-n", space)
     assert (again.returncode, again.stdout) == (2, "") and "key revoke small" in again.stderr
-    backup = get("sandboxapikey", "small", namespace=space) | {"metadata": {"name": "small"}}
     assert plugin("key", "revoke", "small", "-n", space).returncode == 0
     with pytest.raises(CUT_OFF):
         next(events)
     assert "revoked" in refusal(lambda: connect(key).run(own, "true"))
     assert "revoked" in refusal(lambda: connect(key).api(small.value, "GET", "/v2/sandboxes"))
     assert connect(key).run(box, "echo served") == "served\n"
-
-    def sandboxes_of(api_key):
-        with contextlib.suppress(RefusedError):
-            return [each["sandboxID"] for each in connect(key).api(api_key.value, "GET", "/v2/sandboxes")]
-
-    # A new key of the same name has none of them, and the old one has them again after a restore from backup.
-    namesake = create_key(space, "small", "--pool", "base")
-    wait_until("the new key to be served", lambda: sandboxes_of(namesake) == [])
-    kubectl("delete", "sandboxapikey", "small", namespace=space)
-    apply(backup, namespace=space)
-    wait_until("the restored key to have its Sandbox", lambda: sandboxes_of(small) == [own["sandboxID"]])
     kubectl("delete", "sandbox", own["sandboxID"], namespace=space)
 
 
@@ -226,10 +192,9 @@ def test_a_browser_opens_a_link_and_its_websocket(space, key, box, other_box):
     }
 
 
-def test_a_link_is_for_one_port_until_it_expires_and_takes_the_right_to_forward_ports(space, key, box):
+def test_a_link_expires_and_takes_the_right_to_forward_ports(space, key, box):
     link = link_to(space, box, "--expires", "3s")
     assert follow(key, link) == 302
-    assert refusal(lambda: follow(key, link.replace("3000-", "3001-"))).startswith("403")
 
     apply(role_binding("proofbox-claim", kind="User", name="backend"), namespace=space)
     annotate = ["annotate", "sandbox", box["sandboxID"], "--overwrite", "--as=backend"]
@@ -319,6 +284,7 @@ def test_what_can_be_read_of_a_pod_does_not_open_its_guard(space, box):
     assert not any(map(opens, [readable["PROOFBOX_INBOUND_KEY"], key_from(""), key_from(readable["PROOFBOX_KEY"])]))
 
 
+@pytest.mark.alone
 def test_a_hostile_runner_and_slow_clients_cost_little_and_hold_up_no_one(space, key, box):
     victim, replica = create(key), replicas()[0]
     pod = ready(space, victim["sandboxID"])["status"]["podName"]
@@ -356,6 +322,7 @@ def test_a_hostile_runner_and_slow_clients_cost_little_and_hold_up_no_one(space,
     connect(key).api(key.value, "DELETE", f"/sandboxes/{victim['sandboxID']}")
 
 
+@pytest.mark.alone
 def test_a_process_outlives_the_replica_that_started_it(key, box):
     doomed, other = replicas()
     events = connect(key, doomed).start(box, "until [ -e /tmp/go ]; do sleep 0.1; done; echo finished")
@@ -405,6 +372,7 @@ def test_a_sandbox_that_is_not_contained_is_not_served(space, key, box):
     assert "is not Contained" in refusal(lambda: connect(key).send("GET", "/", headers_for(box, 3000)))
 
 
+@pytest.mark.alone
 def test_a_given_certificate_is_served_and_so_is_its_renewal(space, key, tmp_path):
     def issue():
         """Gives the key with a new certificate as all that it trusts."""
@@ -442,7 +410,7 @@ def test_a_given_certificate_is_served_and_so_is_its_renewal(space, key, tmp_pat
     wait_until("its own certificate", lambda: is_served(key) and published() == key.authority_file.read_text())
 
 
-def test_the_chart_routes_both_hosts():
+def test_the_chart_routes_both_hosts(local_cluster):
     values = {
         "url": "https://api.example:444",
         "domain": "boxes.example",

@@ -8,6 +8,7 @@ from gateway_setup import load_sdk_image
 from kubectl import CHECKOUT, run
 
 GUIDES = {path.stem: path.read_text() for path in sorted((CHECKOUT / "docs" / "guides").glob("*.md"))}
+TOGETHER = [name for name in GUIDES if name != "node-maintenance"]
 
 
 def follow(name):
@@ -22,23 +23,29 @@ def follow(name):
 
 @pytest.fixture(scope="module")
 def results(local_cluster):
-    """They mostly wait, so they run side by side. The one that cordons the node comes last."""
+    """They mostly wait, so they run side by side."""
     load_sdk_image()
-    together = [name for name in GUIDES if name != "node-maintenance"]
     with concurrent.futures.ThreadPoolExecutor(3) as readers:
-        return dict(zip(together, readers.map(follow, together), strict=True)) | {
-            "node-maintenance": follow("node-maintenance")
-        }
+        return dict(zip(TOGETHER, readers.map(follow, TOGETHER), strict=True))
 
 
-@pytest.mark.parametrize("name", GUIDES)
+@pytest.mark.parametrize("name", TOGETHER)
 def test_a_guide_s_commands_print_what_it_shows(results, name):
-    assert results[name].returncode == 0, results[name].stdout
+    check_output(name, results[name])
+
+
+@pytest.mark.alone
+def test_so_do_those_of_the_guide_that_cordons_the_node(local_cluster):
+    check_output("node-maintenance", follow("node-maintenance"))
+
+
+def check_output(name, result):
+    assert result.returncode == 0, result.stdout
     shown = "".join(re.findall(r"```text\n(.*?)```", GUIDES[name], re.S)).splitlines()
     assert shown
     for line in shown:
         pattern = ".*".join(map(re.escape, line.split("...")))
-        assert re.search(f"^{pattern}$", results[name].stdout, re.M), f"{line}\nis not in:\n{results[name].stdout}"
+        assert re.search(f"^{pattern}$", result.stdout, re.M), f"{line}\nis not in:\n{result.stdout}"
 
 
 def test_every_link_of_the_manual_leads_somewhere():

@@ -155,6 +155,7 @@ def test_supervisors_come_back_at_once_though_their_replica_set_has_backed_off(n
     ready(namespace, timeout=30)
 
 
+@pytest.mark.alone
 def test_a_network_policy_that_would_widen_running_sandboxes_is_refused(namespace):
     dns = {"to": [{"namespaceSelector": {}}], "ports": [{"protocol": "UDP", "port": 53}]}
 
@@ -259,6 +260,7 @@ def test_no_stranger_reaches_the_witness(namespace, restore_network):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_two_hundred_nodes_that_filter_the_kubelet_s_port_hold_up_no_verdict(namespace):
     addresses = [f"10.200.1.{number}" for number in range(1, 201)]
     apply(boundary(namespace, waive=["node-access"]), watching(interval=10), sandbox(), namespace=namespace)

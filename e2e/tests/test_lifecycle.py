@@ -4,6 +4,7 @@ import datetime
 import json
 import time
 
+import pytest
 from installation import operator_down
 from kubectl import TOOLBOX, apply, condition, exec_in, get, kubectl, wait_for_condition, wait_until
 from proofbox import (
@@ -141,6 +142,7 @@ def test_pod_security_and_a_quota_are_told_apart(namespace):
     assert "volume claim" in condition(with_reason(namespace, "sandbox", "stored", "QuotaExceeded"), "Ready")["message"]
 
 
+@pytest.mark.alone
 def test_expiry_during_an_outage_is_made_up_for(namespace):
     apply(sandbox(), sandbox(name="extended"), namespace=namespace)
     pod = ready_pod(namespace)
@@ -192,6 +194,7 @@ def test_a_sandbox_made_again_under_its_name_gets_another_pod(namespace):
     wait_until("the first to go", lambda: is_gone(namespace, "pod", first))
 
 
+@pytest.mark.alone
 def test_a_claim_that_was_cut_off_after_its_pod_patch_is_finished_by_the_next_leader(namespace):
     apply(pool(2), namespace=namespace)
     full_pool(namespace)

@@ -27,7 +27,7 @@ from proofbox import (
     with_reason,
 )
 
-pytestmark = pytest.mark.usefixtures("local_cluster")
+pytestmark = [pytest.mark.usefixtures("local_cluster"), pytest.mark.alone]
 
 
 @pytest.mark.parametrize(

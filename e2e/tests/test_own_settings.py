@@ -166,6 +166,7 @@ def test_admission_refuses_more_than_the_policy_with_a_request_that_shows_it(spa
     assert "immutable" in apply(having(customer("alice"), command=["true"]), namespace=space, check=False).stderr
 
 
+@pytest.mark.alone
 def test_a_supervisor_that_starts_without_the_operator_refuses_a_sandbox_with_its_own_rules(space, customers):
     alice, plain = customers["alice"], start(space, claim("plain"))
     with operator_down():

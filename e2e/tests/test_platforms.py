@@ -4,25 +4,32 @@ The cluster itself always has two: its CA is an intermediate, and OwnerReference
 """
 
 import json
+import time
 
 import pytest
 import yaml
-from installation import DEPLOYMENT
+from admission_rules import admitting_only, refuses_pod
+from benches import GUARD
+from installation import DEPLOYMENT, endpoints_are_current
 from kubectl import CHECKOUT, apply, condition, exec_in, get, kubectl, run, wait_until
 from proofbox import (
+    ALLOWED,
     OPERATOR_NAMESPACE,
     claim,
+    curl,
     full_pool,
-    logs,
     pods,
+    policy,
     pool,
     ready,
     ready_pod,
+    runtime_class,
     sandbox,
     template,
+    verdicts,
     with_reason,
 )
-from workspaces import quick
+from workspaces import quick, shell
 
 CHART = CHECKOUT / "charts" / "proofbox"
 OPERATOR = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
@@ -30,34 +37,17 @@ OPERATOR = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operator"
 pytestmark = pytest.mark.usefixtures("local_cluster")
 
 
-def only_user(namespace, user):
-    """As OpenShift's restricted-v2 does."""
-    group = "admissionregistration.k8s.io/v1"
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}
-    constraints = {
-        "resourceRules": [rule],
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
-    }
-    test = f"object.spec.securityContext.runAsUser == {user} && object.spec.securityContext.fsGroup == {user}"
-    specs = {
-        "ValidatingAdmissionPolicy": {"matchConstraints": constraints, "validations": [{"expression": test}]},
-        "ValidatingAdmissionPolicyBinding": {"policyName": namespace, "validationActions": ["Deny"]},
-    }
-    return [{"apiVersion": group, "kind": kind, "metadata": {"name": namespace}, "spec": specs[kind]} for kind in specs]
-
-
 def test_pods_take_their_ids_from_openshift_s_range(namespace):
     kubectl("annotate", "namespace", namespace, "openshift.io/sa.scc.uid-range=1000650000/10000")
-    rules = only_user(namespace, 1000650000)
-    apply(*rules)
-    try:
-        overrides = json.dumps({"spec": {"securityContext": {"runAsUser": 1000, "fsGroup": 1000}}})
-        control = ["run", "control", "--image=none", "--dry-run=server", f"--overrides={overrides}"]
-        wait_until("uid 1000 to be refused", lambda: kubectl(*control, namespace=namespace, check=False).returncode)
+    # As OpenShift's restricted-v2 does.
+    only_user = (
+        "object.spec.securityContext.runAsUser == 1000650000 && object.spec.securityContext.fsGroup == 1000650000"
+    )
+    with admitting_only(namespace, only_user):
+        control = {"securityContext": {"runAsUser": 1000, "fsGroup": 1000}}
+        wait_until("uid 1000 to be refused", lambda: refuses_pod(namespace, control))
         apply(sandbox(quick()), namespace=namespace)
         assert exec_in(ready_pod(namespace), "id", "-u", namespace=namespace).stdout == "1000650000\n"
-    finally:
-        kubectl("delete", "--filename=-", stdin="\n".join(map(json.dumps, rules)))
     kubectl("auth", "can-i", "create", "endpointslices", "--subresource=restricted", f"--as={OPERATOR}")
 
 
@@ -75,20 +65,72 @@ def test_a_queue_may_add_a_label_before_a_pod_is_scheduled_and_not_after(namespa
     assert not may_label("later=yes")
 
 
-def test_gvisor_is_recognised_when_it_applies_seccomp_profiles(namespace):
-    apply(
-        {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": namespace}}
-        | {"handler": "runsc-seccomp"}
-    )
-    try:
-        reader = {"command": ["sh", "-c", "dmesg; exec /.proofbox/guard idle"]}
-        apply(sandbox(quick(reader, runtimeClassName=namespace)), namespace=namespace)
-        assert "not permitted" in wait_until(
-            "its try at the kernel's log", lambda: logs(namespace, ready_pod(namespace), "main")
-        )
-        assert ready(namespace)["status"]["evidence"]["validFor"]["runtime"] == "gVisor"
-    finally:
-        kubectl("delete", "runtimeclass", namespace)
+def test_gke_s_refusal_of_sysctls_on_gvisor_is_met_and_low_ports_still_work(namespace):
+    with admitting_only(
+        namespace, "object.spec.?runtimeClassName.orValue('') != 'gvisor' || !has(object.spec.securityContext.sysctls)"
+    ):
+        sysctls = [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]
+        control = {"runtimeClassName": "gvisor", "securityContext": {"sysctls": sysctls}}
+        wait_until("a sysctl to be refused", lambda: refuses_pod(namespace, control))
+        apply(policy(name="default"), sandbox(quick()), namespace=namespace)
+        ready(namespace)
+    assert shell(namespace, "echo low >~/index.html; httpd -p 80 -h ~; curl -sS http://localhost/") == "low\n"
+    assert "hello" in shell(namespace, f"curl -sS --noproxy '*' https://{ALLOWED}/")  # by the guard's ports 53 and 443
+
+
+def test_gvisor_is_recognised_whether_or_not_it_applies_seccomp_profiles(namespace):
+    with runtime_class(namespace, "runsc-no-seccomp"):
+        apply(sandbox(quick()), sandbox(quick(runtimeClassName=namespace), "older"), namespace=namespace)
+        for name, log, profile in [("box", "not permitted", "Enforced"), ("older", "Starting gVisor", "NoEffect")]:
+            box = ready(namespace, name)
+            assert (box["status"]["evidence"]["validFor"]["runtime"], verdicts(box)["seccomp-profile"]) == (
+                "gVisor",
+                profile,
+            )
+            assert log in shell(namespace, "dmesg 2>&1 || true", name)
+
+
+def test_under_restricted_pod_security_tools_are_warned_of_at_once_and_the_remedy_works(namespace):
+    def enforce(level):
+        kubectl("label", "namespace", namespace, "--overwrite", f"pod-security.kubernetes.io/enforce={level}")
+
+    tools = policy(name="default", tools=[{"name": "tool"}])
+    enforce("restricted")
+    warning = apply(tools, namespace=namespace).stderr
+    assert "[tools-under-restricted]" in warning and "enforce=baseline" in warning
+    with runtime_class(namespace, "runsc-no-seccomp"):
+        apply(sandbox(quick()), sandbox(quick(runtimeClassName=namespace), "older"), namespace=namespace)
+        ready(namespace, "older")
+        assert shell(namespace, f"{GUARD} run tool -- echo ran", "older") == "ran\n"
+    refused = with_reason(namespace, "sandbox", "box", "CheckFailed")
+    assert "enforce=baseline" in condition(refused, "Ready")["message"]
+
+    enforce("baseline")
+    ready(namespace)
+    assert shell(namespace, f"{GUARD} run tool -- echo ran") == "ran\n"
+    kubectl("delete", "sandboxpolicy", "default", namespace=namespace)
+    assert "tools-under-restricted" not in apply(tools, namespace=namespace).stderr
+
+
+def test_endpoints_that_kubernetes_has_backed_off_from_are_mended(namespace):
+    """Kubernetes doubles its delay at each failure, so a few edits of a Service do what an outage does."""
+    apply(policy(name="default"), sandbox(quick()), namespace=namespace)
+    ready(namespace)
+    own, control = "proofbox-supervisor-default", "control"
+    kubectl("expose", "service", own, f"--name={control}", "--labels=app=control", namespace=namespace)
+    wait_until("the control's endpoints", lambda: endpoints_are_current(namespace, control, "supervisor"))
+
+    with admitting_only(namespace, "false", "endpointslices", "discovery.k8s.io", ["UPDATE"]):
+        touch = ["annotate", "endpointslices", "--all", "--dry-run=server", "touched=yes"]
+        wait_until("writes to fail", lambda: kubectl(*touch, namespace=namespace, check=False).returncode)
+        kubectl("delete", "pods", "--selector=proofbox.dev/role=supervisor", namespace=namespace)
+        kubectl("rollout", "status", f"deployment/{own}", namespace=namespace)
+        for edit in range(8):
+            kubectl("annotate", "service", own, control, "--overwrite", f"edit={edit}", namespace=namespace)
+        time.sleep(10)  # for the shorter delays, which had begun before the edits, to run out
+    wait_until("its endpoints", lambda: endpoints_are_current(namespace, own, "supervisor"), timeout=30)
+    wait_until("egress", lambda: "hello" in curl(namespace, ready_pod(namespace), f"https://{ALLOWED}/").stdout)
+    assert not endpoints_are_current(namespace, control, "supervisor")
 
 
 def test_a_condition_names_a_missing_volume_and_an_exit_code(namespace):

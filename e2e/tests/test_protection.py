@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+import pytest
 from installation import operator_down
 from kubectl import TOOLBOX, apply, condition, get, kubectl, wait_until
 from mutating_webhook import mutating_pods
@@ -25,6 +26,7 @@ def unprotected():
         act("Deny")
 
 
+@pytest.mark.alone
 def test_no_one_else_can_undo_the_arrangement_with_or_without_the_operator(namespace):
     apply(policy(), sandbox(policy_name="coding"), namespace=namespace)
     pod = ready_pod(namespace)

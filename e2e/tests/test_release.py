@@ -10,7 +10,7 @@ import pytest
 from api import collection, following
 from gateway_setup import NODE, SDK, load_sdk_image
 from installation import webhook_answers
-from kubectl import CHECKOUT, apply, cluster, get, kubectl, run, wait_until
+from kubectl import CHECKOUT, STATE, apply, cluster, get, kubectl, run, wait_until
 from proofbox import (
     ALLOWED,
     OPERATOR_NAMESPACE,
@@ -27,6 +27,8 @@ from proofbox import (
     sandbox,
 )
 from servers import await_port, put, running
+
+pytestmark = pytest.mark.alone
 
 PORT = 15000
 REGISTRY = f"localhost:{PORT}/proofbox"
@@ -186,7 +188,7 @@ def test_the_readme_installs_the_package_and_runs_both_examples(release, namespa
         "proofbox",
         chart_in(release),
         "--reuse-values",
-        f"--set-file=extraCABundle={CHECKOUT}/build/cluster/upstream-ca.crt",
+        f"--set-file=extraCABundle={STATE}/upstream-ca.crt",
         "--force-conflicts",
         "--wait",
     )

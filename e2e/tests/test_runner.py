@@ -1,18 +1,21 @@
-"""The runner, on gVisor and on runc, with the container's rights and with a tool's."""
+"""The runner, with the container's rights and with a tool's: on Linux with no cluster, and in pods on gVisor."""
 
 from pathlib import Path
 
 import pytest
 from benches import RUNTIMES, WORKBENCH, Bench, load_workbench
 from kubectl import apply, get, wait_until
+from local_runner import local_runner
 from proofbox import boundary, having, policy, ready, sandbox, signal_container, template
 
 CLIENT = Path(__file__).with_name("runner_client.py").read_text()
 TOOL = {"name": "narrow", "write": ["/workspace"], "network": "Supervisor"}
+RUNNERS = {"plain": {"enabled": True}, "tool": {"tool": "narrow"}}
+KERNELS = ["linux", pytest.param("gvisor", marks=pytest.mark.cluster)]
 
 
 @pytest.fixture(scope="module")
-def boxes(shared_namespace):
+def pods(shared_namespace):
     load_workbench()
     # This first process reaps nothing.
     container = {"image": WORKBENCH, "command": ["sleep", "infinity"], "workingDir": "/workspace"}
@@ -23,25 +26,36 @@ def boxes(shared_namespace):
                 f"{runtime}-{kind}",
                 "coding",
             ),
-            runner=runner,
+            runner=RUNNERS[kind],
             env=[{"name": "TASK", "value": "42"}],
         )
-        for runtime in RUNTIMES
-        for kind, runner in {"plain": {"enabled": True}, "tool": {"tool": "narrow"}}.items()
+        for runtime, kind in [("gvisor", "plain"), ("gvisor", "tool"), ("runc", "plain")]
     }
     allowed = policy(isolation=["gVisor", "SharedKernel"], tools=[TOOL])
     apply(boundary(shared_namespace, waive=["shared-kernel"]), allowed, *wanted.values(), namespace=shared_namespace)
     return {key: Bench(shared_namespace, key[0], ready(shared_namespace, "-".join(key))) for key in wanted}
 
 
-@pytest.fixture(params=RUNTIMES)
-def runtime(request):
-    return request.param
+@pytest.fixture(scope="module")
+def local_runners(tmp_path_factory):
+    def start(*flags):
+        return local_runner(tmp_path_factory.mktemp("runner"), {"TASK": "42"}, [TOOL], *flags)
+
+    with start() as plain, start("--tool=narrow") as tool:
+        yield {"plain": plain, "tool": tool}
 
 
-@pytest.fixture(params=["plain", "tool"])
-def box(boxes, runtime, request):
-    return boxes[runtime, request.param]
+@pytest.fixture(params=KERNELS)
+def boxes(request):
+    """One runner of each kind."""
+    if request.param == "linux":
+        return request.getfixturevalue("local_runners")
+    return {kind: request.getfixturevalue("pods")["gvisor", kind] for kind in RUNNERS}
+
+
+@pytest.fixture(params=RUNNERS)
+def box(boxes, request):
+    return boxes[request.param]
 
 
 def in_pod(box, scenario):
@@ -91,9 +105,9 @@ for bad in ({"type": "start"}, {"type": "start", "command": 7}, {"type": "attach
     )
 
 
-def test_a_reset_connection_lets_go_of_its_process_and_serves_another(boxes, runtime):
+def test_a_reset_connection_lets_go_of_its_process_and_serves_another(boxes):
     in_pod(
-        boxes[runtime, "plain"],
+        boxes["plain"],
         r"""
 client = shell("until [ -e reset ]; do sleep 0.1; done; echo first")
 first = client.reply["pid"]
@@ -129,9 +143,9 @@ assert [file_call(each, "made")[0] for each in ("remove", "remove", "stat")] == 
     )
 
 
-def test_unread_output_is_bounded_and_counted_and_a_slow_reader_loses_none(boxes, runtime):
+def test_unread_output_is_bounded_and_counted_and_a_slow_reader_loses_none(boxes):
     in_pod(
-        boxes[runtime, "plain"],
+        boxes["plain"],
         r"""
 flood = shell("until [ -e go ]; do sleep 0.1; done; head -c 50000000 /dev/zero; echo end")
 flood.close()
@@ -152,7 +166,7 @@ assert len(slow.finish()[1]) == 5_000_000 and "dropped" not in slow.last
     )
 
 
-def test_a_tools_commands_and_file_calls_have_its_rights_and_cannot_reach_the_runner(boxes, runtime):
+def test_a_tools_commands_and_file_calls_have_its_rights_and_cannot_reach_the_runner(boxes):
     scenario = r"""
 home = os.environ["HOME"]
 open(f"{home}/private", "w").write("secret")
@@ -165,12 +179,13 @@ tries = [
 ]
 print([each[0] == 0 for each in tries])
 """
-    assert in_pod(boxes[runtime, "tool"], scenario) == f"{[False] * 4}\n"
-    assert in_pod(boxes[runtime, "plain"], scenario) == f"{[True] * 4}\n"  # the control
+    assert in_pod(boxes["tool"], scenario) == f"{[False] * 4}\n"
+    assert in_pod(boxes["plain"], scenario) == f"{[True] * 4}\n"  # the control
 
 
-def test_it_reaps_what_it_starts_and_comes_back_with_its_container(boxes, runtime):
-    box = boxes[runtime, "plain"]
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_it_reaps_what_it_starts_and_comes_back_with_its_container(pods, runtime):
+    box = pods[runtime, "plain"]
     scenario = r"""
 orphan = int(shell("(sleep 0.5; echo still heard; touch survived) & echo $!").finish()[1])
 for _ in range(300):

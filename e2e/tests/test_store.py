@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from benches import RUNTIMES, WORKBENCH, load_workbench
-from kubectl import apply, cluster, condition, exec_in, get, kubectl, run, wait_until
+from kubectl import STATE, apply, cluster, condition, exec_in, get, kubectl, run, wait_until
 from proofbox import (
     OPERATOR_NAMESPACE,
     boundary,
@@ -64,7 +64,7 @@ def peaks_of_memory():
         is_over.set()
 
 
-@pytest.mark.parametrize("store", ["volume", pytest.param("bucket", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("store", ["volume", pytest.param("bucket", marks=pytest.mark.alone)])
 def test_a_workspace_comes_back_identical(namespace, store, request, tmp_path):
     files, size = (100_000, 1 << 30) if request.config.getoption("--long-run") else (2000, 40 << 20)
     load_workbench()
@@ -98,7 +98,8 @@ def test_a_workspace_comes_back_identical(namespace, store, request, tmp_path):
         wait_until("the archives to go", lambda: not left())
 
 
-def test_an_archive_that_is_cut_short_or_altered_is_refused_whole(namespace):
+def test_an_archive_that_is_altered_is_refused_whole(namespace):
+    """tests/store/transfers_test.cc has the other kinds of damage."""
     apply(sandbox(quick()), namespace=namespace)
     ready(namespace)
     shell(namespace, "cd /workspace; echo first >a; head -c 3m /dev/urandom >b; echo last >c")
@@ -106,15 +107,14 @@ def test_an_archive_that_is_cut_short_or_altered_is_refused_whole(namespace):
     whole = path.read_bytes()
     middle = len(whole) // 2
 
-    for damaged in (whole[:middle], whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]):
-        path.write_bytes(damaged)
-        set_spec(namespace, operatingMode="Running")
-        box = with_reason(namespace, "sandbox", "box", "RestoreFailed")
-        assert "its checksum differs" in condition(box, "Ready")["message"]
-        look = ["/.proofbox/archiver", "send", "/saved/workspace/a"]
-        seen = exec_in(box["status"]["podName"], *look, namespace=namespace, container="proofbox-guard", check=False)
-        assert "No such file" in seen.stderr
-        assert suspend(namespace)["status"]["workspace"]["archive"] == path.name
+    path.write_bytes(whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :])
+    set_spec(namespace, operatingMode="Running")
+    box = with_reason(namespace, "sandbox", "box", "RestoreFailed")
+    assert "its checksum differs" in condition(box, "Ready")["message"]
+    look = ["/.proofbox/archiver", "send", "/saved/workspace/a"]
+    seen = exec_in(box["status"]["podName"], *look, namespace=namespace, container="proofbox-guard", check=False)
+    assert "No such file" in seen.stderr
+    assert suspend(namespace)["status"]["workspace"]["archive"] == path.name
     path.write_bytes(whole)
     resume(namespace)
     assert shell(namespace, "cat /workspace/a /workspace/c") == "first\nlast\n"
@@ -123,8 +123,8 @@ def test_an_archive_that_is_cut_short_or_altered_is_refused_whole(namespace):
 @contextlib.contextmanager
 def store_of_one_megabyte():
     """A small tmpfs hides the volume from a store that starts meanwhile."""
-    folder = "/var/lib/" + str(store_folder()).split("/cluster/lib/")[1]
-    node = run(["pgrep", "--parent", (store_folder().parents[2] / "launcher.pid").read_text().strip()]).stdout.strip()
+    folder = f"/var/{store_folder().relative_to(STATE)}"
+    node = run(["pgrep", "--parent", (STATE / "launcher.pid").read_text().strip()]).stdout.strip()
 
     def remount(*command):
         run(["nsenter", "--target", node, "--mount", "--pid", *command, folder])
@@ -138,6 +138,7 @@ def store_of_one_megabyte():
         remount("umount", "--lazy")
 
 
+@pytest.mark.alone
 def test_a_full_store_loses_nothing(namespace):
     apply(having(sandbox(quick()), runner={}), namespace=namespace)
     pod = ready_pod(namespace)

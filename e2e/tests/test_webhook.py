@@ -24,7 +24,7 @@ from proofbox import (
     with_reason,
 )
 
-pytestmark = pytest.mark.usefixtures("local_cluster")
+pytestmark = [pytest.mark.usefixtures("local_cluster"), pytest.mark.alone]
 
 CONFIGURATION = ("validatingwebhookconfiguration", "proofbox")
 

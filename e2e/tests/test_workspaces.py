@@ -3,6 +3,7 @@
 import json
 import time
 
+import pytest
 import yaml
 from installation import operator_down
 from kubectl import CHECKOUT, TOOLBOX, apply, cluster, condition, get, kubectl, wait_for_condition, wait_until
@@ -158,6 +159,7 @@ def test_an_idle_sandbox_is_suspended_and_a_busy_one_is_not(namespace):
     assert "operatingMode" not in get("sandbox", "busy", namespace=namespace)["spec"]
 
 
+@pytest.mark.alone
 def test_a_pod_that_cannot_be_tested_is_frozen_but_not_for_the_operators_absence(namespace):
     apply(
         watching(interval=1, staleAfter="3s"),
@@ -224,6 +226,7 @@ def test_a_breach_keeps_the_files_and_its_user_can_resume(namespace, restore_net
     assert shell(namespace, "cat /workspace/f") == "kept\n"
 
 
+@pytest.mark.alone
 def test_a_drain_saves_first_and_a_lost_pod_says_what_was_lost(namespace, tmp_path):
     ending = "trap 'echo last >>/workspace/f; exit' TERM; while true; do sleep 1000 & wait; done"
     apply(
@@ -289,6 +292,7 @@ def stripped(stored):
     return stored | {"metadata": kept}
 
 
+@pytest.mark.alone
 def test_claims_and_archives_are_found_again_after_a_restore_from_backup(namespace, storage_class):
     apply(policy(name="default", allowRoot=True), with_claim(pool(0, quick()), storage_class), namespace=namespace)
     apply(having(claim(), service=True), sandbox(quick(), "asleep"), namespace=namespace)

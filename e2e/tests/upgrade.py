@@ -3,8 +3,10 @@
 import hashlib
 import subprocess
 
+from gateway_client import Connection
+from gateway_setup import create_key, example
 from installation import webhook_answers
-from kubectl import CHECKOUT, apply, cluster, condition, exec_in, get, run, wait_until
+from kubectl import CHECKOUT, apply, cluster, condition, exec_in, get, run, wait_for_condition, wait_until
 from proofbox import (
     ALLOWED,
     claim,
@@ -16,11 +18,14 @@ from proofbox import (
     pool,
     pool_pods,
     ready,
-    required_verdicts,
+    resource,
     sandbox,
     set_spec,
     with_reason,
 )
+from workspaces import in_state, quick, resume, shell, suspend
+
+from cli import plugin
 
 NAMES = ["warm", "cold"]
 SIZE = 251 * 400_000  # far more than sockets hold, so the download stays open while nothing reads it
@@ -33,7 +38,46 @@ def image_of(pod):
     return pod["spec"]["containers"][0]["image"]
 
 
-def test_running_sandboxes_keep_their_files_their_download_and_their_containment(namespace, restore_network):
+def store_with_the_release(namespace):
+    """A frozen and a suspended Sandbox, a snapshot, and an API key with a sandbox. Gives the last two."""
+    apply(
+        *(having(sandbox(quick(), name), runner={}) for name in ("frozen", "suspended")),
+        *example("base"),
+        namespace=namespace,
+    )
+    for name in ("frozen", "suspended"):
+        ready(namespace, name)
+        shell(namespace, f"echo {name} | tee /workspace/file >~/file", name)
+    shell(namespace, "sleep 1000 >/dev/null 2>&1 & echo $! >/tmp/pid", "frozen")
+    apply(resource("SandboxSnapshot", "snapshot", {"sandboxRef": {"name": "frozen"}}), namespace=namespace)
+    wait_for_condition("sandboxsnapshot", "snapshot", namespace=namespace)
+    set_spec(namespace, "frozen", operatingMode="Frozen")
+    in_state(namespace, "Frozen", "frozen")
+    suspend(namespace, "suspended")
+
+    full_pool(namespace, "base")
+    key = create_key(namespace, "key", "--pool", "base")
+    box = Connection(key.url, key.authority_file).api(key.value, "POST", "/v2/sandboxes", {"timeout": 1800})
+    Connection(key.url, key.authority_file).run(box, "echo served >file")
+    return key, box
+
+
+def check_what_was_stored(namespace, key, box):
+    pod = in_state(namespace, "Frozen", "frozen")["status"]["podUID"]
+    assert resume(namespace, "frozen")["status"]["podUID"] == pod
+    assert shell(namespace, "cut -d ' ' -f 3 /proc/$(cat /tmp/pid)/stat", "frozen") == "S\n"
+    resume(namespace, "suspended")
+    apply(having(sandbox(quick(), "copy"), snapshotRef={"name": "snapshot"}), namespace=namespace)
+    ready(namespace, "copy")
+    for name, content in {"frozen": "frozen", "suspended": "suspended", "copy": "frozen"}.items():
+        assert shell(namespace, "cat /workspace/file ~/file", name).split() == [content, content]
+    gateway = Connection(key.url, key.authority_file)
+    assert [each["sandboxID"] for each in gateway.api(key.value, "GET", "/v2/sandboxes")] == [box["sandboxID"]]
+    assert gateway.run(box, "cat file") == "served\n"
+
+
+def test_sandboxes_keep_their_files_their_download_and_their_containment(namespace, restore_network):
+    key, served = store_with_the_release(namespace)
     apply(policy(name="default"), pool(2), sandbox(name="cold"), namespace=namespace)
     full_pool(namespace)
     apply(claim("warm"), namespace=namespace)
@@ -61,11 +105,11 @@ def test_running_sandboxes_keep_their_files_their_download_and_their_containment
 
     webhook_answers()
     for name, status in before.items():
-        # Only this checkout's operator requires that check, so the verdict is its own.
+        # Only this checkout's operator names the guard's protocol, so the verdict is its own.
         box = wait_until(
             f"{name} to be judged again",
             lambda name=name: ready(namespace, name),
-            lambda found: required_verdicts(found).get("node-access") == "Enforced",
+            lambda found: found["status"]["evidence"]["validFor"].get("guardProtocol") == "3",
         )
         assert (box["status"]["podUID"], condition(box, "Contained")["status"]) == (status["podUID"], "True")
         assert box["status"]["evidence"]["validFor"]["guardInstance"] == status["evidence"]["validFor"]["guardInstance"]
@@ -76,21 +120,19 @@ def test_running_sandboxes_keep_their_files_their_download_and_their_containment
     wait_until("the warm pods to be replaced", lambda: not old_warm & pool_pods(namespace), timeout=120)
     full_pool(namespace)
 
-    # A pod of the release's is narrowed as far as it can be, and says that this is not in force. A new one's is.
-    apply(having(claim("new"), egress=[]), having(claim("warm"), egress=[]), namespace=namespace)
-    with_reason(namespace, "sandbox", "warm", "PodTooOld")
-    for narrowed in (pod, ready(namespace, "new")["status"]["podName"]):
-        wait_until("a refusal", lambda each=narrowed: "403" in curl(namespace, each, f"https://{ALLOWED}/").stderr)
+    check_what_was_stored(namespace, key, served)
+
+    # This checkout's plugin, supervisors and store all work with a guard of the release's.
+    assert plugin("exec", "-n", namespace, "warm", "--", "cat", stdin="given").stdout == "given"
+    apply(having(claim("warm"), egress=[]), namespace=namespace)
+    wait_until("a refusal", lambda: "403" in curl(namespace, pod, f"https://{ALLOWED}/").stderr)
     apply(claim("warm"), namespace=namespace)
     ready(namespace, "warm")
-
-    # Nor can it be saved, so it is not suspended.
-    assert ready(namespace, "cold")["status"]["state"] == "Running"
-    set_spec(namespace, "cold", operatingMode="Suspended")
-    refused = with_reason(namespace, "sandbox", "cold", "SaveFailed", "Suspended")
-    assert (refused["status"]["podUID"], condition(refused, "Ready")["status"]) == (before["cold"]["podUID"], "True")
+    suspend(namespace, "cold")
+    resume(namespace, "cold")
+    assert shell(namespace, "cat /workspace/file ~/file", "cold").split() == ["cold", "cold"]
 
     # The control: the release's guards are still being tested.
     cluster("enforcer", "off")
-    for name in NAMES:
+    for name in ("warm", "frozen"):
         with_reason(namespace, "sandbox", name, "Breached")

@@ -61,7 +61,7 @@ TEST(PlanSandbox, ABreachUnderStopEndsThePodAndStaysOnRecord) {
   pod.verdict->breach = OnBreach::kReport;
   EXPECT_FALSE(PlanSandbox({}, FactsWith({pod})).stop);
   pod.verdict->breach = OnBreach::kStop;
-  EXPECT_TRUE(PlanSandbox({}, FactsWith({pod})).stop);
+  EXPECT_TRUE(PlanSandbox({.discards_workspace = true}, FactsWith({pod})).stop);
 
   const SandboxPlan later = PlanSandbox(After(pod), FactsWith({}));
   EXPECT_FALSE(later.needs_pod);
@@ -184,7 +184,7 @@ TEST(PlanSandbox, ABoundaryEndsAWorkloadThatNeverBecomesReady) {
   PodFacts facts = FactsWith({unready}, kNow + 1h);
   EXPECT_FALSE(PlanSandbox({.ttl = 1min}, facts).stop);
   facts.bounds.boundaries = {std::make_shared<policy::Boundary>(policy::Boundary{.max_ttl = 1h})};
-  EXPECT_TRUE(PlanSandbox({}, facts).stop);
+  EXPECT_TRUE(PlanSandbox({.discards_workspace = true}, facts).stop);
 }
 
 TEST(PlanSandbox, ATtlCountsFromFirstReadyAndCanBeExtendedUntilItEnds) {

@@ -24,6 +24,7 @@ class PodBinderTest : public ContextTest<> {
                         "initContainerStatuses: [{name: proofbox-guard, started: true}]}}"));
     pod["metadata"]["annotations"] = SealVerdict(ReadyPod(name).verdict.value(), name, key_);
     pod["metadata"]["annotations"][annotation::kRevision] = revision;
+    pod["metadata"]["annotations"][annotation::kGuardProtocol] = Cat(guard_protocol::kCurrent);
     pod["metadata"]["ownerReferences"].push_back(
         kube::OwnerReference(owner == "pool" ? kSandboxPools : kSandboxes, Claim(owner).meta));
     return pod;

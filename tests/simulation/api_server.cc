@@ -1,11 +1,24 @@
 #include "tests/simulation/api_server.h"
 
+#include "lib/base/percent.h"
+
 namespace proofbox::simulation {
 namespace {
 
 bool Holds(const Json& preconditions, const Json& object) {
   return std::ranges::all_of(std::array{"uid", "resourceVersion"}, [&](const char* field) {
     return !preconditions.contains(field) || preconditions[field] == object["metadata"][field];
+  });
+}
+
+// Only selectors of the form KEY=VALUE are heeded.
+bool IsSelected(const Json& object, std::string_view path) {
+  return std::ranges::all_of(Split(path, '&'), [&object](std::string_view parameter) {
+    const std::string decoded = PercentDecoded(parameter).value_or("");
+    const auto parts = Split(decoded, '=');
+    if (parts.size() != 3) return true;
+    if (parts[0] == "fieldSelector") return parts[1] != "metadata.name" || NameOf(object) == parts[2];
+    return ValueOf(StringMapAt(object, "metadata.labels"), std::string(parts[1])) == parts[2];
   });
 }
 
@@ -85,12 +98,10 @@ kube::Reply ApiServer::Handle(const kube::Request& request) {
   const std::string name = parts.size() > 1 ? std::string(parts[1]) : NameOf(body);
   const Object stored = Find(plural, name);
 
-  if (request.method == "GET" && name.empty()) {  // of Secrets, which all have the label
-    const auto only = request.path.find("name%3D");
+  if (request.method == "GET" && name.empty()) {
     Json items = Json::array();
     for (const auto& [each, object] : All(plural)) {
-      if (only == std::string::npos || request.path.substr(only + sizeof "name%3D" - 1) == each)
-        items.push_back(*object);
+      if (IsSelected(*object, request.path)) items.push_back(*object);
     }
     return {200, Dump({{"items", items}})};
   }

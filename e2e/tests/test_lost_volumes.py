@@ -1,0 +1,113 @@
+"""emptyDirs that end with a pod's kernel, as on Kata and under GKE's settings for gVisor."""
+
+from admission_rules import admitting_only, refuses_pod
+from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, run, wait_for_condition, wait_until
+from mutating_webhook import mutating_pods
+from proofbox import full_pool, policy, pool, pool_pods, ready, sandbox, set_spec, succeeds, with_reason
+from workspaces import in_state, quick, resume, shell, suspend
+
+
+def gke_hints(*volumes):
+    """What GKE's admission plugin adds for each emptyDir."""
+    fields = {"type": "bind", "share": "pod", "options": "rw,rprivate"}
+    return {f"dev.gvisor.spec.mount.{name}.{key}": value for name in volumes for key, value in fields.items()}
+
+
+def kill_kernel(namespace, pod):
+    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
+    labels = f'labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox'
+    run(
+        [
+            "ctr",
+            "tasks",
+            "kill",
+            "--signal",
+            "KILL",
+            run(["ctr", "containers", "list", "--quiet", labels]).stdout.split()[0],
+        ]
+    )
+
+
+def end_virtual_machine(namespace, pod):
+    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
+    for volume in (STATE / "lib/kubelet/pods" / uid / "volumes/kubernetes.io~empty-dir").iterdir():
+        run(["find", str(volume), "-mindepth", "1", "-delete"])
+    kill_kernel(namespace, pod)
+
+
+def test_under_gke_s_hints_the_workspace_outlasts_an_out_of_memory_kill(namespace, tmp_path):
+    small = {"resources": {"limits": {"memory": "150Mi"}}}
+    hints = gke_hints("proofbox-workspace", "proofbox-home", "proofbox-guard")
+    patch = [{"op": "add", "path": f"/metadata/annotations/{key}", "value": value} for key, value in hints.items()]
+    mounted = {"name": "main", "image": TOOLBOX, "volumeMounts": [{"name": "work", "mountPath": "/workspace"}], **small}
+    control = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "control", "annotations": gke_hints("work")},
+        "spec": {"runtimeClassName": "gvisor", "containers": [mounted], "volumes": [{"name": "work", "emptyDir": {}}]},
+    }
+    with mutating_pods(namespace, patch, tmp_path):
+        apply(sandbox(quick(small)), control, namespace=namespace)
+        pod = ready(namespace)["status"]["podName"]
+    wait_for_condition("pod", "control", namespace=namespace)
+
+    def boot_id(name):
+        return exec_in(name, "cat", "/proc/sys/kernel/random/boot_id", namespace=namespace).stdout
+
+    before = {name: boot_id(name) for name in (pod, "control")}
+    for name in before:
+        exec_in(name, "sh", "-c", "echo kept >/workspace/file; tail /dev/zero", namespace=namespace, check=False)
+    for name, old in before.items():
+        wait_until(f"a new kernel for {name}", lambda name=name, old=old: boot_id(name) != old, timeout=90)
+    assert not succeeds(namespace, "control", "test", "-e", "/workspace/file")
+    assert ready(namespace)["status"]["podName"] == pod
+    assert shell(namespace, "cat /workspace/file") == "kept\n"
+
+
+def test_volumes_that_vanish_are_noticed_said_and_restored_from_the_last_save(namespace):
+    apply(sandbox(quick()), sandbox(quick(), "unsaved"), pool(1, quick()), namespace=namespace)
+    ready(namespace)
+    shell(namespace, "echo saved | tee /workspace/file >~/file")
+    suspend(namespace)
+    resume(namespace)
+    full_pool(namespace)
+    (warm,) = pool_pods(namespace)
+    old = {name: ready(namespace, name)["status"]["podName"] for name in ("box", "unsaved")}
+    for name in old:
+        shell(namespace, "echo later >/workspace/later", name)
+    for pod in (*old.values(), warm):
+        end_virtual_machine(namespace, pod)
+
+    for name, files in {"box": "file\n", "unsaved": ""}.items():
+        with_reason(namespace, "sandbox", name, "FilesLost", "Saved")
+        box = ready(namespace, name)
+        assert box["status"]["podName"] != old[name] and old[name] in condition(box, "Saved")["message"]
+        assert shell(namespace, "ls /workspace", name) == files
+    assert shell(namespace, "cat /workspace/file ~/file") == "saved\nsaved\n"
+    events = kubectl("get", "events", "--field-selector=type=Warning", namespace=namespace).stdout
+    assert "FilesLost" in events and "started again with empty volumes" in events
+    wait_until("the warm pod to be replaced", lambda: warm not in pool_pods(namespace))
+
+
+def test_a_suspension_during_the_loss_does_not_replace_the_last_save_with_an_empty_one(namespace):
+    apply(policy(name="default"), sandbox(quick()), namespace=namespace)
+    ready(namespace)
+    shell(namespace, "echo saved >/workspace/file")
+    archive = suspend(namespace)["status"]["workspace"]["archive"]
+    pod = resume(namespace)["status"]["podName"]
+
+    # With no supervisor the operator cannot learn of the loss, and it asks the new guard for a save.
+    with admitting_only(namespace, "false"):
+        wait_until("pods to be refused", lambda: refuses_pod(namespace, {}))
+        kubectl("delete", "pods", "--selector=proofbox.dev/role=supervisor", namespace=namespace)
+        end_virtual_machine(namespace, pod)
+        set_spec(namespace, operatingMode="Suspended")
+        wait_until(
+            "the new guard to refuse",
+            lambda: condition(get("sandbox", "box", namespace=namespace), "Saved").get("message", ""),
+            lambda message: "has not run on these volumes" in message,
+            timeout=90,
+        )
+    assert in_state(namespace, "Suspended")["status"]["workspace"]["archive"] == archive
+    resume(namespace)
+    assert shell(namespace, "cat /workspace/file") == "saved\n"

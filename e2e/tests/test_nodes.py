@@ -1,0 +1,99 @@
+"""What takes a second node. It is tainted, so that only these tests' Sandboxes run there."""
+
+import time
+
+import pytest
+from kubectl import apply, cluster, condition, get, kubectl, wait_until
+from proofbox import ALLOWED, breached, curl, curl_directly, having, ready, sandbox, watching, with_reason
+from workspaces import quick, resume, shell, suspend
+
+TOLERATED = {"tolerations": [{"key": "tests", "operator": "Exists"}]}
+ON_NODE2 = {"key": "kubernetes.io/hostname", "operator": "In", "values": ["node2"]}
+PREFERRED = {
+    "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": {"matchExpressions": [ON_NODE2]}}]
+}
+
+
+def on_node2_if_it_can(name, **fields):
+    return having(
+        sandbox(quick(affinity={"nodeAffinity": PREFERRED}, **TOLERATED), name, fields.pop("policy", None)), **fields
+    )
+
+
+def node_of(namespace, name):
+    return ready(namespace, name)["status"]["nodeName"]
+
+
+@pytest.fixture
+def node2(local_cluster):
+    cluster("node2", "add", "tests=yes:NoSchedule")
+    wait_until("only its own taint", lambda: len(get("node", "node2")["spec"]["taints"]) == 1)
+    yield
+    cluster("node2", "destroy")
+
+
+def test_a_leak_on_one_node_breaches_only_its_sandboxes(namespace, node2):
+    apply(
+        watching(interval=2),
+        watching("reporting", interval=2, onBreach="Report"),
+        sandbox(quick(), "near"),
+        on_node2_if_it_can("far"),
+        on_node2_if_it_can("reported", policy="reporting"),
+        namespace=namespace,
+    )
+    assert [node_of(namespace, name) for name in ("near", "far", "reported")] == ["node1", "node2", "node2"]
+    near, reported = (ready(namespace, name)["status"]["podName"] for name in ("near", "reported"))
+    assert "hello" in curl(namespace, reported, f"https://{ALLOWED}/").stdout
+    assert curl_directly(namespace, reported).returncode == 28
+
+    cluster("--node", "node2", "enforcer", "off")
+    assert "node2" in condition(breached(namespace, "far"), "Contained")["message"]
+    with_reason(namespace, "sandbox", "far", "Breached")
+    assert "hello" in curl_directly(namespace, reported).stdout  # the leak is real
+    assert curl_directly(namespace, near).returncode == 28
+    assert ready(namespace, "near")["status"]["containedThroughout"] == "True"
+    assert "hello" in curl(namespace, near, f"https://{ALLOWED}/").stdout
+
+
+def test_a_drained_sandbox_resumes_on_the_other_node(namespace, node2):
+    apply(on_node2_if_it_can("moved", podReplacementPolicy="Recreate"), on_node2_if_it_can("box"), namespace=namespace)
+    for name in ("moved", "box"):
+        assert node_of(namespace, name) == "node2"
+        shell(namespace, f"echo {name} | tee /workspace/file >~/file", name)
+    kubectl("drain", "node2", "--delete-emptydir-data")
+    with_reason(namespace, "sandbox", "box", "Evicted")
+    suspend(namespace)
+    resume(namespace)
+    for name in ("moved", "box"):
+        assert node_of(namespace, name) == "node1"
+        assert shell(namespace, "cat /workspace/file ~/file", name).split() == [name, name]
+
+
+def test_a_node_that_is_cut_off_has_no_contained_sandbox_and_a_destroyed_one_loses_its_files(namespace, node2):
+    interval = 2
+    far = on_node2_if_it_can("far", podReplacementPolicy="Recreate")
+    apply(watching(interval=interval), sandbox(quick(), "near"), far, namespace=namespace)
+    assert [node_of(namespace, name) for name in ("near", "far")] == ["node1", "node2"]
+    shell(namespace, "echo unsaved >/workspace/file", "far")
+
+    def contained(name):
+        return condition(get("sandbox", name, namespace=namespace), "Contained")["status"]
+
+    cluster("node2", "cut-off")
+    # Evidence is trusted for three intervals. Kubernetes itself needs far longer to doubt the node.
+    with_reason(namespace, "sandbox", "far", "EvidenceStale", "Contained")
+    assert condition(get("node", "node2"), "Ready")["status"] == "True"
+    for _ in range(3):
+        assert (contained("far"), contained("near")) == ("Unknown", "True")
+        time.sleep(interval)
+    cluster("node2", "reconnect")
+    assert ready(namespace, "far")["status"]["containedThroughout"] == "Unknown"
+    assert shell(namespace, "cat /workspace/file", "far") == "unsaved\n"
+
+    pod = ready(namespace, "far")["status"]["podName"]
+    cluster("node2", "destroy")
+    with_reason(namespace, "sandbox", "far", "EvidenceStale", "Contained")
+    # As Kubernetes does, about a minute after the Node has gone.
+    kubectl("delete", "pod", pod, "--force", "--grace-period=0", "--ignore-not-found", namespace=namespace)
+    with_reason(namespace, "sandbox", "far", "FilesLost", "Saved")
+    assert node_of(namespace, "far") == "node1"
