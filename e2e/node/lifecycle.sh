@@ -80,7 +80,7 @@ cluster_status() {
   control status </dev/null
 }
 
-# usage: launch_node [TAINT]
+# usage: launch_node TAINT, which may be empty
 launch_node() {
   mkdir -p "$node_folder/log"
   create_cgroups
@@ -88,7 +88,7 @@ launch_node() {
     join_cgroups
     echo "$BASHPID" >"$node_folder/launcher.pid"
     cd /
-    exec "${node_environment[@]}" "NODE_TAINT=${1:-}" setsid unshare --cgroup "$checkout/e2e/node/launch" \
+    exec "${node_environment[@]}" "NODE_TAINT=$1" setsid unshare --cgroup "$checkout/e2e/node/launch" \
       "$cgroup_name" "$checkout" "$state" "$tools"
   ) </dev/null &>"$node_folder/log/boot.log" 9<&- &
   disown
@@ -127,7 +127,7 @@ cluster_up() {
   remove_cluster
   mkdir -p "$state/bin"
   ln -s "$tools"/bin/{kubectl,helm,ctr,nginx,fcgiwrap,squid,sshd,postgres,tinyproxy,prometheus,promtool,docker-registry,weed} "$state/bin"
-  launch_node
+  launch_node ""
   await_boot
 }
 

@@ -18,7 +18,7 @@ add_node2() {
   rm -rf "${node_folder:?}"
   # The kernel removes an earlier node's link some time after its last process.
   nsenter --target "$first" --net ip link delete to-node2 2>/dev/null || true
-  launch_node "$@"
+  launch_node "${1:-}"
   await 20 "the namespaces of node2" has_own_network
   nsenter --target "$first" --net ip link add to-node2 type veth peer name to-node1 netns "$(node_pid)"
   on_node node1 control link-to-node2 connected </dev/null

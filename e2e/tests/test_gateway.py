@@ -184,7 +184,11 @@ def test_a_preview_needs_a_token_which_the_sandbox_never_sees(key, box, other_bo
 def test_a_browser_opens_a_link_and_its_websocket(space, key, box, other_box):
     links = [link_to(space, each) for each in (box, other_box)]
     address = urlsplit(key.url).hostname
-    seen = json.loads(run([str(NODE), str(SDK / "browser.mjs"), shutil.which("chromium"), address, *links]).stdout)
+    # Chromium gives up a request when any interface comes or goes, as other tests' pods do on the node.
+    apart = ["nsenter", f"--net={Path(os.environ['CONTAINERD_ADDRESS']).parents[1]}/netns/upstream"]
+    seen = json.loads(
+        run([*apart, str(NODE), str(SDK / "browser.mjs"), shutil.which("chromium"), address, *links]).stdout
+    )
     assert seen == {
         "withoutToken": {"status": 403, "socket": False},
         "withLink": {"status": 200, "answer": "heard ping", "socket": True, "visibleToPage": ""},

@@ -48,7 +48,8 @@ def test_under_gke_s_hints_the_workspace_outlasts_an_out_of_memory_kill(namespac
     }
     with mutating_pods(namespace, patch, tmp_path):
         apply(sandbox(quick(small)), control, namespace=namespace)
-        pod = ready(namespace)["status"]["podName"]
+        first = ready(namespace)["status"]
+    pod = first["podName"]
     wait_for_condition("pod", "control", namespace=namespace)
 
     def boot_id(name):
@@ -60,7 +61,7 @@ def test_under_gke_s_hints_the_workspace_outlasts_an_out_of_memory_kill(namespac
     for name, old in before.items():
         wait_until(f"a new kernel for {name}", lambda name=name, old=old: boot_id(name) != old, timeout=90)
     assert not succeeds(namespace, "control", "test", "-e", "/workspace/file")
-    assert ready(namespace)["status"]["podName"] == pod
+    assert ready(namespace)["status"]["podUID"] == first["podUID"]
     assert shell(namespace, "cat /workspace/file") == "kept\n"
 
 
@@ -72,16 +73,16 @@ def test_volumes_that_vanish_are_noticed_said_and_restored_from_the_last_save(na
     resume(namespace)
     full_pool(namespace)
     (warm,) = pool_pods(namespace)
-    old = {name: ready(namespace, name)["status"]["podName"] for name in ("box", "unsaved")}
+    old = {name: ready(namespace, name)["status"] for name in ("box", "unsaved")}
     for name in old:
         shell(namespace, "echo later >/workspace/later", name)
-    for pod in (*old.values(), warm):
+    for pod in (*(status["podName"] for status in old.values()), warm):
         end_virtual_machine(namespace, pod)
 
     for name, files in {"box": "file\n", "unsaved": ""}.items():
         with_reason(namespace, "sandbox", name, "FilesLost", "Saved")
         box = ready(namespace, name)
-        assert box["status"]["podName"] != old[name] and old[name] in condition(box, "Saved")["message"]
+        assert box["status"]["podUID"] != old[name]["podUID"] and condition(box, "Saved")["reason"] == "FilesLost"
         assert shell(namespace, "ls /workspace", name) == files
     assert shell(namespace, "cat /workspace/file ~/file") == "saved\nsaved\n"
     events = kubectl("get", "events", "--field-selector=type=Warning", namespace=namespace).stdout

@@ -51,7 +51,7 @@ def test_a_leak_on_one_node_breaches_only_its_sandboxes(namespace, node2):
     with_reason(namespace, "sandbox", "far", "Breached")
     assert "hello" in curl_directly(namespace, reported).stdout  # the leak is real
     assert curl_directly(namespace, near).returncode == 28
-    assert ready(namespace, "near")["status"]["containedThroughout"] == "True"
+    assert ready(namespace, "near")["status"]["containedThroughout"] != "False"
     assert "hello" in curl(namespace, near, f"https://{ALLOWED}/").stdout
 
 

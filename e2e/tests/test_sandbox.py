@@ -43,7 +43,7 @@ def test_a_claim_gets_a_warm_verified_pod(namespace):
     assert valid_for["podUID"] == warm["metadata"]["uid"]
     assert valid_for["runtimeHandler"] == "runsc"
     assert valid_for["nodeBootID"] == get("node", status["nodeName"])["status"]["nodeInfo"]["bootID"]
-    assert "Starting gVisor" in exec_in(status["podName"], "dmesg", namespace=namespace).stdout
+    assert "gvisor" in exec_in(status["podName"], "uname", "-r", namespace=namespace).stdout
 
     claimed = get("pod", status["podName"], namespace=namespace)["metadata"]
     assert claimed["labels"] | {"proofbox.dev/unclaimed": "true"} == warm["metadata"]["labels"] != claimed["labels"]

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lib/api/reasons.h"
-
 namespace proofbox {
 
 const Condition* FindCondition(const Conditions& conditions, std::string_view type) {
@@ -56,11 +54,6 @@ Conditions ReadConditions(const Json& object) {
                           .observed_generation = IntegerAt(item, "observedGeneration")});
   }
   return conditions;
-}
-
-bool IsNewLossOfFiles(const Conditions& before, const Conditions& after) {
-  const Condition *was = FindCondition(before, kSaved), *is = FindCondition(after, kSaved);
-  return HasReason(after, kSaved, reason::kFilesLost) && (was == nullptr || *was->cause != *is->cause);
 }
 
 }  // namespace proofbox

@@ -56,7 +56,4 @@ void SetCondition(Conditions& conditions, Condition next);
 Json ToJson(const Conditions& conditions);
 Conditions ReadConditions(const Json& object);
 
-// Whether `after` tells of lost files that `before` did not.
-bool IsNewLossOfFiles(const Conditions& before, const Conditions& after);
-
 }  // namespace proofbox

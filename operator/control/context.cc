@@ -73,11 +73,8 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
                          is->cause->reason != reason::kSuspended && is->cause->reason != reason::kFrozen;
     events.Record({resource, seen, warning, is->cause->reason, is->cause->message});
   }
-  if (IsNewLossOfFiles(before, after) ||
-      (HasReason(after, kSaved, reason::kSaveFailed) && !HasReason(before, kSaved, reason::kSaveFailed))) {
-    const Cause& cause = *FindCondition(after, kSaved)->cause;
-    events.Record({resource, seen, true, cause.reason, cause.message});
-  }
+  if (HasReason(after, kSaved, reason::kSaveFailed) && !HasReason(before, kSaved, reason::kSaveFailed))
+    events.Record({resource, seen, true, reason::kSaveFailed, FindCondition(after, kSaved)->cause->message});
   return {};
 }
 

@@ -53,8 +53,7 @@ kube::ApiResult<> HaltContainers(const Context& context, const Pod& pod) {
 void CountDisruptions(Metrics& metrics, const Sandbox& sandbox, const SandboxPlan& plan) {
   if (plan.new_restart) metrics.CountDisruption(PoolOf(sandbox), reason::kRestarted);
   if (plan.new_loss) metrics.CountDisruption(PoolOf(sandbox), plan.new_loss->reason);
-  if (IsNewLossOfFiles(sandbox.status.conditions, plan.status.conditions))
-    metrics.CountDisruption(PoolOf(sandbox), reason::kFilesLost);
+  if (plan.new_loss_of_files) metrics.CountDisruption(PoolOf(sandbox), reason::kFilesLost);
 }
 
 }  // namespace
@@ -115,6 +114,8 @@ kube::ApiResult<> SandboxController::Publish(const Sandbox& sandbox, const Sandb
   if (done) CountDisruptions(context_.metrics, sandbox, plan);
   if (done && plan.new_restart)
     context_.events.Record({kSandboxes, sandbox.meta, true, reason::kRestarted, plan.new_restart->message});
+  if (done && plan.new_loss_of_files)
+    context_.events.Record({kSandboxes, sandbox.meta, true, reason::kFilesLost, plan.new_loss_of_files->message});
   if (auto halted = plan.halt ? HaltContainers(context_, *plan.halt) : kube::ApiResult<>(); !halted) return halted;
   // A breached pod goes whether or not the status is written, unless that alone says where its files were saved.
   const bool may_stop = done || plan.status.workspace == sandbox.status.workspace;

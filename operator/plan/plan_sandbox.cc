@@ -303,11 +303,20 @@ class Planner {
     set(kFinished, truth(end.has_value()), end.value_or(Cause{reason::kNotFinished}));
     if (freeze_.reason != reason::kNotFrozen || FindCondition(was_, kFrozen) != nullptr)
       set(kFrozen, truth(freeze_.reason == reason::kFrozen), freeze_);
-    if (saved_) set(kSaved, truth(saved_->reason == reason::kSaved), *saved_);
-    // A pod that runs may have newer files than any that were saved. A loss stays in sight until the next save, since
-    // whoever comes back to a Sandbox that is Ready again must be able to see why files are missing.
-    if (!saved_ && has_running_pod_ && state != State::kPending && !HasReason(conditions, kSaved, reason::kFilesLost))
-      std::erase_if(conditions, [](const Condition& each) { return each.type == kSaved; });
+    if (saved_) {
+      set(kSaved, truth(saved_->reason == reason::kSaved), *saved_);
+    } else if (has_running_pod_ && state != State::kPending) {
+      // A pod that runs may have newer files than any that were saved. A loss stays in sight until the next save, so
+      // that whoever comes back to a Sandbox that is Ready again can see why files are missing.
+      if (HasReason(was_, kSaved, reason::kFilesLost) && status().workspace == sandbox_.status.workspace) {
+        set(kSaved, Truth::kFalse, EarlierWorkspaceLost(status()));
+      } else {
+        std::erase_if(conditions, [](const Condition& each) { return each.type == kSaved; });
+      }
+    }
+    const Condition* stored = FindCondition(was_, kSaved);
+    if (saved_ && saved_->reason == reason::kFilesLost && (stored == nullptr || *stored->cause != *saved_))
+      plan_.new_loss_of_files = saved_;
     if (!ReportsInForce(sandbox_)) return;
     const std::optional<Cause>& why_not = has_running_pod_ ? step_.not_in_force : unready_;
     set(kInForce, truth(!why_not),

@@ -19,6 +19,7 @@ struct SandboxPlan {
   std::optional<Instant> applying_since;  // if it waits for nothing but the answers to its assignment
   SandboxStatus status;
   std::optional<Cause> new_restart, new_loss;  // of its pod, which the stored status does not show yet
+  std::optional<Cause> new_loss_of_files;
   std::optional<TimePoint> look_again;
 };
 

@@ -20,6 +20,12 @@ bool IsFinal(const OperationResult& save, const std::vector<PodPtr>& pods) {
   return save.was_frozen && (operation.occasion == kStop || std::ranges::none_of(pods, needs_grace));
 }
 
+Cause LossOf(const std::string& pod, const SandboxStatus& status) {
+  return {reason::kFilesLost,
+          Cat(pod, " ended unsaved. Its files outside volume claims are lost",
+              status.workspace ? ", but for those saved at " + FormatTime(status.workspace->saved_at) : "", ".")};
+}
+
 }  // namespace
 
 bool HasUnsavedFiles(const Sandbox& sandbox, const SandboxStatus& status) {
@@ -96,11 +102,9 @@ Cause WorkspaceSaved(const SavedWorkspace& workspace) {
                               ran_on ? " What its workload wrote after that, while it was ending, is not in it." : "")};
 }
 
-Cause WorkspaceLost(const SandboxStatus& status) {
-  return {reason::kFilesLost,
-          Cat("Pod ", status.pod_name, " ended unsaved. Its files outside volume claims are lost",
-              status.workspace ? ", but for those saved at " + FormatTime(status.workspace->saved_at) : "", ".")};
-}
+Cause WorkspaceLost(const SandboxStatus& status) { return LossOf("Pod " + status.pod_name, status); }
+
+Cause EarlierWorkspaceLost(const SandboxStatus& status) { return LossOf("An earlier pod", status); }
 
 Cause SaveFailed(const std::string& why) {
   return {reason::kSaveFailed, Cat("Its workspace cannot be saved: ", why, ".")};

@@ -27,6 +27,7 @@ void RecordWorkspace(const Sandbox& sandbox, const PodFacts& facts, SandboxStatu
 // The causes of the condition Saved.
 Cause WorkspaceSaved(const SavedWorkspace& workspace);
 Cause WorkspaceLost(const SandboxStatus& status);
+Cause EarlierWorkspaceLost(const SandboxStatus& status);  // once it has another pod
 Cause SaveFailed(const std::string& why);
 
 }  // namespace proofbox

@@ -181,15 +181,16 @@ TEST_F(WorkspaceTest, APodThatLostItsVolumesIsNotSavedAndTheNextGetsTheLastSave)
   sandbox_.status.workspace = {"kept", "sum", 1, kNow, "earlier"};
   sandbox_.status.workspace_pod_uid = "a";
   pods_[0].verdict.value().volumes_lost = true;
-  EXPECT_TRUE(Plan().retire && !plan_.operation);
+  EXPECT_TRUE(Plan().retire && !plan_.operation && plan_.new_loss_of_files);
   pods_ = {Deleting(pods_[0])};
-  EXPECT_FALSE(Plan().operation);
+  EXPECT_FALSE(Plan().operation || plan_.new_loss_of_files);
   pods_.clear();
   Plan();
   pods_ = {SavingPod("b")};
   EXPECT_EQ(Plan().operation.value().to_restore.archive, "kept");
   EndOperation(Kind::kRestore);
   EXPECT_EQ(Says(kReady) + ", " + Says(kSaved), "True Running, False FilesLost");
+  EXPECT_FALSE(plan_.new_loss_of_files);
   SetMode(OperatingMode::kSuspended);
   EndOperation(Kind::kFreezeAndSave);
   EXPECT_EQ(Says(kSaved), "True Saved");

@@ -22,7 +22,7 @@ test('info describes what was asked for', async () => {
   assert.equal(await sandbox.isRunning(), true)
   assert.equal(sandbox.getHost(3000), `3000-${id}.sandboxes.test`)
   assert.equal(await outputOf(sandbox, 'printf %s "$GREETING"'), 'a "$b"\nc')
-  assert.match(await outputOf(sandbox, 'cat /proc/version'), /^Linux version 4\.4\.0 /) // gVisor's
+  assert.match(await outputOf(sandbox, 'cat /proc/version'), /^Linux version \S+-gvisor /) // gVisor's
 })
 
 test('a timeout can be set either way, and a connect only lengthens it', async () => {
