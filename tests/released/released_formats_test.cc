@@ -108,10 +108,12 @@ TEST_P(ServedRelease, ItsBackupRecordsLeadToTheirArchivesAndItsKeyIsKnownByItsHa
   Json sandbox = Sample("sandbox"), snapshot = Sample("snapshot");
   const std::string archive = TextAt(sandbox, "status.workspace.archive"),
                     copy = TextAt(snapshot, "status.workspace.archive");
+  RootKey key = Key();
+  key.store_key = TextAt(Sample("store-key"), "key");
   sandbox.erase("status");
   snapshot.erase("status");
-  EXPECT_EQ(WithRecordedStatus(ReadSandbox(sandbox), Key()).status.workspace.value().archive, archive);
-  EXPECT_EQ(WithRecordedStatus(ReadSandboxSnapshot(snapshot), Key()).status.workspace.value().archive, copy);
+  EXPECT_EQ(WithRecordedStatus(ReadSandbox(sandbox), key).status.workspace.value().archive, archive);
+  EXPECT_EQ(WithRecordedStatus(ReadSandboxSnapshot(snapshot), key).status.workspace.value().archive, copy);
 
   const std::string presented = TextAt(Sample("presented-key"), "apiKey");
   EXPECT_EQ(HashOfToken(presented), TextAt(Sample("api-key"), "spec.hash"));
@@ -121,6 +123,7 @@ TEST_P(ServedRelease, ItsBackupRecordsLeadToTheirArchivesAndItsKeyIsKnownByItsHa
 TEST_P(ServedRelease, ItsArchiveOpens) {
   const ScratchFolder folder;
   const std::string bytes = ReadFile(Folder() / "workspace.tar.zst").value();
+  for (const char* volume : {"workspace", "home"}) std::filesystem::create_directory(folder.path / volume);
   std::string_view unread = bytes;
   ASSERT_TRUE(archive::Unpack({{"workspace", folder.path / "workspace"}, {"home", folder.path / "home"}},
                               archive::Fidelity::kRestore, [&unread] { return std::exchange(unread, ""); }));
