@@ -1,8 +1,9 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build googletest unit images fleet e2e upgrade-test lint fuzz sanitize arm64 soak bench push package packages
+.PHONY: demo test build googletest unit images fleet e2e upgrade-test lint lint-new fuzz sanitize arm64 soak bench push package packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
+LAST_RELEASE = d962518
 
 demo:
 	@e2e/demo
@@ -37,7 +38,7 @@ fleet: images
 	cmake --build build --target proofbox-fleet --parallel $(JOBS)
 
 upgrade-test: images
-	e2e/upgrade-test d962518
+	e2e/upgrade-test $(LAST_RELEASE)
 
 push: images
 	images/push "$(REGISTRY)"
@@ -47,6 +48,9 @@ package: images
 
 lint: build/build.ninja
 	scripts/lint
+
+lint-new: build/build.ninja
+	scripts/lint $(LAST_RELEASE)
 
 soak: fleet
 	scripts/install-packages chromium fonts-dejavu-core maven openjdk-17-jre-headless

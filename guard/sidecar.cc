@@ -188,7 +188,7 @@ Result<> RunSidecar(const SidecarOptions& options) {
   if (!assigned) return Fail(assigned.error());
   // After a restart it is there already, and the workload may have filled the disk.
   if (auto installed = saved->released_start.empty() ? InstallPrograms() : Result<>(); !installed) return installed;
-  const auto volumes_id = EnsureVolumesId();
+  const auto volumes_id = EnsureVolumesId(!saved->released_start.empty());
   if (!volumes_id) return Fail(volumes_id.error());
   GuardReport report{.pod_uid = options.pod_uid,
                      .instance = RandomHex(8),

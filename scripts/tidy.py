@@ -1,12 +1,15 @@
 #!/usr/bin/python3
-"""Runs clang-tidy on every unit of the build, but for those that have passed as they are.
+"""Runs clang-tidy on the units of the build, but for those that have passed as they are.
 
-usage: scripts/tidy.py CACHE_FOLDER
+usage: scripts/tidy.py CACHE_FOLDER [COMMIT]
+
+With a commit, it takes only the units that have code which has changed since then.
 """
 
 import concurrent.futures
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -23,6 +26,30 @@ def digest_of(path: Path) -> bytes:
     text = path.read_text().replace(f"{ROOT}/", "")
     included = (ROOT / name for name in re.findall(r'^#include "(.*)"', text, re.MULTILINE))
     return hashlib.sha256(text.encode() + b"".join(digest_of(each) for each in included if each.exists())).digest()
+
+
+@functools.cache
+def files_of(path: Path) -> frozenset[Path]:
+    """It, and the project's files that it includes."""
+    included = (ROOT / name for name in re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE))
+    return frozenset([path]).union(*(files_of(each) for each in included if each.exists()))
+
+
+def covering(units: list[dict[str, str]], commit: str) -> list[dict[str, str]]:
+    """Units that between them have every changed file. A header is checked through any one that includes it."""
+    listings = (["diff", "--name-only", commit], ["ls-files", "--others", "--exclude-standard"])
+    names = [subprocess.check_output(["git", *each], cwd=ROOT, text=True).splitlines() for each in listings]
+    unchecked = {ROOT / name for name in itertools.chain(*names)}
+    if ROOT / ".clang-tidy" in unchecked:
+        return units
+    chosen = []
+    for suffix in (".cc", ".h"):
+        for unit in units:
+            files = files_of(Path(unit["file"]))
+            if any(each.suffix == suffix for each in files & unchecked):
+                chosen.append(unit)
+                unchecked -= files
+    return chosen
 
 
 def passes(unit: dict[str, str], tools: bytes, cache: Path) -> bool:
@@ -47,6 +74,8 @@ def main() -> int:
     versions = subprocess.check_output(["dpkg-query", "--show", "clang-tidy*", "*-dev"])
     tools = versions + (ROOT / ".clang-tidy").read_bytes()
     units = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    if len(sys.argv) > 2:
+        units = covering(units, sys.argv[2])
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as workers:
         results = list(workers.map(lambda unit: passes(unit, tools, cache), units))
     return 0 if all(results) else 1

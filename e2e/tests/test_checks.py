@@ -1,9 +1,9 @@
 """What the checks find on real kernels: in pods on both runtimes, and on the host."""
 
 import json
+import os
 import re
 import time
-from pathlib import Path
 
 from benches import BUILT_GUARD, GUARD
 from host import at_a_terminal
@@ -60,7 +60,7 @@ def test_as_root_on_the_host_a_device_program_is_enforced_and_leaves_nothing(hos
     result = host.run(BUILT_GUARD, "verify", "--require", "cgroup-device")
     assert result.returncode == 0
     assert re.search(r"^cgroup-device +Enforced +Paired +yes", result.stdout, re.M)
-    assert not list(Path("/sys/fs/cgroup").glob("**/proofbox-check-*"))
+    assert not [folder for folder, _, _ in os.walk("/sys/fs/cgroup") if "/proofbox-check-" in folder]
 
 
 def test_a_policy_that_requires_what_gvisor_ignores_starts_no_workload(namespace):

@@ -1,5 +1,8 @@
 """emptyDirs that end with a pod's kernel, as on Kata and under GKE's settings for gVisor."""
 
+import os
+from pathlib import Path
+
 from admission_rules import admitting_only, refuses_pod
 from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, run, wait_for_condition, wait_until
 from mutating_webhook import mutating_pods
@@ -28,10 +31,22 @@ def kill_kernel(namespace, pod):
     )
 
 
-def end_virtual_machine(namespace, pod):
+def end_virtual_machine(namespace, pod, is_lost=lambda volume: True):
     uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
+    node = Path(os.environ["CONTAINERD_ADDRESS"]).parents[3]  # only the node sees the volumes that are in memory
     for volume in (STATE / "lib/kubelet/pods" / uid / "volumes/kubernetes.io~empty-dir").iterdir():
-        run(["find", str(volume), "-mindepth", "1", "-delete"])
+        if is_lost(volume.name):
+            run(
+                [
+                    "nsenter",
+                    f"--mount={node}/ns/mnt",
+                    "find",
+                    f"/var/{volume.relative_to(STATE)}",
+                    "-mindepth",
+                    "1",
+                    "-delete",
+                ]
+            )
     kill_kernel(namespace, pod)
 
 
@@ -66,7 +81,11 @@ def test_under_gke_s_hints_the_workspace_outlasts_an_out_of_memory_kill(namespac
 
 
 def test_volumes_that_vanish_are_noticed_said_and_restored_from_the_last_save(namespace):
-    apply(sandbox(quick()), sandbox(quick(), "unsaved"), pool(1, quick()), namespace=namespace)
+    in_memory = quick(
+        {"volumeMounts": [{"name": "own-memory", "mountPath": "/workspace"}]},
+        volumes=[{"name": "own-memory", "emptyDir": {"medium": "Memory"}}],
+    )
+    apply(sandbox(quick()), sandbox(in_memory, "unsaved"), pool(1, quick()), namespace=namespace)
     ready(namespace)
     shell(namespace, "echo saved | tee /workspace/file >~/file")
     suspend(namespace)
@@ -76,8 +95,10 @@ def test_volumes_that_vanish_are_noticed_said_and_restored_from_the_last_save(na
     old = {name: ready(namespace, name)["status"] for name in ("box", "unsaved")}
     for name in old:
         shell(namespace, "echo later >/workspace/later", name)
-    for pod in (*(status["podName"] for status in old.values()), warm):
-        end_virtual_machine(namespace, pod)
+    end_virtual_machine(namespace, old["box"]["podName"])
+    end_virtual_machine(namespace, warm)
+    # A node's restart spares the volumes on its disk.
+    end_virtual_machine(namespace, old["unsaved"]["podName"], lambda volume: volume.endswith("-memory"))
 
     for name, files in {"box": "file\n", "unsaved": ""}.items():
         with_reason(namespace, "sandbox", name, "FilesLost", "Saved")

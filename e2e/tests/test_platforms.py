@@ -152,6 +152,8 @@ def test_a_condition_names_a_missing_volume_and_an_exit_code(namespace):
     ]:
         with_reason(namespace, kind, name, reason)
         assert words in condition(get(kind, name, namespace=namespace), "Ready")["message"]
+    with pytest.raises(AssertionError, match="no use in waiting"):
+        ready(namespace, "failed")
 
 
 def test_the_operator_opts_out_of_meshes_as_its_pods_do_and_all_select_an_architecture(namespace):

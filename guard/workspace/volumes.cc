@@ -11,6 +11,21 @@ namespace proofbox::guard {
 namespace fs = std::filesystem;
 namespace protocol = wire::workspace;
 
+namespace {
+
+// A mark is a link with a random target, which unlike a file's content cannot be half written when the node loses
+// power.
+constexpr const char *kIdMark = ".volumes-id", *kLossMark = ".volumes-lost";
+
+bool HasMark(const fs::path& folder, const char* name) { return fs::is_symlink(folder / name); }
+
+std::string EnsureMark(const fs::path& folder, const char* name) {
+  if (!HasMark(folder, name)) fs::create_symlink(RandomHex(7), folder / name);
+  return fs::read_symlink(folder / name);
+}
+
+}  // namespace
+
 // The trust store that `guard prepare` puts in every home does not count. A workspace that was emptied of the
 // template's files has their deletion to save.
 bool IsWorkspaceEmpty() try {
@@ -25,16 +40,15 @@ bool IsWorkspaceEmpty() try {
   return false;
 }
 
-// The ID is the target of a link, which unlike a file's content cannot be half written when the node loses power.
-Result<std::string> EnsureVolumesId() try {
-  const fs::path link = fs::path(kGuardFolder) / ".volumes-id";
-  if (!fs::is_symlink(link)) {
-    if (!IsWorkspaceEmpty()) return "";
-    fs::create_symlink(RandomHex(7), link);
-  }
-  return fs::read_symlink(link).string();
+Result<std::string> EnsureVolumesId(bool was_released) try {
+  if (!HasMark(kGuardFolder, kIdMark) && !IsWorkspaceEmpty()) return "";
+  if (!fs::exists(protocol::kMemoryWitness)) return EnsureMark(kGuardFolder, kIdMark);
+  if (was_released && !HasMark(protocol::kMemoryWitness, kIdMark)) EnsureMark(kGuardFolder, kLossMark);
+  return EnsureMark(kGuardFolder, kIdMark) + EnsureMark(protocol::kMemoryWitness, kIdMark);
 } catch (const fs::filesystem_error& error) {
   return Fail("cannot mark the pod's volumes: ", error.what());
 }
+
+bool HasLostVolumesInMemory() { return HasMark(kGuardFolder, kLossMark); }
 
 }  // namespace proofbox::guard

@@ -10,8 +10,12 @@ namespace proofbox::guard {
 // Whether there is nothing to save.
 bool IsWorkspaceEmpty();
 
-// A random ID that is kept in the guard's own volume, so that it changes if the pod's volumes vanish.
-// It is empty if that volume alone is new: a pod that still has files must not be taken for one that has lost them.
-Result<std::string> EnsureVolumesId();
+// A random ID that changes if the pod's volumes vanish, or those of them that are in memory. It is empty if the guard's
+// own volume alone is new: a pod that still has all its files must not be taken for one that has lost them.
+// `was_released` is whether an earlier guard has let a workload run.
+Result<std::string> EnsureVolumesId(bool was_released);
+
+// Whether the volumes in memory have been emptied since a workload ran.
+bool HasLostVolumesInMemory();
 
 }  // namespace proofbox::guard

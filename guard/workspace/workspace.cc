@@ -32,7 +32,7 @@ bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
   const std::string_view verb = words.empty() ? "" : words[0];
   const std::uint64_t number = words.size() > 1 ? ParseUnsigned(words[1]).value_or(0) : 0;
   const bool reads_files = verb == protocol::kInspect || verb == protocol::kSave || verb == protocol::kSaveAtExit;
-  if (reads_files && !was_released_ && IsWorkspaceEmpty()) {
+  if (reads_files && (was_released_ ? HasLostVolumesInMemory() : IsWorkspaceEmpty())) {
     // The pod may have lost its volumes, and the operator not know yet. An empty save would replace the last real one.
     Answer(*caller, Fail("its workload has not run on these volumes"));
   } else if (verb == protocol::kFreeze || verb == protocol::kThaw) {

@@ -29,6 +29,8 @@ inline constexpr const char* kHomeMount = "/saved/home";
 inline constexpr const char* kTemplateFilesList = "/.proofbox/.template-files";
 inline constexpr const char* kTrustFolder = "home/.pki";  // below kMounts; `guard prepare` makes it in every pod
 inline constexpr const char* kRestoredMarker = "/.proofbox/.restored";
+// Mounted for the guard if a volume of the workspace is in memory. It is too, so a node's restart empties both.
+inline constexpr const char* kMemoryWitness = "/.proofbox-memory";
 inline constexpr const char* kArchiver = "/.proofbox/archiver";
 
 }  // namespace proofbox::wire::workspace

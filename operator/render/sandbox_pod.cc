@@ -146,6 +146,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, const Settings& settings, 
   Json& workload = chosen != containers.end() ? *chosen : containers.front();
   PutHomeOnVolume(workload);
   ShareWorkspaceWithGuard(spec, workload, guard);
+  AddMemoryWitness(spec, guard);
   if (MayFillWorkspace(spec, workload)) spec["initContainers"].push_back(ListFilesContainer(guard));
   if (blueprint.awaits_restore) spec["initContainers"].push_back(AwaitRestoreContainer(guard));
   spec["initContainers"].insert(spec["initContainers"].begin(), std::move(guard));

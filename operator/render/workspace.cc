@@ -78,6 +78,19 @@ void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& 
   if (!user.is_null() && !guard["securityContext"].contains("runAsUser")) guard["securityContext"]["runAsUser"] = user;
 }
 
+void AddMemoryWitness(Json& pod_spec, Json& guard) {
+  const Json& mounts = guard["volumeMounts"];
+  const auto is_saved_and_in_memory = [&mounts](const Json& volume) {
+    const auto is_its_mount = [&volume](const Json& mount) { return At(mount, "name") == At(volume, "name"); };
+    return TextAt(volume, "emptyDir.medium") == "Memory" && std::any_of(mounts.begin(), mounts.end(), is_its_mount);
+  };
+  const Json& volumes = ListAt(pod_spec, "volumes");
+  if (std::none_of(volumes.begin(), volumes.end(), is_saved_and_in_memory)) return;
+  const std::string name = Cat(kReservedPrefix, "memory");
+  pod_spec["volumes"].push_back({{"name", name}, {"emptyDir", {{"medium", "Memory"}}}});
+  guard["volumeMounts"].push_back({{"name", name}, {"mountPath", wire::workspace::kMemoryWitness}});
+}
+
 bool IsCopyOfImagesHome(const Json& mount) {
   return TextAt(mount, "name") == kHomeVolume && TextAt(mount, "mountPath") != kDefaultHome;
 }

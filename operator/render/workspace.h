@@ -28,4 +28,7 @@ Json ListFilesContainer(const Json& guard);
 // them.
 Json AwaitRestoreContainer(const Json& guard);
 
+// Lets the guard notice when a node's restart has emptied a workspace that is in memory. After ShareWorkspaceWithGuard.
+void AddMemoryWitness(Json& pod_spec, Json& guard);
+
 }  // namespace proofbox
