@@ -34,6 +34,10 @@ void AddOutput(CLI::App& command, std::string& output) {
       ->capture_default_str();
 }
 
+std::string ProblemWithCheckName(const std::string& name) {
+  return check::IsKnown(name) ? "" : Cat(Quote(name), " is not a check. Choose from: ", check::Names());
+}
+
 std::string ProblemWithBootId(const std::string& id) {
   const bool good = id.size() == 36 && id.find_first_not_of("0123456789abcdefABCDEF-") == std::string::npos;
   return good ? "" : "must be a UUID, as in /proc/sys/kernel/random/boot_id";
@@ -75,9 +79,7 @@ int Main(int argc, char** argv) {
   verify.add_option("--require", required, "Exit 1 if one of these is not in force, and 2 if one cannot be judged")
       ->delimiter(',')
       ->type_name("CHECK,...")
-      ->check([](const std::string& name) {
-        return check::IsKnown(name) ? "" : Cat(Quote(name), " is not a check. Choose from: ", check::Names());
-      });
+      ->check(ProblemWithCheckName);
   verify.add_option("--host-boot-id", verify_options.host_boot_id, "Judge kernel-isolation against this host")
       ->check(ProblemWithBootId);
   AddOutput(verify, output);
