@@ -228,7 +228,7 @@ spec:
                 podReplacementPolicy:
                   description: >-
                     Whether a pod that is deleted or evicted is replaced. The default is Recreate with volume claims or
-                    while it is frozen, and otherwise Never.
+                    while it is frozen, or if its emptyDirs have vanished, and otherwise Never.
                   type: string
                   enum: [Never, Recreate]
                 ttlAfterFinished: {type: string, description: "How long it lives after it is Finished, such as 10m."}
