@@ -68,6 +68,7 @@ def test_deleting_a_boundary_warns_of_the_waivers_that_go(namespace):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_pools_and_lifetimes_are_capped(namespace):
     apply(pool(2), namespace=namespace)
     assert "would shrink" in apply(boundary(namespace, maxPoolReplicas=1, maxTTL="8s")).stderr

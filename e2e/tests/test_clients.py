@@ -250,6 +250,7 @@ def test_a_server_name_that_differs_from_the_target_is_refused(box, host):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_a_large_download_reaches_a_slow_reader_whole_with_flat_memory(box):
     def peak_kilobytes():
         supervisors = run(["pgrep", "--full", "proofbox-supervisor pod --policy-name=clients"]).stdout.split()

@@ -21,6 +21,7 @@ REQUEST = b"\x83\x86\x84\x01" + bytes([len(UPSTREAM)]) + UPSTREAM.encode()
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_lookups_that_are_never_answered_hold_up_no_other_sandbox(namespace):
     names = [f"box-{number}" for number in range(6)]
     allowed = policy(rule("*.silent.test", "*.upstream.test"), name="default")
