@@ -20,19 +20,27 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def text_of(path: Path) -> str:
+    """Without the checkout's own path, so that it reads the same wherever the checkout is."""
+    return path.read_text().replace(f"{ROOT}/", "")
+
+
+def includes_of(path: Path) -> list[Path]:
+    """The project's files that it includes directly."""
+    named = (ROOT / name for name in re.findall(r'^#include "(.*)"', text_of(path), re.MULTILINE))
+    return [each for each in named if each.exists()]
+
+
 @functools.cache
 def digest_of(path: Path) -> bytes:
-    """With the project's files that it includes, wherever the checkout is."""
-    text = path.read_text().replace(f"{ROOT}/", "")
-    included = (ROOT / name for name in re.findall(r'^#include "(.*)"', text, re.MULTILINE))
-    return hashlib.sha256(text.encode() + b"".join(digest_of(each) for each in included if each.exists())).digest()
+    """With the project's files that it includes."""
+    return hashlib.sha256(text_of(path).encode() + b"".join(map(digest_of, includes_of(path)))).digest()
 
 
 @functools.cache
 def files_of(path: Path) -> frozenset[Path]:
     """It, and the project's files that it includes."""
-    included = (ROOT / name for name in re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE))
-    return frozenset([path]).union(*(files_of(each) for each in included if each.exists()))
+    return frozenset([path]).union(*map(files_of, includes_of(path)))
 
 
 def covering(units: list[dict[str, str]], commit: str) -> list[dict[str, str]]:
