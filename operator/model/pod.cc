@@ -7,6 +7,7 @@
 #include "lib/base/crypto.h"
 #include "lib/wire/messages.h"
 #include "operator/model/restarts.h"
+#include "operator/model/runtime.h"
 
 namespace proofbox {
 namespace {
@@ -119,9 +120,7 @@ bool HasWorkloadEnded(const Json& pod) {
 bool EndsWellWhenFrozen(const Json& pod) {
   const Json& containers = ListAt(pod, "spec.containers");
   return std::all_of(containers.begin(), containers.end(), [](const Json& each) {
-    const auto hook = StringsAt(each, "lifecycle.postStart.exec.command");
-    const bool has_runner = hook.size() > 1 && hook[0] == kGuardProgram && hook[1] == "serve";
-    return has_runner && At(each, "lifecycle.preStop").is_null();
+    return StartsRunner(At(each, "lifecycle.postStart.exec.command")) && At(each, "lifecycle.preStop").is_null();
   });
 }
 

@@ -1,5 +1,9 @@
 #include "operator/model/runtime.h"
 
+#include <nlohmann/json.hpp>
+
+#include "lib/api/labels.h"
+
 namespace proofbox {
 
 bool IsGvisor(std::string_view handler) { return handler.starts_with("runsc") || handler.starts_with("gvisor"); }
@@ -10,6 +14,10 @@ bool CanMountFiles(std::string_view handler) {
 
 bool KeepsRightsForExec(std::string_view handler) {
   return handler == "runsc" || handler == "gvisor" || handler == "runc" || handler == "crun";
+}
+
+bool StartsRunner(const Json& command) {
+  return command.is_array() && command.size() > 1 && command[0] == kGuardProgram && command[1] == "serve";
 }
 
 bool ToolsNeedUserNamespace(const PodRequirements& requirements, std::string_view handler) {

@@ -17,6 +17,9 @@ bool CanMountFiles(std::string_view handler);
 // Whether the runtime is known to give an exec the rights of the container's first process. Kata does not.
 bool KeepsRightsForExec(std::string_view handler);
 
+// Whether an exec hook's command starts the runner, which forbids new privileges by itself.
+bool StartsRunner(const Json& command);
+
 // gVisor has no Landlock, so a tool's files are confined by a user namespace. The RuntimeDefault seccomp profile
 // forbids that, and a current gVisor applies profiles.
 bool ToolsNeedUserNamespace(const PodRequirements& requirements, std::string_view handler);

@@ -23,8 +23,7 @@ void SetRightsOfExecs(Json& container) {
     const Json::json_pointer where(Cat(action, "/exec/command"));
     if (!container.contains(where) || !container[where].is_array() || container[where].empty()) continue;
     Json& command = container[where];
-    const bool is_runner = command.size() > 1 && command[0] == kGuardProgram && command[1] == "serve";
-    if (!is_runner) command.insert(command.begin(), {kGuardProgram, "exec", "--without-env", "--"});
+    if (!StartsRunner(command)) command.insert(command.begin(), {kGuardProgram, "exec", "--without-env", "--"});
   }
 }
 
