@@ -9,7 +9,7 @@ namespace proofbox::supervisor {
 namespace {
 
 constexpr Duration kTimeForHead = 30s;
-constexpr Duration kIdleWhileDraining = 1s;
+constexpr Duration kIdleWhileDraining = 1s, kTimeForFirstRequestWhileDraining = 10s;
 
 }  // namespace
 
@@ -119,6 +119,7 @@ void Session::TakeHttp2Request(const net::HttpStreamPtr& stream, net::HttpHead h
 }
 
 void Session::Run(const RequestPtr& request, const io::Callback& then) {
+  has_had_request_ = true;
   request->Start(WhileOpen([this, slot = requests_.insert(requests_.end(), request), then] {
     requests_.erase(slot);
     then();
@@ -173,15 +174,18 @@ void Session::Review() {
 }
 
 void Session::CheckTime(Instant now) {
-  if (const auto http2 = http2_.lock(); http2 && context_.draining) http2->Drain();
+  // Clients send a request again if a connection that they have used turns it away. On a new connection they give up,
+  // so a supervisor that is draining still serves the first request of each.
+  if (const auto http2 = http2_.lock(); http2 && context_.draining && has_had_request_) http2->Drain();
   if (!requests_.empty()) {
     for (const RequestPtr& request : Requests()) request->CheckTime(now);
     return;
   }
   if (awaits_first_bytes_ && now - since_ > kTimeForFirstBytes) return RefuseOtherProtocol();
   const Duration idle_timeout = context_.rules.settings.idle_timeout;
+  const Duration while_draining = has_had_request_ ? kIdleWhileDraining : kTimeForFirstRequestWhileDraining;
   const Duration limit = parser_             ? std::min(kTimeForHead, idle_timeout)
-                         : context_.draining ? kIdleWhileDraining
+                         : context_.draining ? while_draining
                                              : idle_timeout;
   if (now - since_ <= limit) return;
   // A client that is told can tell an idle connection's end from a lost request.

@@ -65,7 +65,7 @@ class Session : public std::enable_shared_from_this<Session> {
   io::Callback on_end_;
   std::optional<policy::Url> inside_;  // the CONNECT that is being inspected
   Permit permit_;                      // that CONNECT's
-  bool awaits_first_bytes_ = false;
+  bool awaits_first_bytes_ = false, has_had_request_ = false;
   std::optional<net::HttpParser> parser_;  // while a head is arriving
   std::weak_ptr<net::Http2Connection> http2_;
   std::list<RequestPtr> requests_;

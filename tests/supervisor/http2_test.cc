@@ -103,6 +103,21 @@ TEST_F(Http2Test, EachStreamIsJudgedAloneAndTheAllowedOnesShareAConnection) {
   EXPECT_EQ(first->head.status, 403);
 }
 
+TEST_F(Http2Test, ADrainingProxyServesTheFirstRequestOfANewConnectionAndThenEndsIt) {
+  proxy_.Drain();
+  // The proxy looks at its connections each second.
+  io::Timer timer(loop_);
+  bool has_looked = false;
+  timer.Start(1500ms, [&has_looked] { has_looked = true; });
+  RunUntil([&] { return has_looked; });
+  ASSERT_TRUE(client_->accepts_streams());
+
+  const EndPtr client = Request("GET", "/api/a");
+  Accepted()->stream->Write({net::HttpHead{.status = 200}, "hello", true});
+  RunUntil([&] { return client->whole && proxy_.idle(); });
+  EXPECT_EQ(client->body, "hello");
+}
+
 TEST_F(Http2Test, AResetKeepsItsCodeInBothDirections) {
   const EndPtr client = Request("GET", "/api/a");
   const EndPtr server = Accepted();
