@@ -17,7 +17,7 @@ namespace protocol = wire::workspace;
 std::vector<archive::Tree> Trees() {
   std::vector<archive::Tree> trees;
   for (const std::filesystem::path& mount : std::filesystem::directory_iterator(protocol::kMounts))
-    trees.push_back({mount.filename(), mount});
+    trees.push_back({mount.filename(), protocol::FilesIn(mount)});
   return trees;
 }
 
@@ -32,7 +32,7 @@ void ListTemplateFiles() {
   if (std::filesystem::exists(protocol::kTemplateFilesList)) return;
   const std::string draft = Cat(protocol::kTemplateFilesList, ".new");
   std::ofstream list(draft);
-  archive::ListFiles(protocol::kMounts, protocol::kTrustFolder, list);
+  archive::ListFiles(Trees(), protocol::kTrustFolder, list);
   list.close();
   if (!list) throw std::runtime_error(Cat("cannot write ", draft, ": ", LastSystemError()));
   std::filesystem::rename(draft, protocol::kTemplateFilesList);
@@ -41,7 +41,7 @@ void ListTemplateFiles() {
 bool Save(std::uint64_t limit) {
   const auto send_part = [](std::string_view bytes) { return WriteAll(STDOUT_FILENO, Cat(bytes.size(), "\n", bytes)); };
   std::ifstream template_files(protocol::kTemplateFilesList);  // missing where the template makes none
-  const archive::Deletions deletions = archive::FindDeletions(protocol::kMounts, template_files);
+  const archive::Deletions deletions = archive::FindDeletions(Trees(), template_files);
   char confirmation = 0;
   return Conclude(archive::Pack(Trees(), limit, send_part, deletions)) && read(STDIN_FILENO, &confirmation, 1) == 1;
 }

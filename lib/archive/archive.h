@@ -8,14 +8,10 @@
 #include "lib/archive/deletions.h"
 #include "lib/base/result.h"
 
-// Trees of files as one stream of tar (pax) and zstd. Contents, modes, times, links and hard links are kept, and
-// sockets are not. Neither direction follows a link inside a tree, even one that is swapped in while it works.
+// Trees of files as one stream of tar (pax) and zstd. Contents, modes, times, links, hard links and a file's `user.`
+// attributes are kept, and sockets are not. Neither direction follows a link inside a tree, even one that is swapped in
+// while it works.
 namespace proofbox::archive {
-
-// A file or a folder, and the one path segment that stands for it in the archive.
-struct Tree {
-  std::string name, path;
-};
 
 using Sink = std::function<Result<>(std::string_view bytes)>;
 // Gives the next bytes, valid until the next call, and none at the end.

@@ -11,6 +11,7 @@
 
 #include "lib/archive/archive.h"
 #include "lib/archive/folders.h"
+#include "lib/base/user_attributes.h"
 
 namespace proofbox::archive {
 namespace {
@@ -43,7 +44,8 @@ class Packer {
     Require(archive_write_set_format_pax(writer_.get()));
     Require(archive_write_add_filter_zstd(writer_.get()));
     // A name is bytes, and need not be UTF-8.
-    Require(archive_write_set_options(writer_.get(), "hdrcharset=BINARY,zstd:compression-level=1"));
+    Require(
+        archive_write_set_options(writer_.get(), "hdrcharset=BINARY,xattrheader=LIBARCHIVE,zstd:compression-level=1"));
     Require(archive_write_set_bytes_per_block(writer_.get(), kBlockSize));
     Require(archive_write_set_bytes_in_last_block(writer_.get(), 1));
     Require(archive_write_open(writer_.get(), this, nullptr, Send, nullptr));
@@ -76,7 +78,7 @@ class Packer {
     } else if (S_ISLNK(status.st_mode)) {
       const int length = Check(readlinkat(parent, name.c_str(), buffer_.data(), PATH_MAX), "read", path);
       archive_entry_copy_symlink(entry_.get(), buffer_.substr(0, length).c_str());
-    } else if (S_ISREG(status.st_mode) && status.st_size > 0) {
+    } else if (S_ISREG(status.st_mode) && (status.st_size > 0 || faccessat(parent, name.c_str(), R_OK, 0) == 0)) {
       return AddFile(parent, name, path, status);
     }
     WriteHeader(0);
@@ -141,6 +143,8 @@ class Packer {
     std::optional<LentAccess> lent;
     if ((status.st_mode & S_IRUSR) == 0) lent.emplace(parent, name, status.st_mode);
     const Descriptor file(Check(openat(parent, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK), "read", path));
+    for (const auto& [attribute, value] : ReadUserAttributes(file.get()))
+      archive_entry_xattr_add_entry(entry_.get(), attribute.c_str(), value.data(), value.size());
     lent.reset();
     WriteHeader(status.st_size);
     for (std::int64_t left = status.st_size; left > 0;) {

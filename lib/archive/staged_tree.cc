@@ -88,7 +88,8 @@ void StagedTree::AddFolder(const std::string& path, const Attributes& attributes
 
 void StagedTree::AddFile(const std::string& path, const Attributes& attributes, const std::function<void(int)>& fill) {
   const auto [folder, name] = PlaceOf(path);
-  const Descriptor file(Check(openat(folder, name.c_str(), O_WRONLY | O_CREAT | O_EXCL, S_IRUSR), "make", path));
+  const Descriptor file(
+      Check(openat(folder, name.c_str(), O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR), "make", path));
   fill(file.get());
   SetAttributes(file.get(), attributes, path);
 }

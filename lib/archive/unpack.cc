@@ -9,6 +9,8 @@
 #include "lib/archive/archive.h"
 #include "lib/archive/folders.h"
 #include "lib/archive/staged_tree.h"
+#include "lib/base/log.h"
+#include "lib/base/user_attributes.h"
 
 namespace proofbox::archive {
 namespace {
@@ -28,6 +30,21 @@ void WriteSparsely(int file, std::string_view bytes, std::int64_t offset, const 
     bytes.remove_prefix(length);
     offset += static_cast<std::int64_t>(length);
   }
+}
+
+// A file system that keeps none must not keep the files themselves from their owner.
+void RestoreUserAttributes(int file, archive_entry* entry, const std::string& path) {
+  StringMap attributes;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  std::size_t size = 0;
+  archive_entry_xattr_reset(entry);
+  while (archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK) {
+    if (std::string_view(name).starts_with(kUserAttributePrefix))
+      attributes[name].assign(static_cast<const char*>(value), size);
+  }
+  if (SetUserAttributes(file, attributes) != 0)
+    log::Warning("a file has lost its extended attributes", {{"path", path}, {"error", LastSystemError()}});
 }
 
 class Unpacker {
@@ -89,7 +106,10 @@ class Unpacker {
       case AE_IFIFO:
         return tree.AddFifo(path, attributes);
       case AE_IFREG:
-        return tree.AddFile(path, attributes, [&](int file) { Fill(file, archive_entry_size(entry), path); });
+        return tree.AddFile(path, attributes, [&](int file) {
+          Fill(file, archive_entry_size(entry), path);
+          RestoreUserAttributes(file, entry, path);
+        });
       default:
         throw std::runtime_error(Cat("the archive's entry ", Quote(path), " is a device"));
     }

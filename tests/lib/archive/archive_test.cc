@@ -160,9 +160,9 @@ TEST_F(ArchiveTest, WhatWasDeletedOfTheTemplatesFilesStaysDeleted) {
   fs::create_symlink("../../outside", saved / "tree/link");
   fs::create_symlink("../outside", target_ / "link");
   std::stringstream list;
-  ListFiles(saved, "tree/trust", list);
+  ListFiles({{"tree", saved / "tree"}}, "tree/trust", list);
   for (const char* path : {"gone", "src/gone", "cache", "link", "trust"}) fs::remove_all(saved / "tree" / path);
-  const Deletions deletions = FindDeletions(saved, list);
+  const Deletions deletions = FindDeletions({{"tree", saved / "tree"}}, list);
   EXPECT_EQ(deletions.size(), 4);
 
   ASSERT_TRUE(Unpacked(Packed().value()));
