@@ -1,5 +1,6 @@
 #include "guard/inbound.h"
 
+#include "guard/network_test.h"
 #include "lib/io/local_socket.h"
 #include "lib/io/splice.h"
 #include "lib/net/shared_key_tls.h"
@@ -41,10 +42,16 @@ void Inbound::Connect(const io::StreamPtr& gateway, const std::string& target) {
   gateway->Hold(std::move(share));
   if (target == wire::kRunnerTarget) return Join(gateway, io::DialLocally(loop_, wire::runner::kSocketName));
 
-  const std::uint64_t number = ParseUnsigned(target).value_or(0);
+  const bool is_outer = target.starts_with(wire::kOuterPortPrefix);
+  const std::uint64_t number = ParseUnsigned(target.substr(is_outer ? wire::kOuterPortPrefix.size() : 0)).value_or(0);
   const auto port = static_cast<std::uint16_t>(number);
   // The relay's port would lend the caller this Sandbox's egress and credentials.
   if (port == 0 || port != number || wire::IsGuardPort(port)) return Refuse(*gateway, "it is not the workload's");
+  if (is_outer) {
+    const std::vector<IpAddress> own = RoutableAddresses();
+    if (own.empty()) return Refuse(*gateway, "the pod has no address");
+    return io::Dial(loop_, {own[0], port}, kTimeToDial, std::bind_front(&Inbound::Join, this, gateway));
+  }
   io::Dial(loop_, {IpAddress::Loopback(), port}, kTimeToDial, [this, gateway, port](const Result<io::StreamPtr>& v4) {
     if (v4) return Join(gateway, v4);
     // A server that was told `localhost` may listen on ::1 alone.

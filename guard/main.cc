@@ -11,6 +11,7 @@
 #include "guard/sidecar.h"
 #include "guard/tools/launch.h"
 #include "guard/verify.h"
+#include "guard/workspace/volumes.h"
 #include "lib/base/log.h"
 #include "lib/base/system.h"
 #include "lib/base/version.h"
@@ -43,15 +44,20 @@ std::string ProblemWithBootId(const std::string& id) {
   return good ? "" : "must be a UUID, as in /proc/sys/kernel/random/boot_id";
 }
 
-[[noreturn]] void IdleUntilTerminated() {
-  std::signal(SIGTERM, [](int) { _exit(0); });
-  while (true) pause();
-}
-
 int AwaitRestore() {
   std::signal(SIGTERM, [](int) { _exit(1); });
   while (access(wire::workspace::kRestoredMarker, F_OK) != 0) std::this_thread::sleep_for(50ms);
   return 0;
+}
+
+struct PrepareOptions {
+  std::string users_file, home_copy;
+  unsigned own_folders_mode = 0;
+};
+
+Result<> RunPreparation(const PrepareOptions& options) {
+  return options.own_folders_mode != 0 ? MakeOwnFolders(options.own_folders_mode)
+                                       : Prepare(options.users_file, options.home_copy);
 }
 
 int RunSidecarWithKey(SidecarOptions options) {
@@ -124,16 +130,22 @@ int Main(int argc, char** argv) {
   std::uint16_t port = 0;
   CLI::App& connect = *app.add_subcommand("connect", "Join standard input and output to a port on loopback");
   connect.add_option("PORT", port, "The port")->required();
-  const CLI::App& idle =
+  bool keeps_runner = false;
+  CLI::App& idle =
       *app.add_subcommand("idle", "Do nothing until SIGTERM, as the entrypoint of a container that only runs commands");
+  idle.add_flag("--keep-runner", keeps_runner, "Start the runner again if it is killed. The operator adds this.");
+  idle.add_option("--tool", serve_options.tool, "As for `serve`");
 
   const CLI::App& await_restore =
       *app.add_subcommand("await-restore", "Wait until the workspace is restored. The operator runs this.");
 
-  std::string users_file, home_copy;
+  PrepareOptions prepare_options;
   CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
-  prepare.add_option("--users", users_file, "Where to write what is to be the workload's /etc/passwd");
-  prepare.add_option("--home-copy", home_copy, "A folder that is to take the place of the image's HOME");
+  prepare.add_option("--users", prepare_options.users_file, "Where to write what is to be the workload's /etc/passwd");
+  prepare.add_option("--home-copy", prepare_options.home_copy,
+                     "A folder that is to take the place of the image's HOME");
+  prepare.add_option("--own-folders", prepare_options.own_folders_mode,
+                     "Only make the workspace's folders, with this mode");
 
   SidecarOptions options;
   CLI::App& sidecar =
@@ -145,6 +157,7 @@ int Main(int argc, char** argv) {
 
   sidecar.add_option("--sequence", options.first_sequence, "The assignment that a supervisor needs to serve the pod");
   sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
+  sidecar.add_option("--own-folders", options.own_folders_mode, "Make the workspace's folders, with this mode");
   sidecar.add_flag("--check-exec", options.check_exec, "Wait for the finding of `check-exec`");
 
   // A command goes through untouched.
@@ -170,9 +183,9 @@ int Main(int argc, char** argv) {
   if (serve) return StartRunner(serve_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
-  if (prepare) return log::ExitStatus(Prepare(users_file, home_copy));
+  if (prepare) return log::ExitStatus(RunPreparation(prepare_options));
   if (await_restore) return AwaitRestore();
-  if (idle) IdleUntilTerminated();
+  if (idle) Idle(keeps_runner, serve_options.tool);
   if (connect) {
     const auto joined = ConnectStreams(port);
     return joined ? 0 : Complain(joined.error());

@@ -188,6 +188,8 @@ Result<> RunSidecar(const SidecarOptions& options) {
   if (!assigned) return Fail(assigned.error());
   // After a restart it is there already, and the workload may have filled the disk.
   if (auto installed = saved->released_start.empty() ? InstallPrograms() : Result<>(); !installed) return installed;
+  if (auto made = options.own_folders_mode != 0 ? MakeOwnFolders(options.own_folders_mode) : Result<>(); !made)
+    return made;
   const auto volumes_id = EnsureVolumesId(!saved->released_start.empty());
   if (!volumes_id) return Fail(volumes_id.error());
   GuardReport report{.pod_uid = options.pod_uid,

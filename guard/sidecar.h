@@ -14,6 +14,7 @@ struct SidecarOptions {
   std::string inbound_key;  // for the gateway
   std::string node_address;
   bool allow_root = false;
+  unsigned own_folders_mode = 0;    // for MakeOwnFolders; 0 if they are not its to make
   bool check_exec = false;          // the container has `guard check-exec` as its postStart hook
   std::int64_t first_sequence = 0;  // of the assignment without which no supervisor may serve the pod
 };

@@ -22,7 +22,8 @@ AS_USER = ["setpriv", "--reuid=1000", "--regid=1000", "--clear-groups", "env", "
 
 class LocalRunner:
     def __init__(self, pid):
-        self.enter = ["nsenter", f"--target={pid}", "--net", "--mount", "--pid", "--wd", *AS_USER]
+        self.enter_as_root = ["nsenter", f"--target={pid}", "--net", "--mount", "--pid", "--wd"]
+        self.enter = [*self.enter_as_root, *AS_USER]
 
     def python(self, program):
         return run([*self.enter, "python3", "-c", program], check=False)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from benches import RUNTIMES, WORKBENCH, Bench, load_workbench
-from kubectl import apply, get, wait_until
+from kubectl import apply, get, run, wait_until
 from local_runner import local_runner
 from proofbox import boundary, having, policy, ready, sandbox, signal_container, template
 
@@ -139,6 +139,113 @@ assert len(file_call("list", "made")[1].splitlines()) == 2
 assert [file_call("make-folder", "made/new")[0] for _ in range(2)] == [0, errno.EEXIST]
 assert file_call("read", "made")[0] == errno.EISDIR
 assert [file_call(each, "made")[0] for each in ("remove", "remove", "stat")] == [0, errno.ENOENT, errno.ENOENT]
+""",
+    )
+
+
+def test_a_kill_or_a_timeout_ends_the_whole_session_and_spares_what_has_left_it(boxes):
+    in_pod(
+        boxes["plain"],
+        r"""
+def await_end(pid):
+    for _ in range(300):
+        if not os.path.exists(f"/proc/{pid}"):
+            return
+        time.sleep(0.1)
+    raise AssertionError(f"{pid} runs on")
+
+server = "sh -c 'echo pid $$ up; exec sleep 600'"
+for script, options in [
+    (f"timeout 600 {server}; echo end", {}),
+    (f"timeout 600 {server}; echo end", {"timeout_ms": 3000}),
+    (f"set -m; {server} & wait", {"terminal": {}}),
+]:
+    command = shell(script, **options)
+    command.read_until(b"up")
+    if "timeout_ms" not in options:
+        Runner(type="signal", pid=command.reply["pid"], number=9)
+    await_end(int(command.finish()[1].split(b"pid ")[1].split()[0]))
+
+leaving = shell(f"setsid {server} & wait")
+leaving.read_until(b"up")
+Runner(type="signal", pid=leaving.reply["pid"], number=9)
+os.kill(int(leaving.finish()[1].split()[1]), 9)
+""",
+    )
+
+
+def test_a_terminal_tells_its_program_of_a_resize_and_is_its_dev_tty(boxes):
+    in_pod(
+        boxes["plain"],
+        r"""
+script = "trap 'echo resized; read word </dev/tty; echo got $word >/dev/tty; exit' WINCH; echo up"
+terminal = shell(f"{script}; while :; do sleep 0.1; done", terminal={"rows": 30, "columns": 100})
+terminal.read_until(b"up")
+Runner(type="resize", pid=terminal.reply["pid"], size={"rows": 40, "columns": 120})
+terminal.read_until(b"resized")
+terminal.write(b"secret\n")
+assert b"got secret" in terminal.finish()[1]
+""",
+    )
+
+
+def test_a_login_shell_keeps_the_path_it_was_given_and_takes_a_script_of_any_length(local_runners):
+    in_pod(
+        local_runners["plain"],
+        r"""
+def login(script, **options):
+    return Runner(type="start", command=["/bin/bash", "-l", "-c", script], **options).finish()[1].decode()
+
+open("/home/.profile", "w").write("PATH=/added:$PATH")
+assert login("echo $PATH") == "/added:/usr/bin\n"
+assert login("echo $PATH $PROOFBOX_PATH", env={"PATH": "/opt/venv/bin:/usr/bin"}) == "/added:/opt/venv/bin:/usr/bin\n"
+assert "games" in login("bash -lc 'echo $PATH'")  # the control, which Debian's /etc/profile has reset
+terminal = Runner(type="start", command=["/bin/bash", "-i", "-l"], terminal={})
+terminal.write(b"echo =$PATH=; exit\n")
+assert b"=/added:/usr/bin=" in terminal.finish()[1]
+os.remove("/home/.profile")
+
+assert login(f"wc -c <<'END'\n{'x$' * 100_000}\nEND\necho $# $0") == "200001\n0 /bin/bash\n"
+assert "128 KiB" in shell("true", env={"LARGE": "x" * 140_000}).reply["why"]
+""",
+    )
+
+
+def test_commands_run_in_sh_where_the_image_has_no_bash(tmp_path):
+    with local_runner(tmp_path, {}, []) as box:
+        run([*box.enter_as_root, "mount", "--bind", "/dev/null", "/bin/bash"])
+        scenario = 'print(Runner(type="start", command=["/bin/bash", "-l", "-c", "echo $0"]).finish())'
+        assert in_pod(box, scenario) == "(0, b'/bin/sh\\n', b'')\n"
+
+
+def test_a_write_keeps_all_of_the_old_file_but_its_content_and_changes_nothing_if_it_is_cut_off(box):
+    in_pod(
+        box,
+        r"""
+import errno
+os.makedirs("writes"); os.chdir("writes")
+for name in ("script", "linked", "locked"):
+    open(name, "w").write("old")
+os.chmod("script", 0o750); os.setxattr("script", "user.own", b"kept"); os.chmod("locked", 0o400)
+os.link("linked", "twin"); os.symlink("script", "link"); os.symlink("later", "dangling")
+names = sorted(os.listdir())
+for name in ("script", "linked", "new"):
+    call = Runner(type="file-call", operation="write", path=f"writes/{name}")
+    call.write(b"half")
+    while sorted(os.listdir()) == names:
+        time.sleep(0.05)
+    assert len(file_call("list", "writes")[1].splitlines()) == len(names)
+    call.close()
+    while sorted(os.listdir()) != names:
+        time.sleep(0.05)
+assert open("script").read() == open("linked").read() == "old"
+
+errors = [file_call("write", f"writes/{name}", b"new")[0] for name in ("link", "linked", "dangling", "locked")]
+assert errors == [0, 0, 0, errno.EACCES]
+assert [open(name).read() for name in ("script", "twin", "later", "locked")] == ["new", "new", "new", "old"]
+assert (os.stat("script").st_mode & 0o777, os.getxattr("script", "user.own")) == (0o750, b"kept")
+assert os.path.islink("link")
+assert file_call("write", "/dev/null", b"gone")[0] == 0
 """,
     )
 

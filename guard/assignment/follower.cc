@@ -53,7 +53,7 @@ void AssignmentFollower::Retry() {
 bool AssignmentFollower::MayStartCommandOn(const std::string& runner_instance) {
   if (state_.runner_instance.empty()) state_.runner_instance = runner_instance;
   if (runner_instance.empty() || state_.runner_instance != runner_instance) {
-    OnCommandEnded({.detail = "its container was restarted"});
+    OnCommandEnded({.detail = "its container or its runner was restarted"});
   } else if (const auto saved = SaveIfChanged(); !saved) {
     OnCommandEnded({.detail = "it was not started, because the guard cannot record that: " + saved.error()});
   }

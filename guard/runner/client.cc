@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "guard/runner/file_calls.h"
-#include "guard/runner/file_entry.h"
 
 namespace proofbox::guard {
 namespace {
@@ -18,8 +17,7 @@ class Client : public std::enable_shared_from_this<Client> {
       : processes_(processes), channel_(std::move(channel)), instance_(std::move(instance)) {}
 
   void Greet() {
-    static const std::string kUserName = NameOfUser(getuid());
-    Reply(protocol::Hello{instance_, getuid(), kUserName, Environment("HOME")});
+    Reply(protocol::Hello{instance_, user_.id, user_.name, user_.home, WorkingFolderOf(user_), protocol::kRevision});
   }
 
  private:
@@ -31,7 +29,7 @@ class Client : public std::enable_shared_from_this<Client> {
   }
 
   void Handle(const protocol::Start& start) {
-    Follow([&] { return processes_.Start(start); });
+    Follow([&] { return processes_.Start(start, user_); });
   }
 
   void Handle(const protocol::Attach& attach) {
@@ -65,6 +63,16 @@ class Client : public std::enable_shared_from_this<Client> {
 
   void Handle(const protocol::Reset& /*request*/) {
     LeaveProcess();
+    user_ = OwnAccount();
+    Greet();
+  }
+
+  void Handle(const protocol::SetUser& request) {
+    const Result<Account> found = FindAccount(request.user);
+    if (!found) return End(found.error());
+    if (processes_.has_tool() && found->id != OwnAccount().id)
+      return End("this runner's commands run as a tool, which has no other user than the container's");
+    user_ = *found;
     Greet();
   }
 
@@ -73,8 +81,8 @@ class Client : public std::enable_shared_from_this<Client> {
     Follow([&] {
       ends_with_client_ = !call.detached;
       return processes_.Start(
-          {.takes_input = call.operation == protocol::FileOperation::kWrite}, [&call] { return RunFileCall(call); },
-          call.detached);
+          {.takes_input = call.operation == protocol::FileOperation::kWrite}, user_,
+          [&call] { return RunFileCall(call); }, call.detached);
     });
   }
 
@@ -152,6 +160,7 @@ class Client : public std::enable_shared_from_this<Client> {
   ProcessTable& processes_;
   const protocol::ChannelPtr channel_;
   const std::string instance_;
+  Account user_ = OwnAccount();
   ProcessPtr process_;
   bool ends_with_client_ = false;
 };

@@ -2,31 +2,23 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
-#include <filesystem>
-#include <map>
 #include <thread>
 
+#include "guard/runner/process_list.h"
 #include "guard/system/child.h"
-#include "lib/base/system.h"
 
 namespace proofbox::guard {
 namespace {
 
 constexpr int kMostRounds = 50;
 
-// The parent of each process that is neither stopped nor dead, but for the runner.
-std::map<int, std::uint64_t> RunningProcesses() {
-  std::map<int, std::uint64_t> parents;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const int pid = static_cast<int>(ParseUnsigned(entry.path().filename().string()).value_or(0));
-    const std::string stat = pid == 0 || pid == getpid() ? "" : ReadFile(entry.path() / "stat").value_or("");
-    // After the name, which may hold anything, come the state and the parent.
-    const auto fields = Split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    if (fields.size() > 2 && fields[1].find_first_of("TtZX") == std::string_view::npos)
-      parents[pid] = ParseUnsigned(fields[2]).value_or(0);
-  }
-  return parents;
+std::vector<ProcessState> RunningProcesses() {
+  std::vector<ProcessState> processes = ListProcesses();
+  std::erase_if(processes, [](const ProcessState& each) { return each.is_stopped; });
+  std::ranges::sort(processes, {}, &ProcessState::pid);
+  return processes;
 }
 
 }  // namespace
@@ -35,8 +27,8 @@ std::map<int, std::uint64_t> RunningProcesses() {
 int Container::Freeze() {
   auto running = RunningProcesses();
   for (int round = 0; round < kMostRounds && !running.empty(); ++round) {
-    for (const auto& [pid, parent] : running) {
-      if (kill(pid, SIGSTOP) == 0) stopped_.insert(pid);
+    for (const ProcessState& each : running) {
+      if (kill(each.pid, SIGSTOP) == 0) stopped_.insert(each.pid);
     }
     std::this_thread::sleep_for(2ms);
     running = RunningProcesses();
@@ -52,7 +44,7 @@ void Container::Thaw() {
 wire::runner::Activity Container::Measure() {
   wire::runner::Activity activity;
   // The parent of a process from `kubectl exec` is outside the container.
-  for (const auto& [pid, parent] : RunningProcesses()) activity.has_commands |= pid != 1 && parent == 0;
+  for (const ProcessState& each : RunningProcesses()) activity.has_commands |= each.pid != 1 && each.parent == 0;
   // IDs are given out in order, so a new one shows how many were used since the last.
   const int probe = Spawn([] { return 0; });
   WaitFor(probe);

@@ -10,6 +10,7 @@
 #include "guard/runner/file_entry.h"
 #include "guard/runner/usage.h"
 #include "guard/runner/watch.h"
+#include "guard/runner/write_file.h"
 #include "guard/system/calls.h"
 
 namespace proofbox::guard {
@@ -18,13 +19,14 @@ namespace {
 namespace fs = std::filesystem;
 using wire::runner::FileOperation;
 
-constexpr mode_t kNewFileMode = 0666;
-
-void Copy(int source, int target) {
-  std::vector<char> buffer(1 << 18);
-  while (const ssize_t count = Checked(TEMP_FAILURE_RETRY(read(source, buffer.data(), buffer.size())), "read")) {
-    if (!WriteAll(target, {buffer.data(), static_cast<std::size_t>(count)})) throw CallError("write");
-  }
+void PrintContent(const fs::path& path, const std::optional<wire::runner::FilePart>& part) {
+  const Descriptor file = Open(path, O_RDONLY);
+  if (!part) return CopyBytes(file.get(), STDOUT_FILENO);
+  const auto size = static_cast<std::int64_t>(fs::file_size(path));
+  std::cout << Dump({{"size", size}}) << std::endl;
+  const std::int64_t start = std::clamp<std::int64_t>(part->offset < 0 ? size + part->offset : part->offset, 0, size);
+  Checked(lseek(file.get(), start, SEEK_SET), "lseek");
+  CopyBytes(file.get(), STDOUT_FILENO, std::clamp<std::int64_t>(part->length, 0, size - start));
 }
 
 void PrintEntry(const fs::path& path) { std::cout << Dump(DescribeFile(path)) << "\n"; }
@@ -32,7 +34,7 @@ void PrintEntry(const fs::path& path) { std::cout << Dump(DescribeFile(path)) <<
 void PrintFolder(const fs::path& folder, int depth) {
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
     try {
-      PrintEntry(entry->path());
+      if (!IsDraft(entry->path().filename().native())) PrintEntry(entry->path());
     } catch (const CallError& failure) {
       if (failure.error != ENOENT) throw;  // it went while the folder was being read
     }
@@ -51,10 +53,10 @@ void Run(const wire::runner::FileCall& call) {
     case FileOperation::kList:
       return PrintFolder(path, call.depth);
     case FileOperation::kRead:
-      return Copy(Open(path, O_RDONLY).get(), STDOUT_FILENO);
+      return PrintContent(path, call.part);
     case FileOperation::kWrite:
       MakeParents(path);
-      Copy(STDIN_FILENO, Open(path, O_WRONLY | O_CREAT | O_TRUNC, kNewFileMode).get());
+      WriteFileFromInput(path, call.metadata);
       return PrintEntry(path);
     case FileOperation::kMakeFolder:
       if (fs::exists(path) && !fs::is_directory(path)) throw std::system_error(ENOTDIR, std::generic_category());
@@ -65,7 +67,7 @@ void Run(const wire::runner::FileCall& call) {
       fs::rename(path, call.destination);
       return PrintEntry(fs::absolute(call.destination));
     case FileOperation::kWatch:
-      return WatchFolder(path, call.depth > 1);
+      return WatchFolder(path, call.depth > 1, call.with_entries);
     case FileOperation::kUsage:
       std::cout << Dump(MeasureUsage({"/workspace", Environment("HOME")})) << "\n";
       return;

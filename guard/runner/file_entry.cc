@@ -4,31 +4,19 @@
 
 #include <nlohmann/json.hpp>
 
+#include "guard/runner/accounts.h"
 #include "guard/system/calls.h"
+#include "lib/base/user_attributes.h"
+#include "lib/wire/runner_messages.h"
 
 namespace proofbox::guard {
 namespace {
-
-constexpr std::size_t kLargestAccountFile = 1 << 20;
 
 const char* KindOf(mode_t mode) {
   return S_ISDIR(mode) ? "folder" : S_ISREG(mode) ? "file" : S_ISLNK(mode) ? "link" : "other";
 }
 
-// A static program cannot use getpwuid, which loads the image's own libraries.
-std::string NameIn(const std::string& accounts, unsigned id) {
-  for (const std::string_view line : Split(accounts, '\n')) {
-    if (const auto fields = Split(line, ':'); fields.size() > 2 && ParseUnsigned(fields[2]) == id)
-      return std::string(fields[0]);
-  }
-  return Cat(id);
-}
-
-std::string ReadAccounts(const char* file) { return ReadFile(file, kLargestAccountFile).value_or(""); }
-
 }  // namespace
-
-std::string NameOfUser(unsigned id) { return NameIn(ReadAccounts("/etc/passwd"), id); }
 
 Json DescribeFile(const std::filesystem::path& path) {
   // Once for each file call, which is a process of its own.
@@ -45,8 +33,14 @@ Json DescribeFile(const std::filesystem::path& path) {
   entry["group_name"] = NameIn(kGroups, status.st_gid);
   entry["mode"] = status.st_mode & ALLPERMS;
   entry["modified"] = status.st_mtime;
+  for (const auto& [name, value] : S_ISREG(status.st_mode) ? ReadUserAttributes(path) : StringMap()) {
+    if (name.starts_with(kMetadataAttributePrefix))
+      entry[Cat(wire::runner::kMetadataPrefix, name.substr(kMetadataAttributePrefix.size()))] = value;
+  }
   if (!S_ISLNK(status.st_mode)) return entry;
-  entry["target"] = std::filesystem::read_symlink(path).string();
+  std::error_code error;
+  entry["target"] = std::filesystem::read_symlink(path, error).string();
+  if (const auto end = std::filesystem::canonical(path, error); !error) entry["target_path"] = end.string();
   if (stat(path.c_str(), &status) == 0) entry["target_kind"] = KindOf(status.st_mode);
   return entry;
 }

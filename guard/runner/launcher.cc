@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "guard/assignment/environment.h"
+#include "guard/runner/shell.h"
 #include "guard/runner/spawn_session.h"
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
@@ -61,43 +62,41 @@ void ResetSignals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void EnterFolder(const std::string& folder) {
-  if (!folder.empty()) Checked(chdir(folder.c_str()), "enter " + Quote(folder));
-}
-
-// Empty for the runner's own.
-std::string FolderFor(const wire::runner::Start& start) {
-  std::error_code ignored;
-  if (!start.folder.empty() || std::filesystem::current_path(ignored) != "/") return start.folder;
-  const std::string home = Environment("HOME");
-  return access(home.c_str(), X_OK) == 0 && std::filesystem::is_directory(home, ignored) ? home : "";
-}
-
-Result<StringMap> VariablesFor(const wire::runner::Start& start) {
-  return ReadPublishedEnvironment().map([&start](const StringMap& published) {
-    StringMap env = start.env;
-    env.insert(published.begin(), published.end());
-    return env;
+Result<Program> ProgramFor(const wire::runner::Start& start, const std::function<int()>& body) {
+  return ReadPublishedEnvironment().map([&](const StringMap& published) {
+    Program program{start.command, start.env, body};
+    program.env.insert(published.begin(), published.end());
+    if (!body) FitShellToImage(program);
+    return program;
   });
 }
 
 }  // namespace
+
+std::string WorkingFolderOf(const Account& user) {
+  std::error_code ignored;
+  std::string own = std::filesystem::current_path(ignored);
+  if (own != "/" && !own.empty()) return own;
+  return access(user.home.c_str(), X_OK) == 0 && std::filesystem::is_directory(user.home, ignored) ? user.home : "/";
+}
 
 Launcher::Launcher(std::string tool)
     : tool_(std::move(tool)), log_output_(OpenLog(STDOUT_FILENO)), log_errors_(OpenLog(STDERR_FILENO)) {
   getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
 }
 
-Launched Launcher::Launch(const wire::runner::Start& start, const std::function<int()>& body) const {
+Launched Launcher::Launch(const wire::runner::Start& start, const Account& user,
+                          const std::function<int()>& body) const {
   Launched launched;
   const Streams streams = start.once       ? StreamsToLog(log_output_, log_errors_, launched)
                           : start.terminal ? OpenTerminal(*start.terminal, launched)
                                            : OpenPipes(start.takes_input, launched);
+  const Result<Program> program = ProgramFor(start, body);
+  const std::string folder = start.folder.empty() ? WorkingFolderOf(user) : start.folder;
   // What needs no more than an exec is spared the fork. If that fails, the forked child fails too and says why.
-  if (tool_.empty() && !body && !start.terminal && start.command.at(0).starts_with('/')) {
-    const auto pid = VariablesFor(start).and_then([&](const StringMap& env) {
-      return SpawnSession({start.command, env}, FolderFor(start), streams, descriptor_limit_);
-    });
+  if (program && tool_.empty() && !body && !start.terminal && user.id == OwnAccount().id &&
+      start.command.at(0).starts_with('/')) {
+    const auto pid = SpawnSession(*program, folder, streams, descriptor_limit_);
     launched.pid = pid.value_or(0);
     if (pid) return launched;
   }
@@ -105,20 +104,20 @@ Launched Launcher::Launch(const wire::runner::Start& start, const std::function<
     setsid();
     for (int stream = 0; stream < std::ssize(streams); ++stream) dup2(streams.at(stream).get(), stream);
     if (launched.has_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-    return BecomeProcess(start, body);
+    return BecomeProcess(program, user, folder);
   });
   return launched;
 }
 
-int Launcher::BecomeProcess(const wire::runner::Start& start, const std::function<int()>& body) const try {
+int Launcher::BecomeProcess(const Result<Program>& program, const Account& user, const std::string& folder) const try {
   KeepOnlyStandardStreams();
   ResetSignals();
   setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
-  EnterFolder(FolderFor(start));
-  const auto env = VariablesFor(start);
-  if (!env) throw std::runtime_error(env.error());
-  const Program program{start.command, *env, body};
-  return tool_.empty() ? Become(program) : RunTool({.tool = tool_, .program = program});
+  if (!program) throw std::runtime_error(program.error());
+  BecomeAccount(user);
+  // A file call's paths are whole, so it works for a user who may not enter the folder.
+  if (chdir(folder.c_str()) != 0 && !program->body) throw CallError("enter " + Quote(folder));
+  return tool_.empty() ? Become(*program) : RunTool({.tool = tool_, .program = *program});
 } catch (const std::exception& error) {
   std::cerr << Cat("proofbox-guard: ", error.what(), "\n");
   return kExitNotLaunched;

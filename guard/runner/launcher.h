@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include "guard/runner/accounts.h"
+#include "guard/tools/program.h"
 #include "lib/base/system.h"
 #include "lib/wire/runner_messages.h"
 
@@ -17,6 +19,10 @@ struct Launched {
   std::string note;  // for whoever hears of its end
 };
 
+// Where a command of this user's starts, and its relative paths: the container's working folder, or home if that is the
+// root.
+std::string WorkingFolderOf(const Account& user);
+
 // Starts the runner's processes, each in a session of its own. It forks, so the caller must have one thread.
 class Launcher {
  public:
@@ -25,10 +31,14 @@ class Launcher {
 
   // With a body, the process runs that in place of a command. Throws if it cannot fork; any later failure is the
   // process's exit code and a line on its standard error.
-  Launched Launch(const wire::runner::Start& start, const std::function<int()>& body = {}) const;
+  Launched Launch(const wire::runner::Start& start, const Account& user, const std::function<int()>& body) const;
+
+  bool has_tool() const { return !tool_.empty(); }
+  // Adds a line to the container's log.
+  void Log(std::string_view line) const { std::ignore = WriteAll(log_errors_.get(), line); }
 
  private:
-  int BecomeProcess(const wire::runner::Start& start, const std::function<int()>& body) const;
+  int BecomeProcess(const Result<Program>& program, const Account& user, const std::string& folder) const;
 
   const std::string tool_;
   Descriptor log_output_, log_errors_;  // the container's

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
+
+#include "guard/runner/process_list.h"
 
 namespace proofbox::guard {
 namespace {
@@ -17,10 +20,29 @@ constexpr char kEndOfFile = 4;  // as Ctrl-D types it
 
 bool WouldBlock(ssize_t result) { return result < 0 && (errno == EAGAIN || errno == EINTR); }
 
+// A terminal's jobs, and programs such as `timeout`, make groups of their own. A program that is meant to outlive its
+// command leaves the session too, as with `setsid`.
+void SignalOtherGroups(int session, int number) {
+  constexpr int kMostSweeps = 8;  // a process may fork between the list and its end
+  std::set<int> signalled = {session};
+  for (int round = 0; round < (number == SIGKILL ? kMostSweeps : 1); ++round) {
+    const std::size_t before = signalled.size();
+    for (const ProcessState& each : ListProcesses()) {
+      const int group = each.session == session ? getpgid(each.pid) : 0;
+      if (group > 1 && signalled.insert(group).second) kill(-group, number);
+    }
+    if (signalled.size() == before) return;
+  }
+}
+
 }  // namespace
 
 Process::Process(io::Loop& loop, Launched launched)
-    : pid_(launched.pid), has_terminal_(launched.has_terminal), note_(std::move(launched.note)), timeout_(loop) {
+    : pid_(launched.pid),
+      has_terminal_(launched.has_terminal),
+      writes_to_log_(launched.output.get() < 0),
+      note_(std::move(launched.note)),
+      timeout_(loop) {
   if (launched.input.get() >= 0) input_.emplace(loop, std::move(launched.input));
   if (launched.output.get() >= 0) outputs_[0].source.emplace(loop, std::move(launched.output));
   if (launched.errors.get() >= 0) outputs_[1].source.emplace(loop, std::move(launched.errors));
@@ -73,11 +95,20 @@ bool Process::ReadOutput(OutputStream& stream) {
   if (count <= 0 && !WouldBlock(count)) stream.source.reset();
   if (count <= 0 || ended_) return false;
   output.data.resize(count);
+  PassOn(std::move(output));
+  return true;
+}
+
+void Process::Tell(const std::string& line) {
+  if (writes_to_log_) return void(note_ = Trim(line));
+  PassOn({!has_terminal_, has_terminal_ ? Cat("\r\n", Trim(line), "\r\n") : line});
+}
+
+void Process::PassOn(wire::runner::Output output) {
   std::erase_if(clients_, [](const wire::runner::ChannelPtr& client) { return !client->stream().writable(); });
   if (clients_.empty()) unread_.Add(output);
   const wire::runner::Message message = std::move(output);
   for (const wire::runner::ChannelPtr& client : clients_) client->Send(message);
-  return true;
 }
 
 void Process::Write(std::string_view data, io::Callback done) {
@@ -108,6 +139,7 @@ Result<> Process::Signal(int number) const {
   if (ended_) return Fail("process ", pid_, " has ended");
   // It has no group of its own at first.
   if (kill(-pid_, number) != 0 && kill(pid_, number) != 0) return Fail("cannot signal it: ", LastSystemError());
+  if (number == SIGKILL || number == SIGTERM) SignalOtherGroups(pid_, number);
   return {};
 }
 

@@ -31,6 +31,9 @@ class Process : public std::enable_shared_from_this<Process> {
   Result<> Signal(int number) const;
   Result<> Resize(const wire::runner::TerminalSize& size) const;
 
+  // Adds a line of the runner's own to its standard error.
+  void Tell(const std::string& line);
+
   // For when it has been reaped.
   void OnExit(int exit_code);
 
@@ -48,12 +51,13 @@ class Process : public std::enable_shared_from_this<Process> {
   void AwaitOutput();
   // Gives whether there was any.
   bool ReadOutput(OutputStream& stream);
+  void PassOn(wire::runner::Output output);
   void FlushInput();
   void ReportEnd();
 
   const int pid_;
-  const bool has_terminal_;
-  const std::string note_;
+  const bool has_terminal_, writes_to_log_;
+  std::string note_;
   std::array<OutputStream, 2> outputs_;  // standard output and standard error
   bool waits_for_client_ = false;
   std::vector<wire::runner::ChannelPtr> clients_;

@@ -15,7 +15,7 @@
 namespace proofbox::guard {
 namespace {
 
-constexpr std::size_t kLongestListedCommand = 128, kLargestListing = 16 << 10;
+constexpr std::size_t kLongestListedCommand = 128, kLargestListing = 16 << 10, kLargestVariable = 128 << 10;
 constexpr Duration kLongestTimeout = 24h * 365;
 
 Descriptor CatchChildSignals() {
@@ -34,6 +34,8 @@ Result<> Check(const wire::runner::Start& start) {
   for (const auto& [name, value] : start.env) {
     if (name.empty() || name.find('=') != std::string::npos || HasNul(name) || HasNul(value))
       return Fail("variable ", Quote(name), " has no name, an = in its name, or a NUL");
+    if (name.size() + value.size() + 2 > kLargestVariable)
+      return Fail("variable ", Quote(name), " is longer than Linux allows, which is 128 KiB. Put it in a file.");
   }
   if (std::error_code error; !start.folder.empty() && !std::filesystem::is_directory(start.folder, error))
     return Fail("the working folder ", Quote(start.folder), " does not exist");
@@ -57,18 +59,21 @@ Listing ListingOf(int pid, const wire::runner::Start& start) {
 }  // namespace
 
 ProcessTable::ProcessTable(io::Loop& loop, std::string tool)
-    : loop_(loop), launcher_(std::move(tool)), child_signals_(loop, CatchChildSignals()) {
+    : loop_(loop),
+      launcher_(std::move(tool)),
+      child_signals_(loop, CatchChildSignals()),
+      memory_watch_(loop, std::bind_front(&ProcessTable::ExplainKill, this)) {
   // A container's first process is often one that reaps nothing, such as `sleep`.
   Checked(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "PR_SET_CHILD_SUBREAPER");
   Reap();
 }
 
-Result<ProcessPtr> ProcessTable::Start(const wire::runner::Start& start, const std::function<int()>& body,
-                                       bool detached) try {
+Result<ProcessPtr> ProcessTable::Start(const wire::runner::Start& start, const Account& user,
+                                       const std::function<int()>& body, bool detached) try {
   if (start.once && started_once_) return started_once_;
   if (const auto sound = body ? Result<>() : Check(start); !sound) return Fail(sound.error());
   if (running_.size() >= kMostRunning) return Fail("the runner has ", kMostRunning, " processes, which is its limit");
-  const auto process = std::make_shared<Process>(loop_, launcher_.Launch(start, body));
+  const auto process = std::make_shared<Process>(loop_, launcher_.Launch(start, user, body));
   process->Start(Duration(start.timeout_ms));
   running_[process->pid()] = {process, ListingOf(process->pid(), start), !body || detached};
   if (start.once) started_once_ = process;
@@ -89,6 +94,17 @@ void ProcessTable::Reap() {
     process->OnExit(ShellStatus(status));
     if (!process->reported() && can_be_found) ended_.push_front(process);
     if (ended_.size() > kMostEnded) ended_.pop_back();
+  }
+}
+
+void ProcessTable::ExplainKill(const ProcessState& victim, const std::string& line) const {
+  launcher_.Log(line);
+  // A command's processes are in its session, unless a tool's keeper or the command itself has made another.
+  std::map<int, ProcessState> by_pid;
+  for (const ProcessState& each : ListProcesses()) by_pid[each.pid] = each;
+  for (auto each = by_pid.extract(victim.pid); each; each = by_pid.extract(each.mapped().parent)) {
+    if (const auto command = running_.find(each.mapped().session); command != running_.end())
+      return command->second.process->Tell(line);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "guard/runner/container.h"
+#include "guard/runner/memory_watch.h"
 #include "guard/runner/process.h"
 
 namespace proofbox::guard {
@@ -18,12 +19,13 @@ class ProcessTable {
   ProcessTable(io::Loop& loop, std::string tool);
 
   // With a body it is a file call, which is never listed, and can be found by its pid only if it is detached.
-  Result<ProcessPtr> Start(const wire::runner::Start& start, const std::function<int()>& body = {},
+  Result<ProcessPtr> Start(const wire::runner::Start& start, const Account& user, const std::function<int()>& body = {},
                            bool detached = false);
   // One that has ended is found only once.
   Result<ProcessPtr> TakeForAttach(int pid);
   Result<ProcessPtr> FindRunning(int pid) const;
   wire::runner::Processes List() const;
+  bool has_tool() const { return launcher_.has_tool(); }
   Container& container() { return container_; }
 
  private:
@@ -34,11 +36,13 @@ class ProcessTable {
   };
 
   void Reap();
+  void ExplainKill(const ProcessState& victim, const std::string& line) const;
 
   io::Loop& loop_;
   const Launcher launcher_;
   io::DescriptorWatch child_signals_;
   Container container_;
+  MemoryWatch memory_watch_;
   std::map<int, Running> running_;
   std::deque<ProcessPtr> ended_;
   ProcessPtr started_once_;  // never forgotten, or it could be started again

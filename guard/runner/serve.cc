@@ -1,6 +1,9 @@
 #include "guard/runner/serve.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -19,6 +22,8 @@
 namespace proofbox::guard {
 namespace {
 
+constexpr Duration kPauseBeforeRestart = 100ms;
+
 // The kubelet waits until nothing holds the hook's streams.
 void LeaveHook() {
   setsid();
@@ -27,7 +32,7 @@ void LeaveHook() {
 }
 
 int Serve(const std::string& tool) {
-  LeaveHook();
+  setsid();
   std::signal(SIGPIPE, SIG_IGN);
   io::Loop loop;
   ProcessTable processes(loop, tool);
@@ -41,14 +46,62 @@ int Serve(const std::string& tool) {
   return 0;
 }
 
+// Returns once no runner is listening.
+void AwaitEndOfRunner() {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length =
+      std::string_view(wire::runner::kSocketName).copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  while (true) {
+    const Descriptor runner(socket(AF_UNIX, SOCK_STREAM, 0));
+    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
+    if (connect(runner.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) return;
+    std::ignore = ReadToEnd(runner, wire::runner::kLargestReply);
+    std::this_thread::sleep_for(kPauseBeforeRestart);
+  }
+}
+
+// The runner is a process like the workload's own, which `pkill` or the kernel may pick. Its parent starts another.
+[[noreturn]] void KeepRunner(const std::string& tool) {
+  LeaveHook();
+  while (true) {
+    AwaitEndOfRunner();
+    try {
+      WaitFor(Spawn([&tool] { return Serve(tool); }));
+    } catch (const CallError&) {  // the container has too many processes for now
+    }
+    std::this_thread::sleep_for(kPauseBeforeRestart);
+  }
+}
+
 }  // namespace
+
+void Idle(bool keeps_runner, const std::string& tool) {
+  std::signal(SIGTERM, [](int) { _exit(0); });
+  sigset_t child_ended;
+  sigemptyset(&child_ended);
+  sigaddset(&child_ended, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &child_ended, nullptr);
+  // A container's first process inherits the hook's keeper, and so hears when that is killed.
+  for (pid_t keeper = 0; true;) {
+    if (sigwaitinfo(&child_ended, nullptr) < 0) continue;
+    bool was_killed = false;
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      was_killed = was_killed || WIFSIGNALED(status);
+      if (ended == keeper) keeper = 0;
+    }
+    if (!keeps_runner || !was_killed || keeper > 0 || (keeper = fork()) != 0) continue;
+    std::signal(SIGTERM, SIG_DFL);
+    KeepRunner(tool);
+  }
+}
 
 int StartRunner(const ServeOptions& options) {
   // This is a hook, which Kata starts without the flag. Every command inherits it from here.
   ForbidNewPrivileges();
   // By way of a child that exits, so that a hook which waits for all of its children does not wait for the runner.
   WaitFor(Spawn([&options] {
-    Spawn([&options] { return Serve(options.tool); });
+    Spawn([&options]() -> int { KeepRunner(options.tool); });
     return 0;
   }));
   std::this_thread::sleep_for(std::chrono::seconds(options.hook_sleep_seconds));

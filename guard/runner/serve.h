@@ -16,4 +16,7 @@ struct ServeOptions {
 // status.
 int StartRunner(const ServeOptions& options);
 
+// `guard idle`: reaps orphans until SIGTERM. With `keeps_runner`, it starts the runner again after `kill -9 -1`.
+[[noreturn]] void Idle(bool keeps_runner, const std::string& tool);
+
 }  // namespace proofbox::guard

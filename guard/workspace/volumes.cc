@@ -31,8 +31,8 @@ std::string EnsureMark(const fs::path& folder, const char* name) {
 bool IsWorkspaceEmpty() try {
   if (fs::exists(protocol::kTemplateFilesList) && !fs::is_empty(protocol::kTemplateFilesList)) return false;
   for (const fs::path& mount : fs::directory_iterator(protocol::kMounts)) {
-    for (const fs::path& entry : fs::directory_iterator(mount)) {
-      if (entry != fs::path(protocol::kMounts) / protocol::kTrustFolder) return false;
+    for (const fs::path& entry : fs::directory_iterator(protocol::FilesIn(mount))) {
+      if (mount.filename() / entry.filename() != protocol::kTrustFolder) return false;
     }
   }
   return true;
@@ -47,6 +47,17 @@ Result<std::string> EnsureVolumesId(bool was_released) try {
   return EnsureMark(kGuardFolder, kIdMark) + EnsureMark(protocol::kMemoryWitness, kIdMark);
 } catch (const fs::filesystem_error& error) {
   return Fail("cannot mark the pod's volumes: ", error.what());
+}
+
+Result<> MakeOwnFolders(unsigned mode) try {
+  for (const fs::path& mount : fs::directory_iterator(protocol::kMounts)) {
+    // After a restart it is there, with whichever mode its user has given it.
+    if (fs::create_directory(mount / protocol::kOwnFolder))
+      fs::permissions(mount / protocol::kOwnFolder, static_cast<fs::perms>(mode));
+  }
+  return {};
+} catch (const fs::filesystem_error& error) {
+  return Fail("cannot make the workspace's folders: ", error.what());
 }
 
 bool HasLostVolumesInMemory() { return HasMark(kGuardFolder, kLossMark); }

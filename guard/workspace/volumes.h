@@ -18,4 +18,7 @@ Result<std::string> EnsureVolumesId(bool was_released);
 // Whether the volumes in memory have been emptied since a workload ran.
 bool HasLostVolumesInMemory();
 
+// Makes wire::workspace::kOwnFolder in each volume of the workspace. The caller must be the workload's user.
+Result<> MakeOwnFolders(unsigned mode);
+
 }  // namespace proofbox::guard

@@ -13,6 +13,8 @@ namespace proofbox::wire {
 inline constexpr std::uint16_t kInboundPort = 17072;
 inline constexpr std::string_view kInboundGreeting = "proofbox-inbound/1 ";
 inline constexpr std::string_view kRunnerTarget = "runner";  // a number is a port of loopback; see workspace.h too
+// Ahead of a number, it means that port of the pod's own address, which a server on loopback alone does not answer.
+inline constexpr std::string_view kOuterPortPrefix = "outer ";
 inline constexpr std::string_view kInboundAccepted = "ok";
 inline constexpr std::size_t kLongestInboundLine = 512;
 

@@ -19,6 +19,9 @@ inline constexpr const char* kSocketName = "proofbox-runner";
 inline constexpr std::size_t kLargestPayload = 1 << 20;
 inline constexpr std::size_t kLargestReply = 128 << 10;  // that a runner sends
 
+// What a runner knows. One of revision 0 ignores a file's metadata, `part` and `with_entries`, and refuses SetUser.
+inline constexpr int kRevision = 1;
+
 struct TerminalSize {
   std::uint16_t rows = 24, columns = 80;
 };
@@ -50,15 +53,26 @@ struct Feed {
 
 enum class FileOperation { kStat, kList, kRead, kWrite, kMakeFolder, kMove, kRemove, kWatch, kUsage };
 
+// Some of a file's bytes. An offset below zero counts from its end.
+struct FilePart {
+  std::int64_t offset = 0, length = INT64_MAX;
+};
+
 // It runs as a process, which ends if its client goes. Content is its input or output, and its exit code is an errno.
 struct FileCall {
   static constexpr const char* kType = "file-call";
   FileOperation operation{};
   std::string path;
-  std::string destination;  // of a move
-  int depth = 1;            // of a list. A watch covers all below the path if it is more than 1.
-  bool detached = false;    // it outlives its client, and is then found by its pid
+  std::string destination;       // of a move
+  int depth = 1;                 // of a list. A watch covers all below the path if it is more than 1.
+  bool detached = false;         // it outlives its client, and is then found by its pid
+  StringMap metadata;            // of a write, in place of what the file had
+  std::optional<FilePart> part;  // of a read. Its bytes follow a line of JSON with the file's `size`.
+  bool with_entries = false;     // of a watch
 };
+
+// Of the members of a file's entry that hold its metadata.
+inline constexpr std::string_view kMetadataPrefix = "metadata:";
 
 struct Input {
   std::string data;
@@ -68,7 +82,7 @@ struct CloseInput {
   static constexpr const char* kType = "close-input";
 };
 
-// To the process's whole group.
+// SIGKILL and SIGTERM go to the process's whole session, and any other to its group.
 struct Signal {
   static constexpr const char* kType = "signal";
   int pid = 0, number = 0;
@@ -105,6 +119,12 @@ struct Reset {
   static constexpr const char* kType = "reset";
 };
 
+// The connection's next process runs as this user, who is given by name or number. The answer is that user's Hello.
+struct SetUser {
+  static constexpr const char* kType = "set-user";
+  std::string user;
+};
+
 // Stops every other process of the container, or lets those go on that it stopped. The answer is Frozen.
 struct Freeze {
   static constexpr const char* kType = "freeze";
@@ -135,6 +155,8 @@ struct Hello {
   std::string instance;  // differs after a restart
   unsigned user = 0;
   std::string user_name, home;
+  std::string folder;  // where a command starts
+  int revision = 0;
 };
 
 struct Started {
@@ -191,7 +213,7 @@ struct Unknown {
 
 using Message = std::variant<Unknown, Start, Attach, FileCall, Input, CloseInput, Signal, Resize, List, Hello, Started,
                              Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync, Reset,
-                             Freeze, Frozen, AskActivity, Activity>;
+                             Freeze, Frozen, AskActivity, Activity, SetUser>;
 
 std::string EncodeFrame(const Message& message);
 

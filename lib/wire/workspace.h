@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string_view>
 
 // What the operator and the store ask of a guard, as targets of lib/wire/inbound.h: a verb and numbers, with spaces
@@ -25,9 +26,18 @@ inline constexpr std::size_t kLongestLine = 2048;
 inline constexpr const char* kMounts = "/saved";
 inline constexpr const char* kWorkspaceMount = "/saved/workspace";
 inline constexpr const char* kHomeMount = "/saved/home";
+// A volume's top folder is root's, and programs such as git and tar need a folder that is their user's. So where the
+// runtime can mount a part of a volume, containers get this folder of it, which that user has made.
+inline constexpr const char* kOwnFolder = ".proofbox-own";
+// Where the workload's files are, in a volume below kMounts.
+inline std::filesystem::path FilesIn(const std::filesystem::path& mount) {
+  return std::filesystem::is_directory(std::filesystem::symlink_status(mount / kOwnFolder)) ? mount / kOwnFolder
+                                                                                            : mount;
+}
 // What the template put in the workspace before the workload started, as archive::ListFiles writes it.
 inline constexpr const char* kTemplateFilesList = "/.proofbox/.template-files";
-inline constexpr const char* kTrustFolder = "home/.pki";  // below kMounts; `guard prepare` makes it in every pod
+inline constexpr const char* kTrustFolder =
+    "home/.pki";  // as an archive names it; `guard prepare` makes it in every pod
 inline constexpr const char* kRestoredMarker = "/.proofbox/.restored";
 // Mounted for the guard if a volume of the workspace is in memory. It is too, so a node's restart empties both.
 inline constexpr const char* kMemoryWitness = "/.proofbox-memory";

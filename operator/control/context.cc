@@ -65,8 +65,10 @@ kube::ApiResult<> Context::WriteStatus(const kube::Resource& resource, kube::Sto
   if (!written) return written.error().not_found() ? kube::ApiResult<>() : written;
   const Condition* was = FindCondition(before, kReady);
   const Condition* is = FindCondition(after, kReady);
-  // An event for each routine step would cost more writes than the work itself.
-  if (is != nullptr && !reason::IsRoutine(is->cause->reason) &&
+  // An event for each routine step would cost more writes than the work itself. A Sandbox that is made with no pod, as
+  // the gateway's are until their Secrets exist, has not been suspended.
+  const bool starts_without_pod = was == nullptr && HasReason(after, kReady, reason::kSuspended);
+  if (is != nullptr && !reason::IsRoutine(is->cause->reason) && !starts_without_pod &&
       (was == nullptr || was->cause->reason != is->cause->reason)) {
     const bool warning = is->status != Truth::kTrue && is->cause->reason != reason::kPodSucceeded &&
                          is->cause->reason != reason::kCommandSucceeded && is->cause->reason != reason::kExpired &&

@@ -7,6 +7,16 @@
 #include "lib/policy/network_policy.h"
 
 namespace proofbox {
+namespace {
+
+// Whether it may run as root is decided once its policy is known.
+std::string ReviewAllButRoot(Kind kind, const Json& object, Workload& workload) {
+  policy::Findings findings = policy::Review(kind, object);
+  workload.asks_for_root = policy::AllowRoot(findings);
+  return policy::Describe(findings);
+}
+
+}  // namespace
 
 Rendered ReadRendered(const Json& object) {
   Json content = object;
@@ -67,14 +77,15 @@ Sandbox ReviewSandbox(const Json& object, const Sandbox* earlier) {
   const bool reviewed =
       earlier != nullptr && spec_of(*earlier) == spec_of(sandbox) && own_of(*earlier) == own_of(sandbox);
   if (reviewed) sandbox.own = earlier->own;
-  sandbox.refusal = reviewed ? *earlier->refusal : policy::Describe(policy::Review(Kind::kSandbox, object));
+  sandbox.workload.asks_for_root = reviewed && earlier->workload.asks_for_root;
+  sandbox.refusal = reviewed ? *earlier->refusal : ReviewAllButRoot(Kind::kSandbox, object, sandbox.workload);
   sandbox.workload.secrets = reviewed ? earlier->workload.secrets : policy::SecretsOfTemplate(object);
   return sandbox;
 }
 
 SandboxPool ReviewPool(const Json& object) {
   SandboxPool pool = ReadSandboxPool(object);
-  pool.refusal = policy::Describe(policy::Review(Kind::kSandboxPool, object));
+  pool.refusal = ReviewAllButRoot(Kind::kSandboxPool, object, pool.workload);
   pool.workload.secrets = policy::SecretsOfTemplate(object);
   return pool;
 }

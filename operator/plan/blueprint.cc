@@ -54,6 +54,10 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
   }
 
   if (const auto leak = FindCredentialLeak(ns, "The template", workload.secrets, cluster)) return tl::unexpected(*leak);
+  if (workload.asks_for_root && !(policy && policy->requirements.allow_root)) {
+    return Blocked(reason::kInvalidSpec, "The template asks for root, and ", policy_name,
+                   " has no allowRoot. Name another user. [", policy::rule::kRootUser, "]");
+  }
   const RunnerSettings& runner = *workload.runner;
   if (!runner.tool.empty() && (!policy || std::ranges::count(policy->read->tools, runner.tool, &Tool::name) == 0)) {
     return Blocked(reason::kInvalidSpec, "spec.runner.tool: ", policy_name, " has no tool called ", Quote(runner.tool),

@@ -101,8 +101,10 @@ class Planner {
     unready_ = facts_.refusal ? facts_.refusal : ProblemOf(*pod_);
     const SlowStart slow = ExplainSlowStart(*pod_, facts_);
     if (!unready_ && facts_.blueprint) unready_ = slow.cause;
-    if (!unready_)
-      unready_ = facts_.blueprint ? facts_.supervisor_problem.value_or(contained_.cause) : facts_.blueprint.error();
+    const Cause waiting = contained_.contained == Truth::kTrue
+                              ? Cause{reason::kStarting, "Its pod is verified, and is about to serve it."}
+                              : contained_.cause;
+    if (!unready_) unready_ = facts_.blueprint ? facts_.supervisor_problem.value_or(waiting) : facts_.blueprint.error();
     if (pod_->meta.deleting || !facts_.blueprint) return;
     const auto replace_at = ReplacementTime(*pod_, FindCondition(was_, kReady));
     // A leader whose cache had yet to learn of the Sandbox's volumes gives its pod others.
@@ -154,9 +156,7 @@ class Planner {
     const bool failed = Failed(facts_.last_operation, *plan_.operation),
                wanted = sandbox_.mode == OperatingMode::kFrozen;
     if (wanted && status().state == State::kFrozen) {
-      const bool has_news = Succeeded(facts_.last_operation, *plan_.operation) || !IsTrue(was_, kFrozen);
-      unready_ = freeze_ = has_news ? FrozenWith(facts_.last_operation ? facts_.last_operation->still_running : 0)
-                                    : *FindCondition(was_, kFrozen)->cause;
+      unready_ = freeze_ = CauseWhileFrozen();
     } else if (failed) {
       freeze_ = {reason::kFreezeFailed,
                  Cat("It cannot be ", wanted ? "frozen: " : "thawed: ", facts_.last_operation->error, ".")};
@@ -166,6 +166,16 @@ class Planner {
                                   : Cause{reason::kThawing, "Its processes are about to go on."};
       plan_.only_thaws = !wanted && sandbox_.status.state == State::kFrozen;
     }
+  }
+
+  Cause CauseWhileFrozen() const {
+    const Cause restarted{reason::kFrozen,
+                          "A container was restarted while it was frozen, so the processes that it had are lost. New "
+                          "ones run when its operatingMode is Running."};
+    const Cause* stored = IsTrue(was_, kFrozen) ? &*FindCondition(was_, kFrozen)->cause : nullptr;
+    if (step_.new_restart || (stored != nullptr && *stored == restarted)) return restarted;
+    if (stored != nullptr && !Succeeded(facts_.last_operation, FreezeOperation(sandbox_, *pod_))) return *stored;
+    return FrozenWith(facts_.last_operation ? facts_.last_operation->still_running : 0);
   }
 
   static Cause FrozenWith(std::uint64_t still_running) {

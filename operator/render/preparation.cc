@@ -42,7 +42,8 @@ Json PreparerOf(const Json& container, bool name_user) {
   }
   for (const Json& mount : ListAt(container, "volumeMounts")) {
     if (IsCopyOfImagesHome(mount)) {
-      preparer["volumeMounts"].push_back({{"name", kHomeVolume}, {"mountPath", kHomeCopy}});
+      preparer["volumeMounts"].push_back(mount);
+      preparer["volumeMounts"].back()["mountPath"] = kHomeCopy;
       preparer["command"].push_back(Cat("--home-copy=", kHomeCopy));
     } else if (Covers(mount, kGuardFolder) || (Covers(mount, home) && !mount.contains("subPathExpr"))) {
       preparer["volumeMounts"].push_back(mount);
@@ -79,7 +80,8 @@ void AddPreparation(Json& pod_spec, bool name_users) {
   }
   if (any_user_named) pod_spec["volumes"].push_back({{"name", kUsersVolume}, {"emptyDir", Json::object()}});
   Json& first = pod_spec["initContainers"];
-  first.insert(first.begin() + 1, preparers.begin(), preparers.end());
+  const bool makes_folders = first.size() > 1 && TextAt(first[1], "name").starts_with(kPrepareContainerPrefix);
+  first.insert(first.begin() + (makes_folders ? 2 : 1), preparers.begin(), preparers.end());
 }
 
 }  // namespace proofbox

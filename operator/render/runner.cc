@@ -18,6 +18,13 @@ void AddHook(Json& container, const RunnerSettings& runner) {
   container["lifecycle"]["postStart"] = {{"exec", {{"command", command}}}};
 }
 
+// `kill -9 -1` spares only a container's first process. Where that is Proofbox's own, it can start the runner again.
+void KeepRunnerFromIdle(Json& container, const RunnerSettings& runner) {
+  if (At(container, "command") != Json::array({kGuardProgram, "idle"}) || !ListAt(container, "args").empty()) return;
+  container["command"].push_back("--keep-runner");
+  if (!runner.tool.empty()) container["command"].push_back("--tool=" + runner.tool);
+}
+
 // The kubelet would expand $(NAME), and a warm pod's commands get the value as it is written.
 std::string WithoutExpansion(std::string_view value) { return Join(Split(value, '$'), "$$"); }
 
@@ -38,7 +45,10 @@ void SetVariable(Json& env, const OwnSettings::Entry& wanted) {
 void AddRunnerAndEnv(Json& pod_spec, const Blueprint& blueprint) {
   for (Json& container : pod_spec["containers"]) {
     if (TextAt(container, "name") != blueprint.runner.container) continue;
-    if (blueprint.runner.enabled) AddHook(container, blueprint.runner);
+    if (blueprint.runner.enabled) {
+      AddHook(container, blueprint.runner);
+      KeepRunnerFromIdle(container, blueprint.runner);
+    }
     if (!blueprint.own) continue;
     for (const OwnSettings::Entry& variable : blueprint.own->env) SetVariable(container["env"], variable);
   }

@@ -93,15 +93,22 @@ void AddJavaOption(Json& env, const std::string& option) {
   }
 }
 
-void FillContainer(Json& container, const StringMap& placeholders) {
+void FillContainer(Json& container, const StringMap& placeholders, const std::string& hostname) {
   container["name"] = NameOfContainer(container);
   const auto set = [&env = container["env"]](const std::string& name, const std::string& value) {
     AddUnlessListed(env, "name", Json::object_t{{"name", name}, {"value", value}});
   };
   for (const std::string& name : policy::ProxyVariables()) set(name, Cat("http://127.0.0.1:", wire::kRelayPort));
-  for (const char* name : {"NO_PROXY", "no_proxy"}) set(name, "localhost,127.0.0.1,::1");
+  // Each of these is a way in which a program names a server of its own pod.
+  AddUnlessListed(container["env"], "name",
+                  {{"name", "PROOFBOX_POD_IP"}, {"valueFrom", {{"fieldRef", {{"fieldPath", "status.podIP"}}}}}});
+  for (const char* name : {"NO_PROXY", "no_proxy"})
+    set(name, Cat("localhost,127.0.0.1,::1,0.0.0.0,", hostname, ",$(PROOFBOX_POD_IP)"));
   set("HOME", kDefaultHome);
   for (const std::string& name : policy::BundleVariables()) set(name, wire::kBundleFile);
+  // Unlike those, a Sandbox's own `env` may replace these.
+  for (const char* name : {"CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY", "CARGO_HTTP_CAINFO", "DENO_CERT"})
+    set(name, wire::kBundleFile);
   set("APT_CONFIG", wire::kAptConfigFile);
   set("NODE_USE_ENV_PROXY", "1");
   AddJavaOption(container["env"], Cat("-Djavax.net.ssl.trustStore=", wire::kJavaTrustStoreFile));
@@ -127,11 +134,18 @@ std::string AddPvcs(Json& spec, const Blueprint& blueprint, const std::string& p
   return Join(pairs, ",");
 }
 
-void FillSpec(Json& spec, const Blueprint& blueprint, const Settings& settings, Json guard) {
+// As the kubelet chooses it.
+std::string HostnameOf(const Json& spec, const std::string& pod) {
+  constexpr std::size_t kLongestHostname = 63;
+  const std::string name = spec.contains("hostname") ? TextAt(spec, "hostname") : pod.substr(0, kLongestHostname);
+  return name.substr(0, name.find_last_not_of("-.") + 1);
+}
+
+void FillSpec(Json& spec, const std::string& pod, const Blueprint& blueprint, const Settings& settings, Json guard) {
   SetDefault(spec, "initContainers", Json::array());
   for (const char* list : {"initContainers", "containers"}) {
     for (Json& container : spec[list]) {
-      FillContainer(container, blueprint.placeholders);
+      FillContainer(container, blueprint.placeholders, HostnameOf(spec, pod));
       DefaultResources(container, At(settings.Values(), "sandbox.resources"));
       // The kubelet holds the whole pod to the sum of the limits that are set.
       if (!At(container, "resources.limits").contains("ephemeral-storage") && At(guard, "resources.limits").is_object())
@@ -161,6 +175,7 @@ void FillSpec(Json& spec, const Blueprint& blueprint, const Settings& settings, 
   spec["dnsConfig"]["nameservers"].push_back(wire::kNameServer);
   SetDefault(spec, "enableServiceLinks", false);
   Harden(spec, blueprint.ids, blueprint.allow_root);
+  if (CanMountFiles(blueprint.runtime_handler)) GiveWorkspaceToUser(spec, workload, blueprint.allow_root);
   AddPreparation(spec, CanMountFiles(blueprint.runtime_handler));
 }
 
@@ -171,7 +186,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   const Json pod_template = Json::parse(blueprint.pod_template);
   Json pod = kube::NewObject(kube::kPods, {blueprint.policy.ns, name});
   pod["spec"] = At(pod_template, "spec");
-  FillSpec(pod["spec"], blueprint, settings, GuardContainer(blueprint, name, settings, key));
+  FillSpec(pod["spec"], name, blueprint, settings, GuardContainer(blueprint, name, settings, key));
   FitToImages(pod["spec"], settings);
 
   const bool warm = std::string_view(owner_kind.kind) == kSandboxPools.kind;

@@ -38,12 +38,27 @@ Json OwnEmptyDirAt(const std::string& folder, const Json& pod_spec, const Json& 
   return nullptr;
 }
 
-// An init container with the guard's image, limits and user.
-Json ContainerLike(const Json& guard, const std::string& name) {
+// An init container with the image, limits and user of another.
+Json ContainerLike(const Json& model, const std::string& name) {
   Json container = {{"name", name}};
-  for (const char* field : {"image", "imagePullPolicy", "resources", "securityContext"})
-    container[field] = At(guard, field);
+  for (const char* field : {"image", "imagePullPolicy", "resources", "securityContext"}) {
+    if (model.contains(field)) container[field] = model[field];
+  }
   return container;
+}
+
+// Null if it is the image's.
+Json UserOf(const Json& pod_spec, const Json& container) {
+  const Json& own = At(container, "securityContext.runAsUser");
+  return own.is_null() ? At(pod_spec, "securityContext.runAsUser") : own;
+}
+
+void MountOwnFolder(Json& mount, const Json& volumes) {
+  const auto is_its_volume = [&mount](const Json& each) { return At(each, "name") == At(mount, "name"); };
+  if (std::none_of(volumes.begin(), volumes.end(), is_its_volume)) return;
+  const char* field = TextAt(mount, "subPathExpr").empty() ? "subPath" : "subPathExpr";
+  const std::string below = TextAt(mount, field);
+  mount[field] = Cat(wire::workspace::kOwnFolder, below.empty() ? "" : "/", below);
 }
 
 }  // namespace
@@ -89,6 +104,33 @@ void AddMemoryWitness(Json& pod_spec, Json& guard) {
   const std::string name = Cat(kReservedPrefix, "memory");
   pod_spec["volumes"].push_back({{"name", name}, {"emptyDir", {{"medium", "Memory"}}}});
   guard["volumeMounts"].push_back({{"name", name}, {"mountPath", wire::workspace::kMemoryWitness}});
+}
+
+void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root) {
+  Json& first = pod_spec["initContainers"];
+  Json volumes = Json::array();
+  for (const Json& mount : ListAt(first[0], "volumeMounts")) {
+    if (IsWithin(TextAt(mount, "mountPath"), wire::workspace::kMounts)) volumes.push_back(mount);
+  }
+  bool has_other_users = false;
+  for (const char* list : {"initContainers", "containers"}) {
+    for (Json& container : pod_spec[list]) {
+      if (TextAt(container, "name").starts_with(kReservedPrefix)) continue;
+      has_other_users |= UserOf(pod_spec, container) != UserOf(pod_spec, workload);
+      for (Json& mount : container["volumeMounts"]) MountOwnFolder(mount, volumes);
+    }
+  }
+  // Root can become any user, and each of those may write there too.
+  const std::string mode = has_other_users ? "--own-folders=02777"
+                           : allow_root    ? "--own-folders=0777"
+                                           : "--own-folders=0755";
+  if (!allow_root || UserOf(pod_spec, workload) == 0) return first[0]["args"].push_back(mode);
+  // The guard runs as root then, and only the image may know its user.
+  Json maker = ContainerLike(workload, Cat(kPrepareContainerPrefix, "folders"));
+  maker["command"] = {kGuardProgram, "prepare", mode};
+  maker["volumeMounts"] = volumes;
+  maker["volumeMounts"].push_back(MountHolding(kGuardFolder, workload));
+  first.insert(first.begin() + 1, std::move(maker));
 }
 
 bool IsCopyOfImagesHome(const Json& mount) {

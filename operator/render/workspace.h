@@ -19,6 +19,10 @@ bool IsCopyOfImagesHome(const Json& mount);
 // with the pod.
 void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& guard);
 
+// Has the template's containers mount a folder of each of those volumes that belongs to the workload's user, in place
+// of the volume's top. The guard must be the first init container by now, and the spec hardened.
+void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root);
+
 // Whether the template's init containers, or its image's HOME, may put files in this container's workspace.
 bool MayFillWorkspace(const Json& pod_spec, const Json& container);
 // An init container that lists those files, so that one that is deleted stays deleted after a restore.

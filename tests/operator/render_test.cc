@@ -48,6 +48,20 @@ TEST(RenderSandboxPod, ListsTheWorkspacesFilesLastAndOnlyWhereTheTemplateMayMake
   EXPECT_EQ(last_of("{initContainers: [{name: a, image: i}], containers: [{image: i}]}"), "proofbox-list-files");
 }
 
+TEST(RenderSandboxPod, TheWorkspaceIsAFolderOfItsVolumeThatOtherUsersCanWriteOnlyIfThePodHasAny) {
+  const auto mode_of = [](const Json& pod) { return ListAt(pod["spec"]["initContainers"][0], "args").back(); };
+  const Json pod = Render(R"({volumes: [{name: own, emptyDir: {}}, {name: other, emptyDir: {}}], containers: [{image: i,
+      volumeMounts: [{name: own, mountPath: /workspace, subPath: a}, {name: other, mountPath: /data}]}]})");
+  const Json& mounts = pod["spec"]["containers"][0]["volumeMounts"];
+  EXPECT_EQ(Select(mounts, "mountPath", "/workspace", "subPath"), Yaml("[.proofbox-own/a]"));
+  EXPECT_EQ(Select(mounts, "mountPath", "/home/sandbox", "subPath"), Yaml("[.proofbox-own]"));
+  EXPECT_EQ(Select(mounts, "mountPath", "/data", "subPath"), Yaml("[null]"));
+  EXPECT_EQ(mode_of(pod), "--own-folders=0755");
+  EXPECT_EQ(
+      mode_of(Render("{containers: [{name: a, image: i}, {name: b, image: i, securityContext: {runAsUser: 7}}]}")),
+      "--own-folders=02777");
+}
+
 TEST(AutoscalerAnnotations, OnlyAWarmPodMayBeEvictedUnlessTheTemplateSaysOtherwise) {
   const std::string evictable = "cluster-autoscaler.kubernetes.io/safe-to-evict",
                     pinned = "karpenter.sh/do-not-disrupt";

@@ -147,6 +147,16 @@ TEST_F(WorkspaceTest, AFrozenSandboxGetsAnotherPodAfterAnEviction) {
   EXPECT_EQ(Plan().status.state, State::kReplacing);
 }
 
+TEST_F(WorkspaceTest, AFrozenSandboxWhoseContainerRestartsSaysThatItsProcessesAreLost) {
+  const auto says = [](const SandboxPlan& plan) {
+    return FindCondition(plan.status.conditions, kFrozen)->cause->message;
+  };
+  SetMode(OperatingMode::kFrozen);
+  EXPECT_THAT(says(EndOperation(Kind::kFreeze)), testing::HasSubstr("They go on"));
+  pods_[0].restarts = {1, {Cause{reason::kContainerFailing}}};
+  for (int plans = 0; plans < 2; ++plans) EXPECT_THAT(says(Plan()), testing::HasSubstr("are lost"));
+}
+
 TEST_F(WorkspaceTest, ASaveFromBeforeAThawDoesNotCount) {
   const PodOperation overtaken = SetMode(OperatingMode::kSuspended).operation.value();
   SetMode(OperatingMode::kRunning);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "lib/base/result.h"
+
+// The image's users. A static program cannot use getpwuid, which loads the image's own libraries.
+namespace proofbox::guard {
+
+struct Account {
+  uid_t id = 0;
+  gid_t group = 0;
+  std::string name, home;
+  std::vector<gid_t> groups;
+};
+
+// The runner's own, with the HOME that its container was given.
+const Account& OwnAccount();
+
+// By name or number. It fails for one that this process could not become.
+Result<Account> FindAccount(const std::string& user);
+
+// Throws a CallError.
+void BecomeAccount(const Account& account);
+
+// The text of /etc/passwd or /etc/group, and the name that it has for an ID, or else the number.
+std::string ReadAccounts(const char* file);
+std::string NameIn(const std::string& accounts, unsigned id);
+
+}  // namespace proofbox::guard
