@@ -61,6 +61,12 @@ Result<StringMap> ReferencedObjects::CredentialSecretsOf(const std::string& ns) 
   return ForEach(client_, kSandboxPolicies, note, ns).map([&secrets] { return secrets; });
 }
 
+Result<bool> ReferencedObjects::AllowsRoot(const ObjectKey& policy) const {
+  const auto found = client_.Get(kSandboxPolicies, policy);
+  if (!found && !found.error().not_found()) return Fail("cannot get its policy: ", found.error().ToString());
+  return found && IsTrueAt(*found, "spec.allowRoot");
+}
+
 Result<policy::Findings> ReferencedObjects::ReviewAgainstPolicy(const std::string& ns, const Json& sandbox,
                                                                 const Json& parts) const {
   const std::string pool = TextAt(sandbox, "spec.poolRef.name");

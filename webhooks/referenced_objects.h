@@ -22,6 +22,9 @@ class ReferencedObjects {
 
   Result<StringMap> CredentialSecretsOf(const std::string& ns) const;
 
+  // False for one that does not exist.
+  Result<bool> AllowsRoot(const ObjectKey& policy) const;
+
   // The review of these parts of the Sandbox's spec against its pool and policy. If one of those does not exist yet,
   // there is no finding, and the operator decides once it does.
   Result<policy::Findings> ReviewAgainstPolicy(const std::string& ns, const Json& sandbox, const Json& parts) const;

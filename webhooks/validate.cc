@@ -62,6 +62,22 @@ std::int64_t LargestSizeOf(const Json& pool) {
   return IntegerAt(pool, At(pool, "spec.autoscale").is_null() ? "spec.replicas" : "spec.autoscale.max");
 }
 
+// A template that was accepted stays so when its policy changes, and the operator then makes no more pods of it.
+Result<> JudgeRoot(const Json& request, const ReferencedObjects& referenced, policy::Findings& findings) {
+  policy::Findings others = findings;
+  if (!policy::AllowRoot(others)) return {};
+  const auto is_same = [&request](const char* field) {
+    return At(At(request, "object.spec"), field) == At(At(request, "oldObject.spec"), field);
+  };
+  const Result<bool> allowed =
+      is_same("podTemplate") && is_same("policyRef")
+          ? true
+          : referenced.AllowsRoot({TextAt(request, "namespace"), policy::PolicyNameOf(At(request, "object"))});
+  return allowed.map([&](bool is_allowed) {
+    if (is_allowed) findings = others;
+  });
+}
+
 Result<Answer> ReviewWorkload(Kind kind, const Json& request, const ReferencedObjects& referenced) {
   const Json& object = At(request, "object");
   // A pool that is over a limit can still shrink, and a claim without a ttl need not wait for a lookup.
@@ -81,6 +97,7 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const ReferencedOb
   Answer answer;
   if (TextAt(request, "subResource") != "scale") {
     answer.findings = policy::Review(kind, object, *bounds);
+    if (const auto judged = JudgeRoot(request, referenced, answer.findings); !judged) return Fail(judged.error());
   } else if (bounded) {
     policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);
   }

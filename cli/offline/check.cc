@@ -93,17 +93,20 @@ class BoundariesInFiles {
   std::map<std::string, StringMap> labels_, secrets_;  // by namespace
 };
 
+// An object in the namespace of `near`, or null.
+const Json* FindNear(const Json& near, Kind kind, const std::string& name, const Manifests& manifests) {
+  for (const Manifest& each : manifests.read) {
+    const Json& metadata = At(each.object(), "metadata");
+    if (each.kind() == kind && TextAt(metadata, "name") == name &&
+        TextAt(metadata, "namespace") == TextAt(near, "metadata.namespace"))
+      return &each.object();
+  }
+  return nullptr;
+}
+
 // Nothing unless its pool and its policy are among the files.
 policy::Findings ReviewAgainstPolicy(const Json& sandbox, const Manifests& manifests) {
-  const auto find = [&](Kind kind, const std::string& name) -> const Json* {
-    for (const Manifest& each : manifests.read) {
-      const Json& metadata = At(each.object(), "metadata");
-      if (each.kind() == kind && TextAt(metadata, "name") == name &&
-          TextAt(metadata, "namespace") == TextAt(sandbox, "metadata.namespace"))
-        return &each.object();
-    }
-    return nullptr;
-  };
+  const auto find = [&](Kind kind, const std::string& name) { return FindNear(sandbox, kind, name, manifests); };
   const std::string pool = TextAt(sandbox, "spec.poolRef.name");
   const Json* provider = pool.empty() ? &sandbox : find(Kind::kSandboxPool, pool);
   const Json* policy = provider != nullptr ? find(Kind::kSandboxPolicy, policy::PolicyNameOf(*provider)) : nullptr;
@@ -126,6 +129,9 @@ void CheckOne(const Manifest& manifest, const Manifests& all, const policy::Boun
     judged = policy::ValidatePolicy(At(manifest.object(), "spec"), bounds);
   } else if (const auto kind = manifest.kind()) {
     judged.findings = policy::Review(*kind, manifest.object(), bounds);
+    const Json* its_policy =
+        FindNear(manifest.object(), Kind::kSandboxPolicy, policy::PolicyNameOf(manifest.object()), all);
+    if (its_policy != nullptr && IsTrueAt(*its_policy, "spec.allowRoot")) policy::AllowRoot(judged.findings);
     if (kind == Kind::kSandbox && judged.findings.empty())
       judged.findings = ReviewAgainstPolicy(manifest.object(), all);
   } else if (TextAt(manifest.object(), "kind") == "SandboxSnapshot") {

@@ -143,6 +143,10 @@ Findings ReviewAgainstPolicy(const Json& sandbox_spec, const Json& provider, con
                                           has_runner, SecretsOfTemplate(provider)});
 }
 
+bool AllowRoot(Findings& findings) {
+  return std::erase_if(findings, [](const Finding& each) { return each.rule == rule::kRootUser; }) > 0;
+}
+
 void NoteCredentialSecrets(const Json& policy, StringMap& secrets) {
   for (const Json& credential : ListAt(policy, "spec.credentials")) {
     if (IsTrueAt(credential, "perSandbox")) continue;

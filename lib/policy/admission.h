@@ -21,6 +21,10 @@ ValidatedPolicy ValidatePolicy(const Json& spec, const Bounds& bounds);
 std::string PolicyNameOf(const Json& provider);
 Findings ReviewAgainstPolicy(const Json& sandbox_spec, const Json& provider, const Json& policy);
 
+// Review refuses a template that asks for root, since only its policy can allow that. For a caller that knows that it
+// does, this drops those findings. It gives whether there were any.
+bool AllowRoot(Findings& findings);
+
 // Adds a SandboxPolicy's to Bounds::credential_secrets.
 void NoteCredentialSecrets(const Json& policy, StringMap& secrets);
 // The Secrets that a Sandbox's or a pool's template would give its containers.

@@ -9,10 +9,13 @@ namespace {
 // What a pod's and a container's securityContext have in common.
 void CheckIdentity(const Field& context) {
   if (context["runAsUser"].Integer() == 0) {
-    context["runAsUser"].Reject(rule::kRootUser, "a sandbox does not run as root. Name another user, or remove it.");
+    context["runAsUser"].Reject(
+        rule::kRootUser,
+        "a sandbox runs as root only if its policy exists and has allowRoot. Name another user, or remove it.");
   }
   if (context["runAsNonRoot"].IsFalse()) {
-    context["runAsNonRoot"].Reject(rule::kRootUser, "a sandbox does not run as root. Remove it.");
+    context["runAsNonRoot"].Reject(rule::kRootUser,
+                                   "a sandbox runs as root only if its policy exists and has allowRoot. Remove it.");
   }
   for (const char* profile : {"seccompProfile", "appArmorProfile"}) {
     if (const Field type = context[profile]["type"]; type.Text() == "Unconfined") {
