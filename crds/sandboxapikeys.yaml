@@ -47,6 +47,9 @@ spec:
                   maxItems: 256
                   items: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'}
                 maxSandboxes: {type: integer, minimum: 0, maximum: 100000, default: 100, description: How many it may have at once.}
+                publicPreviews:
+                  description: Whether it may make Sandboxes whose ports anyone can open through the gateway, with no token.
+                  type: boolean
                 maxTTL:
                   description: How long each may live, such as 8h.
                   type: string

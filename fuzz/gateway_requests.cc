@@ -48,7 +48,7 @@ void TryListQuery(std::string_view text) {
 void TryHeaders(std::string_view text) {
   net::HttpHead head{.target = "/"};
   for (const char* name : {"Host", "Cookie", "Set-Cookie", "E2b-Sandbox-Id"}) head.Set(name, std::string(text));
-  Require(PreviewCookieOf(RequestForSandbox(head)).empty());
+  Require(UsableTokensOf(RequestForSandbox(head, Tokens({"1.key"}))).empty());
   HeaderParameter(text, "boundary");
   ConfineResponse(head, true);
   Tokens({"1.key"}).Check(TokenUse::kCommands, "id", text);

@@ -4,28 +4,11 @@
 
 #include "gateway/http/query.h"
 #include "gateway/limits.h"
-#include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/kube/proofbox_resources.h"
 
 namespace proofbox::gateway {
 namespace {
-
-std::optional<std::string> WhyNotServed(const Sandbox& sandbox) {
-  const Conditions& conditions = sandbox.status.conditions;
-  const auto explained = [&conditions](const char* state, const char* type) {
-    const Condition* condition = FindCondition(conditions, type);
-    return Cat(state, ". ", condition != nullptr ? condition->cause->message : "The operator has not seen it yet.");
-  };
-  const SandboxStatus& status = sandbox.status;
-  if (sandbox.mode != OperatingMode::kRunning && status.ready_at) return "paused. `connect` resumes it.";
-  if (!IsTrue(conditions, kContained)) return explained("not Contained", kContained);
-  // A resumed Sandbox's new pod must first get its files and its own rules.
-  const bool is_resuming = status.awaits_restore() || HasReason(conditions, kReady, reason::kApplying);
-  const bool runs = status.state == SandboxState::kRunning || status.state == SandboxState::kFinished;
-  if (status.pod_ips.empty() || !status.ready_at || !runs || is_resuming) return explained("not running", kReady);
-  return std::nullopt;
-}
 
 Task<SandboxPtr> GetFresh(Context& context, ApiKeyPtr key, std::string id) {
   const ObjectKey name{key->meta.key.ns, id};
@@ -38,10 +21,6 @@ Task<SandboxPtr> GetFresh(Context& context, ApiKeyPtr key, std::string id) {
 
 }  // namespace
 
-Refusal SandboxNotFound(const RefusalKind& kind, std::string_view id) {
-  return Refusal(kind, "The sandbox ", Quote(id), " was not found");
-}
-
 std::string PresentedKey(const Call& call) {
   const std::string authorization = call.Header("authorization");
   const bool is_bearer = Lowercase(authorization).starts_with("bearer ") && !call.request().Has("x-api-key");
@@ -53,8 +32,8 @@ ApiKeyPtr AuthenticateKey(Context& context, Call& call) {
   if (!key)
     throw Refusal(kUnauthenticated,
                   "the API key is missing, wrong or revoked. `kubectl sandbox key create` makes one.");
-  context.budgets.CountApiCall(key->owner_id, SteadyTime());
   call.ChargeTo(key->owner_id);
+  context.budgets.CountApiCall(key->owner_id, SteadyTime());
   call.topic.pool.ns = key->meta.key.ns;
   return key;
 }
@@ -71,11 +50,11 @@ Task<SandboxPtr> FindForToken(Context& context, Call& call, std::string id, std:
   call.ChargeTo(key->owner_id);
   SandboxPtr sandbox = context.directory.FindSandbox(id);
   // Another replica may have told the client more than this one's watch has shown.
-  if (fresh || !sandbox || sandbox->meta.uid != uid || sandbox->is_gone() || WhyNotServed(*sandbox)) {
+  if (fresh || !sandbox || sandbox->meta.uid != uid || AccountOf(*sandbox).standing != Standing::kServing) {
     context.budgets.CountApiCall(key->owner_id, SteadyTime());
     sandbox = co_await GetFresh(context, key, id);
   }
-  if (!sandbox || sandbox->meta.uid != uid) throw SandboxNotFound(kUnreachable, id);
+  if (!sandbox || sandbox->meta.uid != uid) throw SandboxNotFound(kGone, id);
   co_return sandbox;
 }
 
@@ -84,13 +63,13 @@ Task<SandboxPtr> FindForSignature(Context& context, Call& call, std::string id) 
   const std::string expiry = ValueOf(query, "signature_expiration");
   const auto now = static_cast<std::uint64_t>(std::chrono::system_clock::to_time_t(WallTime()));
   if (!expiry.empty() && ParseUnsigned(expiry).value_or(0) <= now)
-    throw Refusal(kUnauthenticated, "the signature has expired");
+    throw Refusal(kUnauthenticated, "the signature is already expired");
   const std::string path = ValueOf(query, "path"), user = ValueOf(query, "username");
   // With a colon in the user, one signed text could be read as another path's.
   if (path.size() + user.size() > limit::kPath || user.find(':') != std::string::npos)
     throw Refusal(kInvalid, "the path or the user name is too long, or the user name has a colon");
 
-  // The SDKs leave the Sandbox out of such a URL, so each one's token is tried.
+  // With E2B_SANDBOX_URL set, the SDKs leave the Sandbox out of such a URL, so each one's token is tried.
   const std::function<SandboxPtr()> search = [&directory = context.directory, tokens = context.tokens, id, path, user,
                                               expiry, writes = call.request().method == "POST",
                                               signature = ValueOf(query, "signature")] {
@@ -101,22 +80,28 @@ Task<SandboxPtr> FindForSignature(Context& context, Call& call, std::string id) 
     }
     return SandboxPtr();
   };
-  const SandboxPtr found = co_await context.signature_search.Run(search);
+  SandboxPtr found;
+  if (id.empty()) {
+    found = co_await context.signature_search.Run(call.client_address, search);
+  } else {
+    found = search();
+  }
   if (!found) throw Refusal(kUnauthenticated, "the signature is not that of a running sandbox");
   co_return co_await FindForToken(context, call, found->id, found->meta.uid);
 }
 
 void AdmitInto(Context& context, Call& call, const SandboxPtr& sandbox, const std::function<bool()>& is_granted) {
   call.topic.pool = PoolOf(*sandbox);
-  if (sandbox->is_gone()) throw SandboxNotFound(kUnreachable, sandbox->id);
-  if (const auto why = WhyNotServed(*sandbox)) throw Refusal(kWrongState, "Sandbox ", sandbox->id, " is ", *why);
-  // Doubt alone does not end a call: a pod is tested again after many ordinary events.
-  call.still_allowed = [&directory = context.directory, sandbox, is_granted] {
-    const SandboxPtr now = directory.FindSandbox(sandbox->id);
-    const bool is_newer = now && now->meta.uid == sandbox->meta.uid && now->meta.version > sandbox->meta.version;
-    const Condition* contained = is_newer ? FindCondition(now->status.conditions, kContained) : nullptr;
-    return is_granted() && (contained == nullptr || contained->status != Truth::kFalse);
-  };
+  if (AccountOf(*sandbox).standing != Standing::kServing) throw RefusalFor(*sandbox);
+  Directory& directory = context.directory;
+  // The watch may have shown a change while the Sandbox was being read, or may not have shown it at all yet.
+  if (const SandboxPtr watched = directory.sandboxes.Find(sandbox->meta.key)) {
+    if (const auto why = WhyCallsEnd(*sandbox, watched.get())) throw Refusal(*why);
+  }
+  call.still_allowed = is_granted;
+  call.subscription = directory.Follow(sandbox->meta.key, [&directory, &call, sandbox] {
+    if (const auto why = WhyCallsEnd(*sandbox, directory.sandboxes.Find(sandbox->meta.key).get())) call.Interrupt(*why);
+  });
 }
 
 }  // namespace proofbox::gateway

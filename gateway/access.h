@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/context.h"
+#include "gateway/standing.h"
 
 // Who may do what. Each function throws the Refusal that the client should see, and charges the call to its party.
 namespace proofbox::gateway {
@@ -18,11 +19,8 @@ Task<SandboxPtr> FindForToken(Context& context, Call& call, std::string id, std:
 // For a signed URL. `id` is empty if the request names no Sandbox.
 Task<SandboxPtr> FindForSignature(Context& context, Call& call, std::string id);
 
-// Nothing goes into a Sandbox unless it is running and Contained. The call also ends when it no longer is, or when
-// `is_granted` turns false.
+// Nothing goes into a Sandbox unless it is serving. The call also ends, with the cause, when it cannot go on there, and
+// is cut off when `is_granted` turns false.
 void AdmitInto(Context& context, Call& call, const SandboxPtr& sandbox, const std::function<bool()>& is_granted);
-
-// The SDKs look for its words.
-Refusal SandboxNotFound(const RefusalKind& kind, std::string_view id);
 
 }  // namespace proofbox::gateway

@@ -3,6 +3,7 @@
 #include "gateway/cluster/api.h"
 #include "gateway/cluster/tokens.h"
 #include "gateway/http/call.h"
+#include "gateway/mcp/cancellations.h"
 #include "gateway/sandbox/idle_connections.h"
 #include "gateway/settings.h"
 
@@ -15,10 +16,12 @@ struct Context {
   Api api;
   Directory directory{loop};
   Tokens tokens{};
-  Budgets budgets{};
+  Budgets budgets{loop};
   IdleConnections idle_connections{};
-  // Apart from the API's, since anyone can ask for this work.
-  Workers signature_search{loop, 1, 256};
+  Slots handshakes{loop, 16};  // by pod, whose guard has few to spare when it is short of processor time
+  // Apart from the others, since anyone can ask for this work.
+  Workers signature_search{loop, 1, 1, Workers::Priority::kBelowLoop};
+  Cancellations cancellations{loop, settings};
 };
 
 }  // namespace proofbox::gateway

@@ -71,6 +71,10 @@ Result<> RunGateway(const Settings& settings) {
   const auto listener = io::Listen(loop, {{}, settings.port}, std::bind_front(&Server::Accept, &server));
   if (!listener) return Fail(listener.error());
   const auto health = net::ServeHttp(loop, {{}, settings.health_port}, [&](const net::HttpRequest& request) {
+    if (request.path.starts_with(Cancellations::kPathOnHealthPort)) {
+      context.cancellations.CancelHere(request.path.substr(Cancellations::kPathOnHealthPort.size()));
+      return net::HttpResponse{200, "ok\n"};
+    }
     const bool ready = server.has_certificate() && context.directory.synced();
     if (request.path != "/metrics") return ServeHealth(request, ready);
     return net::HttpResponse{200, Scrape(metrics, context.directory, ready), net::kPrometheusText};

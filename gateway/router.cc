@@ -40,6 +40,7 @@ Task<> Route(Context& context, Call& call) {
   if (!context.directory.synced() || context.tokens.empty())
     throw Refusal(kTryLater, "the gateway is starting, or the operator has yet to give it its keys");
   if (std::optional<PortAddress> address = AddressOf(call.request(), context.settings.domain)) {
+    call.sandbox_id = address->id;
     call.topic.api = address->port == kCommandsPort ? Call::Api::kCommands : Call::Api::kPreview;
     return address->port == kCommandsPort ? ServeCommandsPort(context, call, address->id)
                                           : ServePreview(context, call, *address);

@@ -13,6 +13,7 @@ struct Settings {
   std::string domain;              // of preview hosts, perhaps with a port
   std::vector<std::string> hosts;  // for its own certificate
   std::string tls_secret;          // empty for its own certificate
+  std::string replicas;            // the name of a headless Service of them all
   std::uint16_t port = 8443;
   std::uint16_t health_port = 8080;
 };

@@ -19,16 +19,12 @@ ApiKey ReadApiKey(const Json& object) {
           .pools = {pools.begin(), pools.end()},
           .max_sandboxes = static_cast<std::size_t>(std::max<std::int64_t>(IntegerAt(object, "spec.maxSandboxes"), 0)),
           .max_ttl = ParseDuration(TextAt(object, "spec.maxTTL")).value_or(0s),
+          .public_previews = IsTrueAt(object, "spec.publicPreviews"),
           .owner_id = OwnerIdOf(ReadMeta(object).key, TextAt(object, "spec.hash"))};
 }
 
 Tags KeyTags(const ApiKey& key) {
   return key.meta.deleting ? Tags() : Tags{ApiKeyPrefixOf(key.meta.key), key.owner_id};
-}
-
-std::string OwnerPartOf(const std::string& id) {
-  static const std::size_t kLength = OwnerIdOf({}, "").size();
-  return id.substr(0, kLength);
 }
 
 Tags SandboxTags(const ServedSandbox& sandbox) { return {"id " + sandbox.id, OwnerPartOf(sandbox.id)}; }
@@ -40,6 +36,19 @@ std::shared_ptr<const T> FindTagged(const kube::Cache<T>& cache, const std::stri
 }
 
 }  // namespace
+
+std::string OwnerPartOf(const std::string& name) {
+  static const std::size_t kLength = OwnerIdOf({}, "").size();
+  return name.substr(0, kLength);
+}
+
+ObjectKey PolicyOf(const Sandbox& sandbox) {
+  if (!sandbox.status.policy_name.empty()) return {sandbox.meta.key.ns, sandbox.status.policy_name};
+  const Json pool_spec = ParseJson(*sandbox.status.pool_spec).value_or(Json());
+  return {sandbox.meta.key.ns, pool_spec.is_null()
+                                   ? sandbox.workload.PolicyName()
+                                   : Workload{.policy_ref = TextAt(pool_spec, "policyRef.name")}.PolicyName()};
+}
 
 bool ServedSandbox::is_gone() const {
   const bool expired =
@@ -74,9 +83,12 @@ Directory::Directory(io::Loop& loop)
   sandboxes.Subscribe([this](const ServedSandbox* before, const ServedSandbox* after) {
     if (before == nullptr && after == nullptr) return;
     loop_.Post([this, key = (after != nullptr ? after : before)->meta.key] {
-      std::vector<io::Callback> due;
-      while (auto waiter = waiters_.extract(key)) due.push_back(std::move(waiter.mapped()));
-      for (const io::Callback& wake : due) wake();
+      // A callback may end any following, and begin another.
+      std::vector<std::weak_ptr<io::Callback>> due;
+      for (auto [each, end] = followers_.equal_range(key); each != end; ++each) due.push_back(each->second);
+      for (const auto& each : due) {
+        if (const auto on_change = each.lock()) (*on_change)();
+      }
     });
   });
 }
@@ -105,13 +117,7 @@ ApiKeyPtr Directory::OwnerOf(const std::string& sandbox_id) const {
 SandboxPtr Directory::FindSandbox(const std::string& id) const { return FindTagged(sandboxes, "id " + id); }
 
 bool Directory::IsPublic(const Sandbox& sandbox, std::uint16_t port) const {
-  std::string name = *sandbox.status.policy_name;
-  if (name.empty()) {  // it is suspended, and the request may wake it
-    const Json pool_spec = ParseJson(*sandbox.status.pool_spec).value_or(Json());
-    name = pool_spec.is_null() ? sandbox.workload.PolicyName()
-                               : Workload{.policy_ref = TextAt(pool_spec, "policyRef.name")}.PolicyName();
-  }
-  const auto policy = policies.Find({sandbox.meta.key.ns, name});
+  const auto policy = policies.Find(PolicyOf(sandbox));
   const Condition* accepted = policy && !policy->meta.deleting ? FindCondition(policy->conditions, kAccepted) : nullptr;
   if (accepted == nullptr || accepted->status != Truth::kTrue ||
       accepted->observed_generation != policy->meta.generation || policy->spec.find("publicPorts") == std::string::npos)
@@ -121,9 +127,15 @@ bool Directory::IsPublic(const Sandbox& sandbox, std::uint16_t port) const {
   return std::find(ports.begin(), ports.end(), port) != ports.end();
 }
 
+std::shared_ptr<void> Directory::Follow(ObjectKey sandbox, io::Callback on_change) {
+  auto kept = std::make_shared<io::Callback>(std::move(on_change));
+  const auto entry = followers_.emplace(std::move(sandbox), kept);
+  return {this, [this, entry, kept](void* /*same*/) { followers_.erase(entry); }};
+}
+
 io::Task<> Directory::AwaitChange(ObjectKey sandbox, Instant deadline) {
   const io::Future<> changed;
-  waiters_.emplace(std::move(sandbox), changed.Setter());
+  const auto following = Follow(std::move(sandbox), changed.Setter());
   io::Timer timer(loop_);
   timer.Start(std::chrono::ceil<Duration>(deadline - SteadyTime()), changed.Setter());
   co_await changed;

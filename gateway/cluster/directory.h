@@ -20,6 +20,7 @@ struct ApiKey {
   std::set<std::string> pools;
   std::size_t max_sandboxes = 0;
   Duration max_ttl{};
+  bool public_previews = false;
   std::string owner_id;
 };
 using ApiKeyPtr = std::shared_ptr<const ApiKey>;
@@ -36,6 +37,12 @@ struct ServedSandbox : Sandbox {
 using SandboxPtr = std::shared_ptr<const ServedSandbox>;
 
 ServedSandbox ReadServedSandbox(const Json& object);
+
+// The policy that its pod runs under, or that its next pod will.
+ObjectKey PolicyOf(const Sandbox& sandbox);
+
+// The start of a name, which is an ApiKey's owner_id if a key made the object.
+std::string OwnerPartOf(const std::string& name);
 
 // What the gateway watches. Lookups are safe from any thread. It must last as long as the loop runs.
 class Directory {
@@ -54,6 +61,8 @@ class Directory {
   // Only while the policy of its pod is accepted as it stands.
   bool IsPublic(const Sandbox& sandbox, std::uint16_t port) const;
 
+  // Calls back, from the loop, whenever the watch shows a change of this Sandbox, until the result is dropped.
+  std::shared_ptr<void> Follow(ObjectKey sandbox, io::Callback on_change);
   // Returns when the watch shows a change of this Sandbox, or at the deadline.
   io::Task<> AwaitChange(ObjectKey sandbox, Instant deadline);
 
@@ -64,7 +73,7 @@ class Directory {
 
  private:
   io::Loop& loop_;
-  std::multimap<ObjectKey, io::Callback> waiters_;  // the loop's alone
+  std::multimap<ObjectKey, std::weak_ptr<io::Callback>> followers_;  // the loop's alone
   std::vector<std::jthread> watches_;
 };
 

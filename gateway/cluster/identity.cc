@@ -46,8 +46,11 @@ kube::ApiResult<> Identity::Publish(const std::string& authority) const {
   const ObjectKey key{settings_.ns, kGatewayName};
   return client_.Get(kube::kConfigMaps, key)
       .and_then([&](const Json& stored) {
-        if (ValueOf(StringMapAt(stored, "data"), "caBundle") == authority) return kube::ApiResult<Json>(tl::in_place);
-        return client_.Patch(kube::kConfigMaps, key, {{"data", {{"caBundle", authority}}}});
+        const StringMap data = StringMapAt(stored, "data");
+        if (ValueOf(data, "caBundle") == authority && ValueOf(data, "ca.crt") == authority)
+          return kube::ApiResult<Json>(tl::in_place);
+        // A BackendTLSPolicy reads it under the second name.
+        return client_.Patch(kube::kConfigMaps, key, {{"data", {{"caBundle", authority}, {"ca.crt", authority}}}});
       })
       .map([](const Json&) {});
 }

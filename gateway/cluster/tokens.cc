@@ -30,6 +30,11 @@ std::optional<std::string> Tokens::Check(TokenUse use, const std::string& sandbo
   return EqualInConstantTime(token, genuine) ? std::optional(std::string(parts[1])) : std::nullopt;
 }
 
+bool Tokens::LooksLikeToken(std::string_view text) const {
+  return std::ranges::any_of(keys_,
+                             [text](const std::string& key) { return text.starts_with(Cat(wire::KeyIdOf(key), ".")); });
+}
+
 std::string Tokens::KeyOfGuard(const Sandbox& sandbox, std::string_view key_id) const {
   return wire::InboundKeyOf(wire::Keyring{keys_}.Find(key_id), {sandbox.meta.key.ns, *sandbox.status.policy_name},
                             sandbox.status.pod_name, sandbox.status.pod_uid);

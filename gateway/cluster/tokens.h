@@ -23,6 +23,9 @@ class Tokens {
   // The UID of the Sandbox that it was made for, if it is genuine and for this use and ID.
   std::optional<std::string> Check(TokenUse use, const std::string& sandbox_id, std::string_view token) const;
 
+  // Whether it starts as a token of any Sandbox does.
+  bool LooksLikeToken(std::string_view text) const;
+
   // For an ID that it lacks, one that no guard holds.
   std::string KeyOfGuard(const Sandbox& sandbox, std::string_view key_id) const;
 

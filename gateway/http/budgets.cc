@@ -8,10 +8,33 @@
 
 namespace proofbox::gateway {
 
-io::QuotaShare Budgets::OpenCall(const std::string& party) {
-  auto share = calls_.Take(party, limit::kCallsOfKey);
-  if (!share) throw Refusal(kTooBusy, "this key has ", limit::kCallsOfKey, " calls under way, which is its limit");
-  return share;
+Budgets::Budgets(io::Loop& loop) : turns(loop), workers(loop, 4, 1, Workers::Priority::kBelowLoop) {}
+
+bool Budgets::Tally::Fits(const std::string& party, std::size_t more, std::size_t limit, std::size_t little) const {
+  return total + more <= (Of(party) + more <= little ? limit : limit / 4 * 3);
+}
+
+std::size_t Budgets::Tally::Of(const std::string& party) const {
+  const auto found = by_party.find(party);
+  return found == by_party.end() ? 0 : found->second;
+}
+
+void Budgets::Tally::Add(const std::string& party, std::size_t amount) {
+  by_party[party] += amount;
+  total += amount;
+}
+
+void Budgets::Tally::Subtract(const std::string& party, std::size_t amount) {
+  if ((by_party[party] -= amount) == 0) by_party.erase(party);
+  total -= amount;
+}
+
+void Budgets::OpenCall(const std::string& party) {
+  if (calls_.Of(party) >= limit::kCallsOfKey)
+    throw Refusal(kTooBusy, "this key has ", limit::kCallsOfKey, " calls under way, which is its limit");
+  if (!calls_.Fits(party, 1, limit::kCalls, limit::kFewCalls))
+    throw Refusal(kTryLater, "this replica of the gateway is near its limit of ", limit::kCalls, " calls under way");
+  calls_.Add(party, 1);
 }
 
 void Budgets::CountApiCall(const std::string& party, Instant now) {
@@ -24,13 +47,11 @@ void Budgets::CountApiCall(const std::string& party, Instant now) {
 }
 
 void Budgets::Hold(const std::string& party, std::size_t bytes) {
-  if (held_[party] + bytes > limit::kHeldByKey)
+  if (held_.Of(party) + bytes > limit::kHeldByKey)
     throw Refusal(kTooBusy, "this key's calls hold ", limit::kHeldByKey, " bytes of messages, which is its limit");
-  held_[party] += bytes;
-}
-
-void Budgets::Release(const std::string& party, std::size_t bytes) {
-  if ((held_[party] -= bytes) == 0) held_.erase(party);
+  if (!held_.Fits(party, bytes, limit::kHeld, limit::kLittleHeld))
+    throw Refusal(kTryLater, "this replica of the gateway is near its limit of ", limit::kHeld, " bytes of messages");
+  held_.Add(party, bytes);
 }
 
 io::QuotaShare Budgets::TakeLargeTransfer(const std::string& party) {

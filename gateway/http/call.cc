@@ -11,6 +11,25 @@ namespace {
 
 constexpr int kContinue = 100, kNoContent = 204;
 
+std::size_t CountValues(const Json& value) {
+  std::size_t count = 1;
+  if (!value.is_structured()) return count;
+  for (const Json& each : value) count += CountValues(each);
+  return count;
+}
+
+net::HttpHead HeadOfWholeResponse(int status, net::Headers headers, std::size_t size) {
+  if (status != kNoContent) headers.push_back({"Content-Length", Cat(size)});
+  headers.push_back({"X-Content-Type-Options", "nosniff"});
+  headers.push_back({"Cache-Control", "no-store"});
+  return {.status = status, .headers = std::move(headers)};
+}
+
+Task<> ThrowRefusal(Refusal refusal, Call& /*call*/) {
+  throw refusal;
+  co_return;
+}
+
 }  // namespace
 
 Call::Call(io::Loop& loop, Budgets& budgets, net::HttpStreamPtr stream, net::HttpHead request, bool has_body)
@@ -22,13 +41,27 @@ Call::Call(io::Loop& loop, Budgets& budgets, net::HttpStreamPtr stream, net::Htt
       has_body_(has_body),
       body_ended_(!has_body) {}
 
-Call::~Call() { budgets_.Release(party_, held_); }
+Call::~Call() {
+  task_ = {};
+  budgets_.Release(party_, held_);
+  if (is_charged()) budgets_.CloseCall(party_);
+}
 
-void Call::Start(const Handler& handler, io::Callback on_end) {
-  on_end_ = std::move(on_end);
+void Call::Start(const Handler& handler) {
+  if (is_over_) return;
   if (body_ended_) WatchForLeaving();
+  is_handling_ = true;
   task_ = Run(handler);
   task_.Start();
+}
+
+void Call::Interrupt(const Refusal& refusal) {
+  loop_.Post([self = shared_from_this(), refusal] {
+    if (!self->is_handling_ || self->is_over_) return;
+    if (self->response_ended_) return self->Abort();  // it has become a WebSocket
+    self->task_ = self->Run(std::bind_front(ThrowRefusal, refusal));
+    self->task_.Start();
+  });
 }
 
 Task<> Call::Run(Handler handler) {
@@ -41,6 +74,8 @@ Task<> Call::Run(Handler handler) {
       log::Error("cannot answer a request", {{"error", error.what()}});
       write_refusal(*this, Refusal(kInternal, "the gateway has failed, and its log says why"));
     }
+    is_handling_ = false;
+    subscription.reset();
     // A part of a response must not pass for all of it.
     if (!response_ended_) stream_->Interrupt({net::Interruption::Kind::kReset});
     co_await AwaitSent();
@@ -51,9 +86,11 @@ Task<> Call::Run(Handler handler) {
 }
 
 void Call::End() {
+  is_over_ = true;
   loop_.Post([self = shared_from_this()] {
     self->task_ = {};
-    if (self->on_end_) std::exchange(self->on_end_, {})();
+    self->subscription.reset();
+    if (self->on_end) std::exchange(self->on_end, {})();
   });
 }
 
@@ -89,6 +126,7 @@ Task<std::string_view> Call::ReadSome() {
       stream_->Write({net::HttpHead{.status = kContinue, .reason = "Continue"}});
   }
   while (!body_ended_) {
+    if (stream_->bytes_read() > io::kSmallTransfer) co_await AwaitTurn();
     io::Timer silence(loop_);
     silence.Start(limit::kSilentClient, [this] { Abort(); });
     const io::Future<net::HttpStream::Received> next;
@@ -116,16 +154,28 @@ Task<Json> Call::ReadJson() {
     Hold(piece.size());
     text += piece;
   }
-  auto value = ParseJson(text.empty() ? "null" : text);
-  // The parser's words can quote the request, which may hold a secret.
-  if (!value) throw Refusal(kInvalid, "the request is not JSON, or is nested more than ", kMaxJsonDepth, " deep");
-  co_return std::move(*value);
+  if (text.empty()) co_return nullptr;
+  co_return co_await ParseMessage(std::move(text));
+}
+
+Task<Json> Call::ParseMessage(std::string text) {
+  const std::size_t size = text.size();
+  return Compute<Json>(size, [text = std::move(text)] {
+    auto value = ParseJson(text);
+    // The parser's words can quote the request, which may hold a secret.
+    if (!value) throw Refusal(kInvalid, "the request is not JSON, or is nested more than ", kMaxJsonDepth, " deep");
+    if (CountValues(*value) > limit::kValuesInMessage)
+      throw Refusal(kTooLarge, "a request can have at most ", limit::kValuesInMessage, " values");
+    return std::move(*value);
+  });
 }
 
 void Call::Write(net::HttpPart part) {
   if (response_ended_) return;
-  if (part.head && !part.head->is_interim() && !std::exchange(has_responded_, true) && on_response)
-    on_response(part.head->status);
+  if (part.head && !part.head->is_interim() && !std::exchange(has_responded_, true)) {
+    part.head->headers.insert(part.head->headers.end(), common_headers.begin(), common_headers.end());
+    if (on_response) on_response(part.head->status);
+  }
   if (part.head && part.head->reason.empty()) part.head->reason = net::ReasonOf(part.head->status);
   response_ended_ = part.last;
   stream_->Write(std::move(part));
@@ -137,14 +187,36 @@ Task<> Call::AwaitSent() {
   io::Timer silence(loop_);
   if (!sent.await_ready()) silence.Start(limit::kSilentClient, [this] { Abort(); });
   co_await sent;
+  silence.Cancel();
+  if (!response_ended_ && is_handling_) co_await AwaitTurn();
   if (!response_ended_ && !stream_->writable()) throw Refusal(kInvalid, "the client has gone");
 }
 
+Task<> Call::AwaitTurn() {
+  const io::Future<> turn;
+  budgets_.turns.Wait(party_, turn.Setter());
+  co_await turn;
+}
+
 void Call::Respond(int status, net::Headers headers, std::string_view body) {
-  if (status != kNoContent) headers.push_back({"Content-Length", Cat(body.size())});
-  headers.push_back({"X-Content-Type-Options", "nosniff"});
-  headers.push_back({"Cache-Control", "no-store"});
-  Write({net::HttpHead{.status = status, .headers = std::move(headers)}, request_.method == "HEAD" ? "" : body, true});
+  Write({HeadOfWholeResponse(status, std::move(headers), body.size()), request_.method == "HEAD" ? "" : body, true});
+}
+
+Task<> Call::RespondAtLength(int status, std::string json, net::Headers headers) {
+  headers.push_back({"Content-Type", "application/json"});
+  if (json.size() <= io::kSmallTransfer) co_return Respond(status, std::move(headers), json);
+  Hold(json.size());
+  Write({HeadOfWholeResponse(status, std::move(headers), json.size())});
+  co_await WriteAtLength(std::move(json), true);
+}
+
+Task<> Call::WriteAtLength(std::string body, bool last) {
+  std::string_view rest = body;
+  for (; rest.size() > io::kSmallTransfer; rest.remove_prefix(io::kSmallTransfer)) {
+    Write({.body = rest.substr(0, io::kSmallTransfer)});
+    co_await AwaitSent();
+  }
+  Write({.body = rest, .last = last});
 }
 
 void Call::RespondJson(int status, const Json& body, net::Headers headers) {
@@ -153,13 +225,20 @@ void Call::RespondJson(int status, const Json& body, net::Headers headers) {
 }
 
 void Call::ChargeTo(const std::string& party) {
-  call_share_ = budgets_.OpenCall(party);
+  budgets_.OpenCall(party);
   party_ = party;
+  if (on_charged) std::exchange(on_charged, {})(party);
+  Hold(SizeOf(request_));
 }
 
 void Call::Hold(std::size_t bytes) {
   budgets_.Hold(party_, bytes);
   held_ += bytes;
+}
+
+void Call::Release(std::size_t bytes) {
+  budgets_.Release(party_, bytes);
+  held_ -= bytes;
 }
 
 std::function<bool()> Call::MayGrow() {
@@ -171,10 +250,18 @@ std::function<bool()> Call::MayGrow() {
   };
 }
 
+std::size_t SizeOf(const net::HttpHead& request) {
+  std::size_t size = sizeof(Call) + request.target.size();
+  for (const net::Header& header : request.headers) size += sizeof header + header.name.size() + header.value.size();
+  return size;
+}
+
 void WriteRestRefusal(Call& call, const Refusal& refusal) {
   if (call.has_responded()) return;
   const RefusalKind& kind = refusal.kind();
-  call.RespondJson(kind.status, {{"code", kind.status}, {"message", refusal.what()}},
+  Json body = {{"code", kind.status}, {"message", refusal.what()}};
+  if (kind.status == kUnreachable.status && !call.sandbox_id.empty()) body["sandboxId"] = call.sandbox_id;
+  call.RespondJson(kind.status, body,
                    {kind.may_retry ? net::Header{"Retry-After", "1"} : net::Header{"Should-Retry", "false"}});
 }
 

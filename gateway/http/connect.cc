@@ -32,7 +32,7 @@ void WriteUnaryRefusal(Call& call, const Refusal& refusal) {
 
 void WriteStreamRefusal(Call& call, const Refusal& refusal) {
   if (IsForProxy(call, refusal)) return WriteRestRefusal(call, refusal);
-  WriteEnvelope(call, Dump({{"error", ErrorOf(refusal)}}), true);
+  if (!refusal.kind().cuts_streams) WriteEnvelope(call, Dump({{"error", ErrorOf(refusal)}}), true);
 }
 
 }  // namespace
@@ -77,9 +77,9 @@ Task<Json> ConnectStream::Read() {
     std::string_view rest = std::string_view(received_).substr(taken_);
     if (const auto message = TakeEnvelope(rest)) {
       taken_ = received_.size() - rest.size();
-      auto value = ParseJson(*message);
-      if (!value || !value->is_object()) throw Refusal(kInvalid, "a message is not a JSON object");
-      co_return std::move(*value);
+      Json value = co_await call_.ParseMessage(std::string(*message));
+      if (!value.is_object()) throw Refusal(kInvalid, "a message is not a JSON object");
+      co_return value;
     }
     received_.erase(0, std::exchange(taken_, 0));
     const std::string_view piece = co_await call_.ReadSome();

@@ -11,14 +11,6 @@ namespace {
 
 constexpr std::size_t kLongestBoundary = 70, kLongestHeaders = 16 << 10;
 
-// The only three escapes that forms have for a file name.
-std::string WithoutFormEscapes(std::string name) {
-  for (const auto& [escape, plain] : {std::pair("%22", "\""), std::pair("%0D", "\r"), std::pair("%0A", "\n")}) {
-    for (std::size_t at = 0; (at = name.find(escape, at)) != std::string::npos;) name.replace(at, 3, plain);
-  }
-  return name;
-}
-
 }  // namespace
 
 MultipartReader::MultipartReader(std::string_view boundary) : delimiter_(Cat("\r\n--", boundary)) {
@@ -63,7 +55,8 @@ std::optional<MultipartReader::Event> MultipartReader::ReadHeaders() {
   Event begins{Event::Kind::kPartBegins};
   for (const std::string_view line : Split(std::string_view(buffer_).substr(0, end), '\n')) {
     if (!Lowercase(line).starts_with("content-disposition:")) continue;
-    begins.text = WithoutFormEscapes(HeaderParameter(Trim(line), "filename"));
+    // Clients write a quotation mark as %22 and leave a percent sign alone, so a name cannot be decoded.
+    begins.text = HeaderParameter(Trim(line), "filename");
     begins.field = HeaderParameter(Trim(line), "name");
   }
   buffer_.erase(0, end + 4);

@@ -45,6 +45,13 @@ StringMap ParseQuery(std::string_view query) {
   return parameters;
 }
 
+void RefuseOtherParameters(const StringMap& query, std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : query) {
+    if (std::ranges::count(known, name) == 0)
+      throw Refusal(kUnsupported, "Proofbox does not support the parameter ", Quote(name), ". Leave it out.");
+  }
+}
+
 std::string HeaderParameter(std::string_view header, std::string_view name) {
   TakeValue(header);
   for (std::size_t equals = 0; (equals = header.find('=')) != std::string_view::npos;) {

@@ -12,6 +12,7 @@ struct RefusalKind {
   int status;
   const char* code;
   bool may_retry = false;
+  bool cuts_streams = false;  // in place of ending them with an error
 };
 
 inline constexpr RefusalKind kInvalid{400, "invalid_argument"};
@@ -23,10 +24,15 @@ inline constexpr RefusalKind kWrongMethod{405, "unimplemented"};
 inline constexpr RefusalKind kExists{409, "already_exists"};
 inline constexpr RefusalKind kWrongState{409, "failed_precondition"};
 inline constexpr RefusalKind kTooLarge{413, "invalid_argument"};
+inline constexpr RefusalKind kBadRange{416, "out_of_range"};
 inline constexpr RefusalKind kOverQuota{429, "resource_exhausted"};
 inline constexpr RefusalKind kTooBusy{429, "resource_exhausted", true};
 inline constexpr RefusalKind kInternal{500, "internal"};
 inline constexpr RefusalKind kUnreachable{502, "unavailable"};
+// The SDKs say that a sandbox was killed when its stream is cut and /health then says that it was not found.
+inline constexpr RefusalKind kGone{502, "unavailable", false, true};
+// For `unavailable` and `deadline_exceeded` the SDKs advise a longer timeout, which would not help here.
+inline constexpr RefusalKind kInterrupted{503, "aborted"};
 inline constexpr RefusalKind kTryLater{503, "unavailable", true};
 inline constexpr RefusalKind kTimedOut{504, "deadline_exceeded"};
 inline constexpr RefusalKind kDiskFull{507, "internal"};

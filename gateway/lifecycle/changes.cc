@@ -7,7 +7,6 @@
 #include "gateway/lifecycle/describe.h"
 #include "gateway/lifecycle/own_secrets.h"
 #include "gateway/limits.h"
-#include "lib/api/reasons.h"
 #include "lib/base/crypto.h"
 #include "lib/base/units.h"
 #include "lib/kube/proofbox_resources.h"
@@ -16,14 +15,9 @@
 namespace proofbox::gateway {
 namespace {
 
-bool NeedsAPerson(const std::string& why) {
-  constexpr std::array kReasons = {
-      reason::kInvalidSpec,       reason::kExceedsPolicy,        reason::kPoolNotFound,  reason::kPolicyNotFound,
-      reason::kPolicyNotAccepted, reason::kRuntimeClassNotFound, reason::kQuotaExceeded, reason::kPodSecurityRefused,
-      reason::kPodRefused,        reason::kSecretNotReadable,    reason::kSecretInvalid, reason::kSaveFailed,
-      reason::kFreezeFailed};
-  return std::ranges::count(kReasons, why) > 0;
-}
+constexpr int kMostTriesOfEdit = 32;
+
+bool HasNoPod(const ServedSandbox& sandbox) { return sandbox.status.pod_ips.empty(); }
 
 }  // namespace
 
@@ -47,27 +41,49 @@ Task<SandboxPtr> Change(Context& context, const ServedSandbox& sandbox, Json pat
   co_return std::make_shared<ServedSandbox>(ReadServedSandbox(changed));
 }
 
-Task<> SetNetwork(Context& context, const ServedSandbox& sandbox, const Json& body) {
+Task<SandboxPtr> Edit(Context& context, SandboxPtr sandbox, PlanOfEdit plan) {
+  const ObjectMeta first = sandbox->meta;
+  for (int tries = 0; tries < kMostTriesOfEdit; ++tries) {
+    Json patch = plan(*sandbox);
+    if (patch.is_null()) co_return sandbox;
+    patch["metadata"]["resourceVersion"] = Cat(sandbox->meta.version);
+    Json stored = co_await context.api.Patch(kSandboxes, first.key, std::move(patch));
+    if (!stored.is_null()) co_return std::make_shared<ServedSandbox>(ReadServedSandbox(stored));
+    stored = co_await context.api.Get(kSandboxes, first.key);
+    if (ReadMeta(stored).uid != first.uid || ReadMeta(stored).deleting) throw SandboxNotFound(kNotFound, sandbox->id);
+    sandbox = std::make_shared<ServedSandbox>(ReadServedSandbox(stored));
+  }
+  throw Refusal(kTryLater, "too many edits of this sandbox are under way");
+}
+
+Task<> SetNetwork(Context& context, SandboxPtr sandbox, const Json& body) {
   Fields fields(body, "network");
   const NetworkOptions options = ReadNetworkOptions(fields, fields.Flag("allow_internet_access"));
   fields.RefuseOthers();
-  const ObjectKey policy_name{sandbox.meta.key.ns, *sandbox.status.policy_name};
+  const ObjectKey policy_name = PolicyOf(*sandbox);
   const Json policy = PolicySpecOf(context, policy_name);
-  OwnSecrets secrets(policy_name.ns, Cat(sandbox.meta.key.name, "-", RandomHex(4)));
-  Json patch, notes = NotesOf(sandbox);
-  patch["spec"]["egress"] = EgressFor(options, policy);
-  patch["spec"]["credentials"] = secrets.AddCredentials(CredentialsFor(options, policy));
-  NoteNetwork(notes, options);
-  patch["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
+  OwnSecrets secrets(policy_name.ns, Cat(sandbox->meta.key.name, "-", RandomHex(4)));
+  const Json credentials = secrets.AddCredentials(CredentialsFor(options, policy));
+  OwnSettingsPtr replaced;
+  const PlanOfEdit plan = [&](const ServedSandbox& current) {
+    replaced = current.own;
+    Json patch, notes = NotesOf(current);
+    patch["spec"]["egress"] = NoteNetwork(notes, options, policy, LimitOf(current, policy));
+    patch["spec"]["credentials"] = credentials;
+    patch["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
+    return patch;
+  };
+  plan(*sandbox);  // so that options which it refuses leave no Secret behind
 
-  co_await secrets.Create(context, sandbox.meta);
-  const SandboxPtr changed = co_await Change(context, sandbox, std::move(patch));
-  if (changed->own || sandbox.own)
-    co_await AwaitCondition(context, changed->meta, kInForce, SteadyTime() + limit::kTimeToBeReady);
-  if (!sandbox.own) co_return;
-  for (const OwnSettings::Entry& former : sandbox.own->credentials) {
+  co_await secrets.Create(context, sandbox->meta);
+  const SandboxPtr changed = co_await Edit(context, sandbox, plan);
+  // A pod that comes later is not Ready before they are in force.
+  if (changed->own || replaced)
+    co_await AwaitCondition(context, changed->meta, kInForce, SteadyTime() + limit::kTimeToBeReady, HasNoPod);
+  if (!replaced) co_return;
+  for (const OwnSettings::Entry& former : replaced->credentials) {
     const ObjectKey secret{policy_name.ns, former.secret};
-    if (secret.name.starts_with(sandbox.meta.key.name)) co_await context.api.Delete(kube::kSecrets, secret);
+    if (secret.name.starts_with(sandbox->meta.key.name)) co_await context.api.Delete(kube::kSecrets, secret);
   }
 }
 
@@ -81,13 +97,14 @@ Task<SandboxPtr> AwaitWatched(Context& context, ObjectMeta seen, Instant deadlin
   }
 }
 
-Task<SandboxPtr> AwaitCondition(Context& context, ObjectMeta seen, const char* type, Instant deadline) {
+Task<SandboxPtr> AwaitCondition(Context& context, ObjectMeta seen, const char* type, Instant deadline,
+                                bool (*is_moot)(const ServedSandbox&)) {
   for (SandboxPtr now = co_await AwaitWatched(context, seen, deadline);;
        now = context.directory.sandboxes.Find(seen.key)) {
     if (!now || now->meta.uid != seen.uid || now->meta.deleting) throw SandboxNotFound(kNotFound, seen.key.name);
     const Condition* condition = FindCondition(now->status.conditions, type);
     const bool is_current = condition != nullptr && condition->observed_generation >= seen.generation;
-    if (is_current && condition->status == Truth::kTrue) co_return now;
+    if ((is_current && condition->status == Truth::kTrue) || (is_moot != nullptr && is_moot(*now))) co_return now;
     const Cause cause = is_current ? *condition->cause : Cause{"", "The operator has not answered."};
     // A suspension is how a finished Sandbox gets another pod.
     const bool has_ended = IsTrue(now->status.conditions, kFinished) && std::string_view(type) != kSuspended;

@@ -23,26 +23,33 @@ struct Options {
   Duration timeout{};
   StringMap metadata, env;
   NetworkOptions network;
-  std::optional<bool> allow_public_traffic;
+  std::optional<bool> allow_public_traffic, expose_localhost_ports;
   bool auto_pause = false, auto_pause_memory = true, auto_resume = false;
   std::string snapshot;
 };
 
 Options ReadOptions(const CreateRequest& request) {
   Fields body(request.body);
-  Fields network = body.Object("network");
+  Fields network = body.Object("network"), auto_resume = body.Object("autoResume");
   Options options{.pool = body.Has("templateID") ? body.Text("templateID") : "base",
                   .timeout = ReadTimeout(body).value_or(std::min(request.default_timeout, request.key->max_ttl)),
                   .metadata = body.TextMap("metadata"),
                   .env = body.TextMap("envVars"),
                   .network = ReadNetworkOptions(network, body.Flag("allow_internet_access")),
                   .allow_public_traffic = network.Flag("allowPublicTraffic"),
+                  .expose_localhost_ports = network.Flag("exposeLocalhostPorts"),
                   .auto_pause = body.Flag("autoPause").value_or(false),
                   .auto_pause_memory = body.Flag("autoPauseMemory").value_or(true),
-                  .auto_resume = body.Object("autoResume").Flag("enabled").value_or(false)};
+                  .auto_resume = auto_resume.Flag("enabled").value_or(false)};
   body.Flag("secure");  // it always is
   network.RefuseOthers();
+  auto_resume.RefuseOthers();
   body.RefuseOthers();
+  if (options.allow_public_traffic == true && !request.key->public_previews) {
+    throw Refusal(kForbidden,
+                  "network.allowPublicTraffic: this key cannot make ports public. Leave it out and send the sandbox's "
+                  "traffic token, or give the key publicPreviews.");
+  }
   if (Dump(options.metadata).size() > limit::kMetadata)
     throw Refusal(kTooLarge, "metadata can have at most ", limit::kMetadata, " bytes");
   CheckLifetime(*request.key, options.timeout);
@@ -50,19 +57,30 @@ Options ReadOptions(const CreateRequest& request) {
 }
 
 // Every replica's watch shows creations in one order, so of two that race for the last place, the same one loses.
-void CheckQuota(const Directory& directory, const ApiKey& key, std::uint64_t before_version) {
-  const auto earlier = std::ranges::count_if(directory.SandboxesOf(key), [before_version](const SandboxPtr& each) {
-    return !each->is_gone() && each->first_version < before_version;
-  });
-  if (static_cast<std::size_t>(earlier) >= key.max_sandboxes)
-    throw Refusal(kOverQuota, "this key has ", key.max_sandboxes, " sandboxes, which is its maxSandboxes. Kill one.");
+Task<std::size_t> CountSandboxes(Context& context, Call& call, const ApiKey& key, std::uint64_t before_version) {
+  return call.Compute<std::size_t>(
+      key.max_sandboxes * sizeof(SandboxPtr), [&directory = context.directory, key, before_version] {
+        return std::ranges::count_if(directory.SandboxesOf(key), [before_version](const SandboxPtr& each) {
+          return !each->is_gone() && each->first_version < before_version;
+        });
+      });
+}
+
+// Harnesses wait and try again only if they find "maximum number of concurrent".
+Task<> CheckQuota(Context& context, Call& call, const ApiKey& key, std::uint64_t before_version) {
+  const std::size_t earlier = co_await CountSandboxes(context, call, key, before_version);
+  if (earlier < key.max_sandboxes) co_return;
+  throw Refusal(kOverQuota, "this key has reached its maximum number of concurrent sandboxes: it has ", earlier,
+                ", and its maxSandboxes is ", key.max_sandboxes, ". Kill one.");
 }
 
 // It spares the pool a claim that would be undone.
-Task<> CheckQuotaAhead(Context& context, const ApiKey& key) {
+Task<> CheckQuotaAhead(Context& context, Call& call, const ApiKey& key) {
+  const std::size_t count = co_await CountSandboxes(context, call, key, UINT64_MAX);
+  if (count < key.max_sandboxes) co_return;
   // The watch may not have shown a kill that the client has just been told of.
-  if (context.directory.SandboxesOf(key).size() >= key.max_sandboxes) co_await io::Sleep(context.loop, 100ms);
-  CheckQuota(context.directory, key, UINT64_MAX);
+  co_await io::Sleep(context.loop, 100ms);
+  co_await CheckQuota(context, call, key, UINT64_MAX);
 }
 
 struct Plan {
@@ -85,19 +103,21 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
             {name.ns, name.name}};
 
   const Json policy = PolicySpecOf(context, {name.ns, pool->workload.PolicyName()});
+  Json notes = SizesOf(*pool);
+  const Json egress =
+      NoteNetwork(notes, options.network, policy, request.egress_limit != nullptr ? *request.egress_limit : Json());
   // A short timeout must not end it while it starts.
   const TimePoint end = WallTime() + std::max(options.timeout, limit::kTimeToBeReady);
   plan.sandbox["spec"] =
       WithoutNullMembers({{"poolRef", {{"name", options.pool}}},
                           {"shutdownPolicy", "Delete"},
-                          {"egress", EgressFor(options.network, policy)},
+                          {"egress", egress},
                           {"env", plan.secrets.AddEnv(options.env)},
                           {"credentials", plan.secrets.AddCredentials(CredentialsFor(options.network, policy))}});
   if (!options.snapshot.empty()) plan.sandbox["spec"]["snapshotRef"]["name"] = options.snapshot;
   // Its Secrets need its UID for their owner, so it waits for them.
   if (!plan.secrets.empty()) plan.sandbox["spec"]["operatingMode"] = "Suspended";
 
-  Json notes = SizesOf(*pool);
   notes.update({{"metadata", options.metadata},
                 {"request", plan.request_digest},
                 {"startedAt", FormatMicroTime(WallTime())},
@@ -105,7 +125,7 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
   if (options.allow_public_traffic) notes["allowPublicTraffic"] = *options.allow_public_traffic;
   if (options.auto_pause) notes.update({{"autoPause", true}, {"autoPauseMemory", options.auto_pause_memory}});
   if (options.auto_resume) notes.update({{"autoResume", true}, {"timeout", options.timeout / 1s}});
-  NoteNetwork(notes, options.network);
+  if (options.expose_localhost_ports) notes["exposeLocalhostPorts"] = *options.expose_localhost_ports;
   plan.sandbox["spec"].update(SpecForTimeout(notes, end, std::max(end, WallTime() + key.max_ttl)));
   plan.sandbox["metadata"]["labels"][label::kGateway] = key.owner_id;
   plan.sandbox["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
@@ -124,11 +144,11 @@ Task<ServedSandbox> CreateOrFind(Context& context, const Plan& plan) {
   co_return sandbox;
 }
 
-Task<SandboxPtr> BringUp(Context& context, const ApiKey& key, const Plan& plan, const ServedSandbox& created,
-                         Duration timeout) {
+Task<SandboxPtr> BringUp(Context& context, Call& call, const ApiKey& key, const Plan& plan,
+                         const ServedSandbox& created, Duration timeout) {
   const Instant deadline = SteadyTime() + limit::kTimeToBeReady;
   const SandboxPtr watched = co_await AwaitWatched(context, created.meta, deadline);
-  CheckQuota(context.directory, key, watched->first_version);
+  co_await CheckQuota(context, call, key, watched->first_version);
   ObjectMeta wanted = created.meta;
   if (created.suspended()) {
     co_await plan.secrets.Create(context, created.meta);
@@ -141,14 +161,20 @@ Task<SandboxPtr> BringUp(Context& context, const ApiKey& key, const Plan& plan, 
   // Its time starts now, which takes another write only after a slow start or for a short timeout.
   const TimePoint end = WallTime() + timeout;
   if (std::chrono::abs(TimeoutOf(*ready).value_or(TimePoint()) - end) <= 1s) co_return ready;
-  co_return co_await SetTimeoutAt(context, key, *ready, end);
+  co_return co_await Change(context, *ready, PatchForTimeout(key, *ready, end));
 }
 
 }  // namespace
 
+std::string WithoutDefaultTag(std::string name) {
+  if (name.ends_with(Cat(":", kDefaultTag))) name.erase(name.rfind(':'));
+  return name;
+}
+
 std::shared_ptr<const SandboxPool> PoolOf(const Context& context, const ApiKey& key, const std::string& name) {
   if (!key.pools.contains(name))
-    throw Refusal(kForbidden, "template ", Quote(name), " is not among this key's pools: ", Join(key.pools, ", "));
+    throw Refusal(kNotFound, "template ", Quote(name),
+                  " was not found. It is not among this key's pools: ", Join(key.pools, ", "));
   auto pool = context.directory.pools.Find({key.meta.key.ns, name});
   if (!pool)
     throw Refusal(kNotFound, "template ", Quote(name),
@@ -164,19 +190,20 @@ Json PolicySpecOf(const Context& context, const ObjectKey& policy) {
 Task<SandboxPtr> CreateSandbox(Context& context, Call& call, const CreateRequest& request) {
   call.FinishEvenIfClientLeaves();
   Options options = ReadOptions(request);
+  if (request.key->pools.contains(WithoutDefaultTag(options.pool))) options.pool = WithoutDefaultTag(options.pool);
   if (!request.key->pools.contains(options.pool)) {
     const std::optional<Snapshot> snapshot = co_await FindSnapshot(context, *request.key, options.pool);
     if (snapshot) std::tie(options.snapshot, options.pool) = std::tie(snapshot->object.name, snapshot->pool);
   }
   const Plan plan = MakePlan(context, call, request, options);
   call.topic.pool.name = options.pool;
-  if (!context.directory.sandboxes.Find(plan.name)) co_await CheckQuotaAhead(context, *request.key);
+  if (!context.directory.sandboxes.Find(plan.name)) co_await CheckQuotaAhead(context, call, *request.key);
   const ServedSandbox created = co_await CreateOrFind(context, plan);
   if (created.status.ready_at) co_return std::make_shared<ServedSandbox>(created);
 
   std::optional<Refusal> failure;
   try {
-    SandboxPtr ready = co_await BringUp(context, *request.key, plan, created, options.timeout);
+    SandboxPtr ready = co_await BringUp(context, call, *request.key, plan, created, options.timeout);
     log::Info("created", {{"sandbox", plan.name.ToString()}, {"key", request.key->meta.key.name}});
     co_return ready;
   } catch (const Refusal& refusal) {

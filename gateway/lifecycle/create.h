@@ -10,10 +10,15 @@ struct CreateRequest {
   Duration default_timeout;
   // Two creates with one such key make one Sandbox. It may be empty.
   std::string idempotency_key;
+  const Json* egress_limit = nullptr;  // for a fork, its source's LimitOf
 };
 
 // Makes a Sandbox from a pool of the key's, and waits until it is Ready. One that does not get there is deleted.
 Task<SandboxPtr> CreateSandbox(Context& context, Call& call, const CreateRequest& request);
+
+// A pool has one tag, so `NAME:default` is NAME.
+inline constexpr std::string_view kDefaultTag = "default";
+std::string WithoutDefaultTag(std::string name);
 
 // Throws a Refusal if the pool is not the key's, or does not exist.
 std::shared_ptr<const SandboxPool> PoolOf(const Context& context, const ApiKey& key, const std::string& name);

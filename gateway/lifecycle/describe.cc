@@ -3,15 +3,16 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/http/query.h"
-#include "gateway/lifecycle/pause.h"
+#include "gateway/standing.h"
+#include "lib/base/crypto.h"
 #include "lib/base/percent.h"
 #include "lib/base/units.h"
 
 namespace proofbox::gateway {
 namespace {
 
-// The SDKs turn features on by it. The next, 0.6.2, would promise metadata on files.
-constexpr const char* kEnvdVersion = "0.5.7";
+// The SDKs turn features on by it.
+constexpr const char* kEnvdVersion = "0.6.4";
 constexpr std::size_t kLargestPage = 100;
 
 // Its limit, or else its request, or else what Proofbox gives a container that is silent on it.
@@ -23,8 +24,8 @@ std::string QuantityOf(const Json& container, const char* resource, const char* 
   return otherwise;
 }
 
-TimePoint EndOf(const Sandbox& sandbox) {
-  if (sandbox.freeze_time && !IsPaused(sandbox)) return *sandbox.freeze_time;
+TimePoint EndOf(const ServedSandbox& sandbox) {
+  if (sandbox.freeze_time && !IsShownAsPaused(sandbox)) return *sandbox.freeze_time;
   // A boundary may end it sooner than it asked, which a status says only once it has caught up with the spec.
   const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
   const bool is_current = ready != nullptr && ready->observed_generation == sandbox.meta.generation;
@@ -79,10 +80,30 @@ Json SizesOf(const SandboxPool& pool) {
           {"diskSizeMB", megabytes("ephemeral-storage", "10Gi")}};
 }
 
-void NoteNetwork(Json& notes, const NetworkOptions& options) {
+Json LimitOf(const ServedSandbox& sandbox, const Json& policy_spec) {
+  const Json notes = NotesOf(sandbox);
+  Json stored = sandbox.own ? At(ParseJson(sandbox.own->spec).value_or(Json()), "egress") : Json();
+  std::string written = TextAt(notes, "egressDigest");
+  try {
+    // Notes from commit d962518 have only the options.
+    const Json& allowed = At(notes, "allowInternetAccess");
+    const NetworkOptions noted{allowed.is_boolean() ? std::optional(allowed == true) : std::nullopt,
+                               StringsAt(notes, "allowOut"), StringsAt(notes, "denyOut")};
+    if (written.empty()) written = Digest({Dump(EgressFor(noted, policy_spec))});
+  } catch (const Refusal&) {  // the policy has changed since, so the rules count as a limit
+  }
+  return Digest({Dump(stored)}) == written ? At(notes, "egressLimit") : stored;
+}
+
+Json NoteNetwork(Json& notes, const NetworkOptions& options, const Json& policy_spec, const Json& limit) {
+  Json egress = limit.is_null() ? EgressFor(options, policy_spec) : EgressFor(options, {{"egress", limit}});
+  if (egress.is_null()) egress = limit;
   notes["allowOut"] = options.allow;
   notes["denyOut"] = options.deny;
   notes["allowInternetAccess"] = options.allow_internet ? Json(*options.allow_internet) : Json();
+  notes["egressLimit"] = limit;
+  notes["egressDigest"] = Digest({Dump(egress)});
+  return egress;
 }
 
 Json NotesOf(const ServedSandbox& sandbox) {
@@ -93,15 +114,19 @@ Json NotesOf(const ServedSandbox& sandbox) {
 Json Describe(const ServedSandbox& sandbox) {
   const Json notes = NotesOf(sandbox);
   const std::string started = TextAt(notes, "startedAt");
-  return {
+  const bool is_paused = IsShownAsPaused(sandbox);
+  Json description = {
       {"sandboxID", sandbox.id},
       {"templateID", *sandbox.pool_ref},
       {"alias", *sandbox.pool_ref},
       {"clientID", "proofbox"},
       {"envdVersion", kEnvdVersion},
-      {"state", IsPaused(sandbox) ? "paused" : "running"},
+      {"state", is_paused ? "paused" : "running"},
       {"startedAt", ParseTime(started) ? started : FormatMicroTime(sandbox.meta.created)},
       {"endAt", FormatTime(EndOf(sandbox))},
+      // A paused one is kept for the rest of its key's maxTTL, however long it has been unused.
+      {"pausedRetentionSeconds", nullptr},
+      {"expiresAt", is_paused ? Json(FormatTime(EndOf(sandbox))) : Json()},
       {"cpuCount", IntegerAt(notes, "cpuCount")},
       {"memoryMB", IntegerAt(notes, "memoryMB")},
       {"diskSizeMB", IntegerAt(notes, "diskSizeMB")},
@@ -110,6 +135,11 @@ Json Describe(const ServedSandbox& sandbox) {
       {"lifecycle",
        {{"onTimeout", IsTrueAt(notes, "autoPause") ? "pause" : "kill"}, {"autoResume", IsTrueAt(notes, "autoResume")}}},
       {"network", {{"allowOut", StringsAt(notes, "allowOut")}, {"denyOut", StringsAt(notes, "denyOut")}}}};
+  description["network"]["allowPublicTraffic"] = IsTrueAt(notes, "allowPublicTraffic");
+  description["network"]["exposeLocalhostPorts"] = At(notes, "exposeLocalhostPorts") != false;
+  if (is_paused && sandbox.status.state == SandboxState::kFrozen) description["pauseMode"] = "full";
+  if (is_paused && sandbox.status.pod_ips.empty()) description["pauseMode"] = "filesystem";
+  return description;
 }
 
 Json DescribeForClient(const Context& context, const ServedSandbox& sandbox) {
@@ -124,7 +154,11 @@ std::size_t PageSizeOf(const StringMap& query) {
   return std::clamp<std::size_t>(ParseUnsigned(ValueOf(query, "limit")).value_or(kLargestPage), 1, kLargestPage);
 }
 
-std::pair<Json, std::string> SelectPage(Json descriptions, const StringMap& query, bool pages) {
+Json PrintPage(const Json& items, const std::string& next_token) {
+  return {{"body", Dump(items)}, {"nextToken", next_token}};
+}
+
+Json SelectPage(Json descriptions, const StringMap& query, bool pages) {
   CheckQuery(query);
   const bool ascending = ValueOf(query, "order") == "asc";
   const auto precedes = [ascending](const std::string& a, const std::string& b) { return ascending ? a < b : a > b; };
@@ -138,10 +172,10 @@ std::pair<Json, std::string> SelectPage(Json descriptions, const StringMap& quer
   const std::size_t size = pages ? PageSizeOf(query) : SIZE_MAX;
   Json page = Json::array();
   for (auto& [place, description] : ordered) {
-    if (page.size() == size) return {page, PlaceOf(page.back())};
+    if (page.size() == size) return PrintPage(page, PlaceOf(page.back()));
     page.push_back(std::move(description));
   }
-  return {page, ""};
+  return PrintPage(page, "");
 }
 
 }  // namespace proofbox::gateway

@@ -150,8 +150,9 @@ Json EgressFor(const NetworkOptions& options, const Json& policy_spec) {
     egress.push_back(std::move(rule));
   }
   if (unused.empty()) return egress;
-  throw Refusal(kForbidden, "network.allowOut: the pool's policy does not allow ", Quote(*unused.begin()),
-                ", and a sandbox can only narrow it.");
+  throw Refusal(kForbidden,
+                "network.allowOut: the pool's policy, or the rules that an admin gave this sandbox, do not allow ",
+                Quote(*unused.begin()), ". A sandbox can only narrow them.");
 }
 
 std::map<std::string, CredentialValue> CredentialsFor(const NetworkOptions& options, const Json& policy_spec) {

@@ -5,19 +5,47 @@
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/describe.h"
 #include "gateway/limits.h"
+#include "gateway/standing.h"
+#include "lib/api/reasons.h"
 
 namespace proofbox::gateway {
 namespace {
 
 constexpr const char* kTimeFrozen = "1h";  // after which a pause gives up the pod
-constexpr Duration kShortestTimeAwake = 5min;
 
-Task<SandboxPtr> RunWith(Context& context, const ServedSandbox& sandbox, Json spec) {
-  spec["operatingMode"] = NameOf(OperatingMode::kRunning);
-  Json patch;
-  patch["spec"] = std::move(spec);
-  const SandboxPtr changed = co_await Change(context, sandbox, std::move(patch));
-  co_return co_await AwaitCondition(context, changed->meta, kReady, SteadyTime() + limit::kTimeToBeReady);
+Standing StandingOf(const ServedSandbox& sandbox) { return AccountOf(sandbox).standing; }
+
+bool CanBeResumed(const ServedSandbox& sandbox) {
+  return StandingOf(sandbox) == Standing::kPaused || StandingOf(sandbox) == Standing::kStopped;
+}
+
+bool WillNotBeReady(const ServedSandbox& sandbox) {
+  return IsShownAsPaused(sandbox) || sandbox.status.state == SandboxState::kFinished;
+}
+
+bool IsWantedRunning(const ServedSandbox& sandbox) { return sandbox.mode == OperatingMode::kRunning; }
+
+Json PatchForPause(const ApiKey& key, const ServedSandbox& sandbox, OperatingMode mode) {
+  return {{"spec",
+           {{"operatingMode", NameOf(mode)},
+            {"suspendAfterFrozen", kTimeFrozen},
+            {"shutdownTime", FormatShutdownTime(EndOfLife(key, sandbox))}}}};
+}
+
+// A Sandbox whose pod has ended gets another by way of a suspension, which also finishes the save of its files.
+Task<SandboxPtr> SuspendIfStopped(Context& context, const ApiKey& key, SandboxPtr sandbox, Instant deadline) {
+  if (StandingOf(*sandbox) != Standing::kStopped) co_return sandbox;
+  const PlanOfEdit suspend = [&key](const ServedSandbox& current) {
+    return StandingOf(current) == Standing::kStopped ? PatchForPause(key, current, OperatingMode::kSuspended) : Json();
+  };
+  sandbox = co_await Edit(context, sandbox, suspend);
+  sandbox = co_await AwaitCondition(context, sandbox->meta, kSuspended, deadline, IsWantedRunning);
+  if (HasReason(sandbox->status.conditions, kSaved, reason::kFilesLost)) {
+    throw Refusal(kWrongState, "Sandbox ", sandbox->id, " has lost files. ",
+                  FindCondition(sandbox->status.conditions, kSaved)->cause->message,
+                  " Connect again to go on without them.");
+  }
+  co_return sandbox;
 }
 
 }  // namespace
@@ -37,57 +65,94 @@ std::optional<TimePoint> TimeoutOf(const Sandbox& sandbox) {
   return sandbox.freeze_time ? sandbox.freeze_time : sandbox.shutdown_time;
 }
 
-Task<SandboxPtr> SetTimeoutAt(Context& context, const ApiKey& key, const ServedSandbox& sandbox, TimePoint end) {
+Json PatchForTimeout(const ApiKey& key, const ServedSandbox& sandbox, TimePoint end) {
   Json spec = SpecForTimeout(NotesOf(sandbox), end, EndOfLife(key, sandbox));
   spec.emplace("freezeTime", nullptr);
-  return Change(context, sandbox, {{"spec", spec}});
+  return {{"spec", spec}};
 }
 
-bool IsPaused(const Sandbox& sandbox) { return sandbox.mode != OperatingMode::kRunning && sandbox.status.ready_at; }
-
-Task<> Pause(Context& context, const ApiKey& key, const ServedSandbox& sandbox, bool keep_processes) {
-  if (IsPaused(sandbox) && (keep_processes || sandbox.suspended()))
-    throw Refusal(kWrongState, "the sandbox is paused already");
-  Json pause, undo;
-  pause["spec"]["operatingMode"] = NameOf(keep_processes ? OperatingMode::kFrozen : OperatingMode::kSuspended);
-  pause["spec"]["suspendAfterFrozen"] = kTimeFrozen;
-  pause["spec"]["shutdownTime"] = FormatShutdownTime(EndOfLife(key, sandbox));
-  const SandboxPtr changed = co_await Change(context, sandbox, std::move(pause));
+Task<> Pause(Context& context, const ApiKey& key, SandboxPtr sandbox, bool keep_processes) {
+  const OperatingMode wanted = keep_processes ? OperatingMode::kFrozen : OperatingMode::kSuspended;
+  Json undo;
+  const PlanOfEdit pause = [&](const ServedSandbox& current) {
+    const bool has_only_files = IsShownAsPaused(current) && (current.status.pod_ips.empty() || current.suspended());
+    if (has_only_files || (keep_processes && StandingOf(current) == Standing::kPaused))
+      throw Refusal(kWrongState, "the sandbox is paused already");
+    undo["spec"]["operatingMode"] = NameOf(current.mode);
+    if (current.shutdown_time) undo["spec"]["shutdownTime"] = FormatShutdownTime(*current.shutdown_time);
+    return PatchForPause(key, current, wanted);
+  };
+  sandbox = co_await Edit(context, sandbox, pause);
+  // A later `connect` may have resumed it, or its pod may have gone meanwhile.
+  const auto is_overtaken = [](const ServedSandbox& now) {
+    return IsWantedRunning(now) || (!now.suspended() && now.status.pod_ips.empty());
+  };
   std::string failure;
   try {
-    co_await AwaitCondition(context, changed->meta, keep_processes ? kFrozen : kSuspended,
-                            SteadyTime() + limit::kTimeToBeReady);
+    co_await AwaitCondition(context, sandbox->meta, keep_processes ? kFrozen : kSuspended,
+                            SteadyTime() + limit::kTimeToBeReady, is_overtaken);
     co_return;
   } catch (const Refusal& refusal) {
     if (refusal.kind().status != kWrongState.status) throw;  // a long save goes on
     failure = refusal.what();
   }
-  undo["spec"]["operatingMode"] = NameOf(sandbox.mode);
-  if (sandbox.shutdown_time) undo["spec"]["shutdownTime"] = FormatShutdownTime(*sandbox.shutdown_time);
-  co_await Change(context, sandbox, std::move(undo));
+  const PlanOfEdit take_back = [&](const ServedSandbox& current) { return current.mode == wanted ? undo : Json(); };
+  co_await Edit(context, sandbox, take_back);
   throw Refusal(kInternal, failure);  // the SDKs take 409 to mean that it is paused
 }
 
-Task<SandboxPtr> Resume(Context& context, const ApiKey& key, const ServedSandbox& sandbox, Duration timeout) {
+Task<SandboxPtr> Resume(Context& context, const ApiKey& key, SandboxPtr sandbox, std::optional<Duration> timeout) {
+  const Instant deadline = SteadyTime() + limit::kTimeToBeReady;
+  sandbox = co_await SuspendIfStopped(context, key, sandbox, deadline);
   // A resume that fails must not lead to its deletion, so until it is Ready its timeout only pauses it again.
-  Json meanwhile;
-  meanwhile["freezeTime"] = FormatShutdownTime(WallTime() + std::max(timeout, limit::kTimeToBeReady));
-  const SandboxPtr ready = co_await RunWith(context, sandbox, std::move(meanwhile));
-  co_return co_await SetTimeoutAt(context, key, *ready, std::min(WallTime() + timeout, EndOfLife(key, sandbox)));
+  std::optional<TimePoint> meanwhile;
+  const PlanOfEdit run = [&](const ServedSandbox& current) {
+    meanwhile.reset();
+    if (StandingOf(current) != Standing::kPaused) return Json();
+    meanwhile = std::chrono::ceil<std::chrono::seconds>(
+        WallTime() + std::max(timeout.value_or(kDefaultTimeout), limit::kTimeToBeReady));
+    return Json{{"spec", {{"operatingMode", NameOf(OperatingMode::kRunning)}, {"freezeTime", FormatTime(*meanwhile)}}}};
+  };
+  sandbox = co_await Edit(context, sandbox, run);
+  if (meanwhile || StandingOf(*sandbox) == Standing::kOnItsWay)
+    sandbox = co_await AwaitCondition(context, sandbox->meta, kReady, deadline, WillNotBeReady);
+
+  const Duration lifetime = timeout.value_or(meanwhile ? kDefaultTimeout : 0s);
+  const PlanOfEdit set_timeout = [&](const ServedSandbox& current) {
+    if (StandingOf(current) == Standing::kDeleted) throw SandboxNotFound(kNotFound, current.id);
+    if (IsShownAsPaused(current)) throw RefusalFor(current);
+    const TimePoint end = std::min(WallTime() + lifetime, EndOfLife(key, current));
+    const bool is_due = (meanwhile && current.freeze_time == meanwhile) || end > TimeoutOf(current).value_or(end);
+    return is_due ? PatchForTimeout(key, current, end) : Json();
+  };
+  co_return co_await Edit(context, sandbox, set_timeout);
 }
 
-Task<SandboxPtr> WakeIfAsleep(Context& context, SandboxPtr sandbox) {
-  const SandboxStatus& status = sandbox->status;
-  if (sandbox->mode == OperatingMode::kRunning && IsTrue(status.conditions, kReady)) co_return sandbox;
+Task<SandboxPtr> WakeOrAwait(Context& context, SandboxPtr sandbox) {
+  if (StandingOf(*sandbox) == Standing::kServing && IsTrue(sandbox->status.conditions, kReady)) co_return sandbox;
   const Json notes = NotesOf(*sandbox);
   const ApiKeyPtr key = IsTrueAt(notes, "autoResume") ? context.directory.OwnerOf(sandbox->id) : nullptr;
-  if (!(key || sandbox->idle_timeout) || !status.ready_at || sandbox->is_gone() || IsTrue(status.conditions, kFinished))
-    co_return sandbox;
-  if (!IsPaused(*sandbox))  // another request has woken it
-    co_return co_await AwaitCondition(context, sandbox->meta, kReady, SteadyTime() + limit::kTimeToBeReady);
-  if (!key) co_return co_await RunWith(context, *sandbox, Json());
-  co_return co_await Resume(context, *key, *sandbox,
-                            std::max<Duration>(1s * IntegerAt(notes, "timeout"), kShortestTimeAwake));
+  try {
+    if (key && CanBeResumed(*sandbox))
+      co_return co_await Resume(context, *key, sandbox,
+                                std::max<Duration>(1s * IntegerAt(notes, "timeout"), kDefaultTimeout));
+    const PlanOfEdit wake = [](const ServedSandbox& current) {
+      const bool is_asleep = current.idle_timeout && StandingOf(current) == Standing::kPaused;
+      return is_asleep ? Json{{"spec", {{"operatingMode", NameOf(OperatingMode::kRunning)}}}} : Json();
+    };
+    sandbox = co_await Edit(context, sandbox, wake);
+    // The servers of one that another request has woken may still be starting.
+    if (StandingOf(*sandbox) != Standing::kOnItsWay && !key && !sandbox->idle_timeout) co_return sandbox;
+    co_return co_await AwaitCondition(context, sandbox->meta, kReady, SteadyTime() + limit::kTimeToBeReady,
+                                      WillNotBeReady);
+  } catch (const Refusal& refusal) {
+    // Inside a sandbox, the SDKs take 404 to be about a file, and 504 about the caller's own timeout.
+    const int status = refusal.kind().status;
+    throw Refusal(status == kNotFound.status   ? kGone
+                  : status == kTimedOut.status ? kInterrupted
+                                               : refusal.kind(),
+                  refusal.what());
+  }
 }
 
 }  // namespace proofbox::gateway

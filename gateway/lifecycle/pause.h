@@ -11,15 +11,20 @@ Json SpecForTimeout(const Json& notes, TimePoint end, TimePoint end_of_life);
 TimePoint EndOfLife(const ApiKey& key, const Sandbox& sandbox);
 // When it is killed or paused.
 std::optional<TimePoint> TimeoutOf(const Sandbox& sandbox);
-Task<SandboxPtr> SetTimeoutAt(Context& context, const ApiKey& key, const ServedSandbox& sandbox, TimePoint end);
+// The patch that sets that time.
+Json PatchForTimeout(const ApiKey& key, const ServedSandbox& sandbox, TimePoint end);
 
-bool IsPaused(const Sandbox& sandbox);
+// That of a create or a resume that names none.
+inline constexpr Duration kDefaultTimeout = 5min;
+
 // These return once it has happened.
-Task<> Pause(Context& context, const ApiKey& key, const ServedSandbox& sandbox, bool keep_processes);
-Task<SandboxPtr> Resume(Context& context, const ApiKey& key, const ServedSandbox& sandbox, Duration timeout);
+Task<> Pause(Context& context, const ApiKey& key, SandboxPtr sandbox, bool keep_processes);
+// Resumes it if it is paused or stopped, and gives it once it is serving. Its timeout is then this long, or longer if
+// it was running or another call has asked for more. Without one, a running Sandbox's is left alone.
+Task<SandboxPtr> Resume(Context& context, const ApiKey& key, SandboxPtr sandbox, std::optional<Duration> timeout);
 
-// For a request that is allowed in. It resumes a Sandbox that has autoResume or an idleTimeout, and gives any other
-// back.
-Task<SandboxPtr> WakeIfAsleep(Context& context, SandboxPtr sandbox);
+// For a request that is allowed in. It resumes a Sandbox that has autoResume or an idleTimeout, and waits for one that
+// is on its way. It gives any other back.
+Task<SandboxPtr> WakeOrAwait(Context& context, SandboxPtr sandbox);
 
 }  // namespace proofbox::gateway

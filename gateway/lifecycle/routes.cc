@@ -29,10 +29,10 @@ struct Request {
   Task<SandboxPtr> GetSandbox() const { return GetOwnedSandbox(context, key, name); }
 };
 
-constexpr Duration kDefaultTimeout = 5min;
-
-net::Headers NextTokenHeader(const std::string& token) {
-  return token.empty() ? net::Headers() : net::Headers{{"X-Next-Token", token}};
+Task<> RespondWithPage(Call& call, Json page) {
+  const std::string token = TextAt(page, "nextToken");
+  return call.RespondAtLength(200, std::move(page["body"].get_ref<std::string&>()),
+                              token.empty() ? net::Headers() : net::Headers{{"X-Next-Token", token}});
 }
 
 Task<> Create(const Request& in) {
@@ -50,9 +50,11 @@ Json DescribeUnlessGone(const Json& object) {
 Task<> List(const Request& in) {
   const StringMap query = ParseQuery(in.call.query());
   const std::string selector = Cat(label::kGateway, "=", in.key->owner_id);
-  Json all = co_await in.context.api.List(kSandboxes, in.key->meta.key.ns, selector, DescribeUnlessGone);
-  const auto [page, next_token] = SelectPage(std::move(all), query, in.is_v2);
-  in.call.RespondJson(200, page, NextTokenHeader(next_token));
+  const std::function<Json(Json)> select = [query, pages = in.is_v2](Json all) {
+    return SelectPage(std::move(all), query, pages);
+  };
+  Json page = co_await in.context.api.List(kSandboxes, in.key->meta.key.ns, selector, DescribeUnlessGone, select);
+  co_await RespondWithPage(in.call, std::move(page));
 }
 
 Task<> Show(const Request& in) {
@@ -78,43 +80,42 @@ Task<> SetTimeout(const Request& in) {
   body.RefuseOthers();
   if (!timeout) throw Refusal(kInvalid, "timeout is required");
   const SandboxPtr sandbox = co_await in.GetSandbox();
-  CheckLifetime(*in.key, AgeOf(*sandbox) + *timeout);
-  if (IsPaused(*sandbox))
-    throw Refusal(kWrongState, "the sandbox is paused. `connect` resumes it, and takes a timeout.");
-  co_await SetTimeoutAt(in.context, *in.key, *sandbox, WallTime() + *timeout);
+  const PlanOfEdit set_timeout = [&](const ServedSandbox& current) {
+    CheckLifetime(*in.key, AgeOf(current) + *timeout);
+    if (IsShownAsPaused(current)) throw RefusalFor(current);
+    return PatchForTimeout(*in.key, current, WallTime() + *timeout);
+  };
+  co_await Edit(in.context, sandbox, set_timeout);
   in.call.Respond(204);
 }
 
 // Its timeout never shortens the Sandbox's life. SDKs send one unasked, so it is cut to what the key allows.
 Task<> Connect(const Request& in) {
   Fields body(in.body);
-  const Duration timeout = ReadTimeout(body).value_or(0s);
+  const std::optional<Duration> timeout = ReadTimeout(body);
   if (body.Flag("memory") == false) throw Refusal(kUnsupported, "Proofbox does not support onResume: reboot");
   body.RefuseOthers();
   SandboxPtr sandbox = co_await in.GetSandbox();
-  const bool resumes = IsPaused(*sandbox);
-  const SandboxStatus& status = sandbox->status;
-  if (resumes) {
-    in.call.FinishEvenIfClientLeaves();
-    sandbox = co_await Resume(in.context, *in.key, *sandbox, timeout > 0s ? timeout : kDefaultTimeout);
-  } else if (!IsTrue(status.conditions, kFinished) &&
-             (status.state != SandboxState::kRunning || status.awaits_restore())) {
-    // An earlier call is resuming it.
-    sandbox = co_await AwaitCondition(in.context, sandbox->meta, kReady, SteadyTime() + limit::kTimeToBeReady);
+  const bool resumes = IsShownAsPaused(*sandbox);
+  if (resumes) in.call.FinishEvenIfClientLeaves();
+  sandbox = co_await Resume(in.context, *in.key, sandbox, timeout == 0s ? std::nullopt : timeout);
+  // A pod that is not Ready may have one container that fails, or may have none that runs. Only its runner can show
+  // which.
+  if (!IsTrue(sandbox->status.conditions, kReady)) {
+    AdmitInto(in.context, in.call, sandbox, [] { return true; });
+    co_await Runner::Connect(in.context, in.call, sandbox);
   }
-  const TimePoint end = std::min(WallTime() + timeout, EndOfLife(*in.key, *sandbox));
-  if (!resumes && end > TimeoutOf(*sandbox).value_or(end))
-    sandbox = co_await SetTimeoutAt(in.context, *in.key, *sandbox, end);
   in.call.RespondJson(resumes ? 201 : 200, DescribeForClient(in.context, *sandbox));
 }
 
 Task<> PauseSandbox(const Request& in) {
   Fields body(in.body);
   const bool keep_processes = body.Flag("memory").value_or(true);
+  body.Flag("requireHealthyGuest");  // a pause that keeps processes always fails if the runner does not answer
   body.RefuseOthers();
   in.call.FinishEvenIfClientLeaves();
   const SandboxPtr sandbox = co_await in.GetSandbox();
-  co_await Pause(in.context, *in.key, *sandbox, keep_processes);
+  co_await Pause(in.context, *in.key, sandbox, keep_processes);
   in.call.Respond(204);
 }
 
@@ -132,9 +133,8 @@ Task<> TakeSnapshot(const Request& in) {
 }
 
 Task<> ShowSnapshots(const Request& in) {
-  std::string next_token;
-  const Json page = co_await ListSnapshots(in.context, *in.key, ParseQuery(in.call.query()), next_token);
-  in.call.RespondJson(200, page, NextTokenHeader(next_token));
+  Json page = co_await ListSnapshots(in.context, *in.key, ParseQuery(in.call.query()));
+  co_await RespondWithPage(in.call, std::move(page));
 }
 
 Task<> DeleteSnapshot(const Request& in) {
@@ -149,7 +149,7 @@ Task<> DeleteSnapshot(const Request& in) {
 Task<> ReplaceNetwork(const Request& in) {
   in.call.FinishEvenIfClientLeaves();
   const SandboxPtr sandbox = co_await in.GetSandbox();
-  co_await SetNetwork(in.context, *sandbox, in.body);
+  co_await SetNetwork(in.context, sandbox, in.body);
   in.call.Respond(204);
 }
 
@@ -172,10 +172,11 @@ Json DescribeUsage(const Json& usage, const Json& sizes, TimePoint time) {
 Task<> ShowMetrics(const Request& in) {
   const SandboxPtr sandbox = co_await in.GetSandbox();
   const StringMap query = ParseQuery(in.call.query());
+  RefuseOtherParameters(query, {"start", "end"});
   const TimePoint now = WallTime();
   const auto second = static_cast<std::uint64_t>(std::chrono::system_clock::to_time_t(now));
   Json samples = Json::array();
-  if (ParseUnsigned(ValueOf(query, "start")).value_or(0) <= second + 1 &&
+  if (!IsShownAsPaused(*sandbox) && ParseUnsigned(ValueOf(query, "start")).value_or(0) <= second + 1 &&
       ParseUnsigned(ValueOf(query, "end")).value_or(second) >= second - 1) {
     AdmitInto(in.context, in.call, sandbox, [] { return true; });
     Runner runner = co_await Runner::Connect(in.context, in.call, sandbox);
@@ -187,15 +188,22 @@ Task<> ShowMetrics(const Request& in) {
   in.call.RespondJson(200, samples);
 }
 
-// Harnesses build a template unless this finds it. The SDKs take 403 to mean that it exists.
+// Harnesses build a template unless one of these two finds it.
 Task<> FindTemplate(const Request& in) {
-  if (!in.key->pools.contains(in.name))
-    throw Refusal(kNotFound, "template ", Quote(in.name), " is not among this key's pools");
-  PoolOf(in.context, *in.key, in.name);
   Json found;
-  found["templateID"] = in.name;
+  found["templateID"] = PoolOf(in.context, *in.key, WithoutDefaultTag(in.name))->meta.key.name;
   found["public"] = false;
   in.call.RespondJson(200, found);
+  co_return;
+}
+
+Task<> ListTags(const Request& in) {
+  const auto pool = PoolOf(in.context, *in.key, in.name);
+  Json tag;
+  tag["tag"] = kDefaultTag;
+  tag["buildID"] = pool->meta.uid;
+  tag["createdAt"] = FormatTime(pool->meta.created);
+  in.call.RespondJson(200, Json::array_t(1, tag));
   co_return;
 }
 
@@ -218,7 +226,8 @@ constexpr auto kRoutes = std::to_array<Route>({{"POST", "/sandboxes", Create},
                                                {"POST", "/sandboxes/*/timeout", SetTimeout},
                                                {"PUT", "/sandboxes/*/network", ReplaceNetwork},
                                                {"GET", "/sandboxes/*/metrics", ShowMetrics},
-                                               {"GET", "/templates/aliases/*", FindTemplate}});
+                                               {"GET", "/templates/aliases/*", FindTemplate},
+                                               {"GET", "/templates/*/tags", ListTags}});
 
 bool MatchesRoute(std::string_view pattern, std::string_view path, std::string& name) {
   return std::ranges::equal(Split(pattern, '/'), Split(path, '/'),

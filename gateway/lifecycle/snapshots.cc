@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/access.h"
+#include "gateway/http/query.h"
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/create.h"
 #include "gateway/lifecycle/describe.h"
@@ -78,11 +79,13 @@ Task<StringMap> ReadVariables(Context& context, Call& call, SandboxPtr sandbox) 
   co_return StringMapAt(*file, "env");
 }
 
-Json RequestLike(const ServedSandbox& source, const StringMap& variables) {
+Json RequestLike(const ApiKey& key, const ServedSandbox& source, const StringMap& variables) {
   const Json notes = NotesOf(source);
   Json body = {{"envVars", variables}, {"allow_internet_access", At(notes, "allowInternetAccess")}};
   for (const char* field : {"metadata", "autoPause", "autoPauseMemory"}) body[field] = At(notes, field);
-  for (const char* field : {"allowOut", "denyOut", "allowPublicTraffic"}) body["network"][field] = At(notes, field);
+  for (const char* field : {"allowOut", "denyOut", "exposeLocalhostPorts"}) body["network"][field] = At(notes, field);
+  if (key.public_previews || !IsTrueAt(notes, "allowPublicTraffic"))
+    body["network"]["allowPublicTraffic"] = At(notes, "allowPublicTraffic");
   body["autoResume"]["enabled"] = At(notes, "autoResume");
   return body;
 }
@@ -120,35 +123,35 @@ Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandb
   fields.RefuseOthers();
   if (name.size() > kLongestName || key.pools.contains(name))
     throw Refusal(kInvalid, "a snapshot's name has at most ", kLongestName, " bytes, and is not a template's");
-  const Json all = co_await context.api.List(kSandboxSnapshots, key.meta.key.ns,
-                                             Cat(label::kGateway, "=", key.owner_id), DescribeSnapshot);
-  if (all.size() >= key.max_sandboxes)
+  const std::function<Json(Json)> count = [](const Json& all) { return all.size(); };
+  const Json existing = co_await context.api.List(kSandboxSnapshots, key.meta.key.ns,
+                                                  Cat(label::kGateway, "=", key.owner_id), DescribeSnapshot, count);
+  if (existing >= key.max_sandboxes)
     throw Refusal(kOverQuota, "this key has as many snapshots as its maxSandboxes, ", key.max_sandboxes,
                   ". Delete one.");
   const Json taken = co_await Take(context, RenderSnapshot(key, sandbox, name));
   co_return DescribeSnapshot(taken);
 }
 
-Task<Json> ListSnapshots(Context& context, const ApiKey& key, StringMap query, std::string& next_token) {
-  const std::string sandbox = ValueOf(query, "sandboxID"), name = ValueOf(query, "name"),
-                    last_seen = ValueOf(query, "nextToken");
-  const std::size_t size = PageSizeOf(query);
+Task<Json> ListSnapshots(Context& context, const ApiKey& key, StringMap query) {
+  RefuseOtherParameters(query, {"sandboxID", "name", "nextToken", "limit"});
   // The API server lists by name.
-  const Json all = co_await context.api.List(kSandboxSnapshots, key.meta.key.ns,
-                                             Cat(label::kGateway, "=", key.owner_id), DescribeSnapshot);
-  Json page = Json::array();
-  for (const Json& each : all) {
-    const std::string id = TextAt(each, "snapshotID");
-    if (id <= last_seen || (!sandbox.empty() && sandbox != TextAt(each, "sandboxID")) ||
-        (!name.empty() && id != name && id != IdOf(key, name)))
-      continue;
-    if (page.size() == size) {
-      next_token = TextAt(page.back(), "snapshotID");
-      break;
-    }
-    page.push_back(each);
-  }
-  co_return page;
+  return context.api.List(kSandboxSnapshots, key.meta.key.ns, Cat(label::kGateway, "=", key.owner_id), DescribeSnapshot,
+                          [key, query = std::move(query)](const Json& all) {
+                            const std::string sandbox = ValueOf(query, "sandboxID"), name = ValueOf(query, "name");
+                            Json page = Json::array();
+                            for (const Json& each : all) {
+                              const std::string id = TextAt(each, "snapshotID");
+                              if (id <= ValueOf(query, "nextToken") ||
+                                  (!sandbox.empty() && sandbox != TextAt(each, "sandboxID")) ||
+                                  (!name.empty() && id != name && id != IdOf(key, name)))
+                                continue;
+                              if (page.size() == PageSizeOf(query))
+                                return PrintPage(page, TextAt(page.back(), "snapshotID"));
+                              page.push_back(each);
+                            }
+                            return PrintPage(page, "");
+                          });
 }
 
 Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox, const Json& body) {
@@ -163,16 +166,18 @@ Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox,
   }
   const StringMap variables = co_await ReadVariables(context, call, sandbox);
   call.still_allowed = nullptr;
+  call.subscription.reset();
   call.FinishEvenIfClientLeaves();
   // Its owner takes it away, should this replica die first.
   Json snapshot = RenderSnapshot(*key, *sandbox, "");
   snapshot["metadata"]["ownerReferences"].push_back(kube::OwnerReference(kSandboxes, sandbox->meta));
   snapshot = co_await Take(context, std::move(snapshot));
 
-  Json create = RequestLike(*sandbox, variables), results = Json::array();
+  Json create = RequestLike(*key, *sandbox, variables), results = Json::array();
   create["templateID"] = TextAt(snapshot, "metadata.name");
   if (timeout) create["timeout"] = *timeout / 1s;
-  const CreateRequest request{key, create, 5min};
+  const Json limit = LimitOf(*sandbox, PolicySpecOf(context, PolicyOf(*sandbox)));
+  const CreateRequest request{key, create, 5min, "", &limit};
   const std::vector<io::Future<>> ends(count);
   std::vector<Task<>> forks;
   for (const io::Future<>& end : ends)

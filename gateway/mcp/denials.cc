@@ -54,9 +54,12 @@ Task<Json> ReadDenials(Context& context, Call& call, SandboxPtr sandbox) {
     }
     all.push_back(std::move(logs));
   }
-  const auto trail = AssembleAudit(sandbox->meta.key.name, *sandbox, all);
-  if (!trail) throw Refusal(kInternal, trail.error());
-  co_return Summarise(*trail, has_long_log);
+  std::function<Json()> summarise = [sandbox, has_long_log, logs = std::move(all)] {
+    const auto trail = AssembleAudit(sandbox->meta.key.name, *sandbox, logs);
+    if (!trail) throw Refusal(kInternal, trail.error());
+    return Summarise(*trail, has_long_log);
+  };
+  co_return co_await call.Compute(SIZE_MAX, std::move(summarise));
 }
 
 }  // namespace proofbox::gateway

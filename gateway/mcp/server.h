@@ -4,7 +4,7 @@
 
 namespace proofbox::gateway {
 
-// The Model Context Protocol over streamable HTTP. It has no sessions, so any replica serves any request.
+// The Model Context Protocol over streamable HTTP. It stores nothing of a session, so any replica serves any request.
 Task<> ServeMcp(Context& context, Call& call);
 
 }  // namespace proofbox::gateway

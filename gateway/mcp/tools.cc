@@ -27,7 +27,7 @@ Task<SandboxPtr> GetSandbox(ToolCall& in) {
 
 Task<SandboxPtr> EnterSandbox(ToolCall& in) {
   SandboxPtr sandbox = co_await GetSandbox(in);
-  sandbox = co_await WakeIfAsleep(in.context, sandbox);
+  sandbox = co_await WakeOrAwait(in.context, sandbox);
   AdmitInto(in.context, in.call, sandbox,
             [&directory = in.context.directory, id = sandbox->id] { return directory.OwnerOf(id) != nullptr; });
   co_return sandbox;
@@ -38,7 +38,7 @@ Task<Runner> ConnectToRunner(ToolCall& in) {
   co_return co_await Runner::Connect(in.context, in.call, sandbox);
 }
 
-Task<Json> Create(ToolCall& in) {
+Task<std::string> Create(ToolCall& in) {
   Json body = Json::object();
   if (in.key->pools.size() == 1) body["templateID"] = *in.key->pools.begin();
   if (in.arguments.Has("template")) body["templateID"] = in.arguments.Text("template");
@@ -50,7 +50,7 @@ Task<Json> Create(ToolCall& in) {
   Json result;
   result["sandbox_id"] = sandbox->id;
   result["ends_at"] = Describe(*sandbox)["endAt"];
-  co_return result;
+  co_return Dump(result);
 }
 
 // The end of a stream, and how much came before it.
@@ -80,43 +80,49 @@ protocol::Start ReadCommand(Fields& arguments) {
           .timeout_ms = 1000 * arguments.Integer("timeout_seconds", 1, 3600).value_or(60)};
 }
 
-Task<Json> RunCommand(ToolCall& in) {
+Task<std::string> RunCommand(ToolCall& in) {
   protocol::Start start = ReadCommand(in.arguments);
   Runner runner = co_await ConnectToRunner(in);
   if (!start.folder.empty()) start.folder = runner.Resolve(start.folder);
   runner.SetTimeLimit(Duration(start.timeout_ms) + limit::kSilentRunner);
   runner.Send(start);
-  co_await runner.Expect<protocol::Started>();
+  const protocol::Started started = co_await runner.Expect<protocol::Started>();
+  runner.KillWhenDropped(started.pid, in.is_cancelled);
   Tail output, errors;
   while (true) {
     const protocol::Message message = co_await runner.Next();
-    if (const auto* ended = std::get_if<protocol::Ended>(&message)) co_return ResultOf(*ended, output, errors);
+    if (const auto* ended = std::get_if<protocol::Ended>(&message)) co_return Dump(ResultOf(*ended, output, errors));
     const auto* piece = std::get_if<protocol::Output>(&message);
     if (piece == nullptr) throw Runner::Nonsense();
     (piece->is_stderr ? errors : output).Add(piece->data);
+    co_await in.call.AwaitTurn();
   }
 }
 
-Task<Json> ReadFile(ToolCall& in) {
+Task<std::string> ReadFile(ToolCall& in) {
   const std::string path = in.arguments.RequiredText("path");
   Runner runner = co_await ConnectToRunner(in);
   const protocol::FileCall read{protocol::FileOperation::kRead, runner.Resolve(path)};
   co_await runner.StartFileCall(read);
-  const std::string content = co_await runner.FinishFileCall(kLargestFile);
-  const bool is_text = Json::parse(Dump(content)) == content;  // Dump replaces what is not UTF-8
-  Json result;
-  result["encoding"] = is_text ? "utf-8" : "base64";
-  result["content"] = is_text ? content : EncodeBase64(content);
-  co_return result;
+  std::string bytes = co_await runner.FinishFileCall(kLargestFile);
+  const std::size_t size = bytes.size();
+  std::function<std::string()> print = [content = std::move(bytes)] {
+    const bool is_text = Json::parse(Dump(content)) == content;  // Dump replaces what is not UTF-8
+    return Dump({{"encoding", is_text ? "utf-8" : "base64"}, {"content", is_text ? content : EncodeBase64(content)}});
+  };
+  co_return co_await in.call.Compute(size, std::move(print));
 }
 
-Task<Json> WriteFile(ToolCall& in) {
+Task<std::string> WriteFile(ToolCall& in) {
   const std::string path = in.arguments.RequiredText("path"), encoding = in.arguments.Text("encoding");
   if (!in.arguments.Has("content")) throw Refusal(kInvalid, "content is required");
   if (!encoding.empty() && encoding != "utf-8" && encoding != "base64")
     throw Refusal(kInvalid, "encoding must be utf-8 or base64");
   Result<std::string> content = in.arguments.Text("content");
-  if (encoding == "base64") content = DecodeBase64(*content);
+  if (encoding == "base64") {
+    std::function<Result<std::string>()> decode = std::bind_front(DecodeBase64, *content);
+    content = co_await in.call.Compute(content->size(), std::move(decode));
+  }
   if (!content) throw Refusal(kInvalid, "content is not valid base64");
   const SandboxPtr sandbox = co_await EnterSandbox(in);
   const SandboxCall inside{in.context, in.call, sandbox};
@@ -126,47 +132,46 @@ Task<Json> WriteFile(ToolCall& in) {
   Json result;
   result["path"] = whole_path;
   result["size"] = content->size();
-  co_return result;
+  co_return Dump(result);
 }
 
-Json OutlineOfFile(const Json& file) {
-  return {{"path", TextAt(file, "path")}, {"kind", TextAt(file, "kind")}, {"size", IntegerAt(file, "size")}};
+std::string PrintOutline(Json files) {
+  for (Json& file : files)
+    file = {{"path", TextAt(file, "path")}, {"kind", TextAt(file, "kind")}, {"size", IntegerAt(file, "size")}};
+  return Cat(R"({"entries":)", Dump(files), "}");
 }
 
-Task<Json> ListFiles(ToolCall& in) {
+Task<std::string> ListFiles(ToolCall& in) {
   protocol::FileCall list{.operation = protocol::FileOperation::kList,
                           .path = in.arguments.Text("path"),
                           .depth = static_cast<int>(in.arguments.Integer("depth", 1, 32).value_or(1))};
   Runner runner = co_await ConnectToRunner(in);
   list.path = runner.Resolve(list.path);
-  Json result;
-  Json files = co_await RunFileCall(runner, list);
-  for (Json& file : files) file = OutlineOfFile(file);
-  result["entries"] = std::move(files);
-  co_return result;
+  co_return co_await RunFileCallAtLength(runner, in.call, list, PrintOutline);
 }
 
-Task<Json> GetEvidence(ToolCall& in) {
+Task<std::string> GetEvidence(ToolCall& in) {
   const SandboxPtr sandbox = co_await GetSandbox(in);
   const Condition* contained = FindCondition(sandbox->status.conditions, kContained);
   Json result;
   result["contained"] = NameOf(contained != nullptr ? contained->status : Truth::kUnknown);
   result["message"] = contained != nullptr ? contained->cause->message : "The operator has not seen it yet.";
   if (sandbox->status.evidence) result["checks"] = ToJson(sandbox->status.evidence->Open())["checks"];
-  co_return result;
+  co_return Dump(result);
 }
 
-Task<Json> ListDenials(ToolCall& in) {
+Task<std::string> ListDenials(ToolCall& in) {
   const SandboxPtr sandbox = co_await GetSandbox(in);
-  co_return co_await ReadDenials(in.context, in.call, sandbox);
+  const Json denials = co_await ReadDenials(in.context, in.call, sandbox);
+  co_return Dump(denials);
 }
 
-Task<Json> Delete(ToolCall& in) {
+Task<std::string> Delete(ToolCall& in) {
   const SandboxPtr sandbox = co_await GetSandbox(in);
   co_await in.context.api.Delete(kSandboxes, sandbox->meta.key);
   Json result;
   result["deleted"] = sandbox->id;
-  co_return result;
+  co_return Dump(result);
 }
 
 constexpr auto kTools = std::to_array<McpTool>({{"create_sandbox", Create},

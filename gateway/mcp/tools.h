@@ -12,12 +12,14 @@ struct ToolCall {
   Call& call;
   ApiKeyPtr key;
   Fields arguments;
+  // Asked when the call is dropped. Under the older revisions, a lost connection is no cancellation.
+  std::function<bool()> is_cancelled;
 };
 
 struct McpTool {
   std::string_view name;
-  // Gives a JSON object, or throws a Refusal.
-  Task<Json> (*run)(ToolCall& in);
+  // Gives the text of a JSON object, or throws a Refusal.
+  Task<std::string> (*run)(ToolCall& in);
 };
 
 std::span<const McpTool> McpTools();

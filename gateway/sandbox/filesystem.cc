@@ -20,24 +20,6 @@ std::string PermissionsOf(const std::string& kind, std::int64_t mode) {
   return shown;
 }
 
-Json EntryOf(const Json& file) {
-  const std::string path = TextAt(file, "path"), kind = TextAt(file, "kind");
-  const std::string followed = file.contains("target_kind") ? TextAt(file, "target_kind") : kind;
-  const std::int64_t mode = IntegerAt(file, "mode") & 07777;
-  Json entry = {{"name", std::filesystem::path(path).filename()},
-                {"type", followed == "folder" ? "FILE_TYPE_DIRECTORY" : "FILE_TYPE_FILE"},
-                {"path", path},
-                {"size", Cat(IntegerAt(file, "size"))},
-                {"mode", mode},
-                {"permissions", PermissionsOf(kind, mode)},
-                {"owner", TextAt(file, "user_name")},
-                {"group", TextAt(file, "group_name")},
-                {"modifiedTime", FormatTime(FromUnixTime(IntegerAt(file, "modified")))}};
-  // Not `isSymlink`: an SDK that does not know a member may refuse the whole reply.
-  if (kind == "link") entry["symlinkTarget"] = TextAt(file, "target");
-  return entry;
-}
-
 Task<Json> Run(const SandboxCall& in, protocol::FileCall request) {
   Runner runner = co_await in.ConnectToRunner();
   request.path = runner.Resolve(request.path);
@@ -56,7 +38,7 @@ Task<Json> RunForEntry(const SandboxCall& in, protocol::FileCall request) {
 protocol::FileCall ReadCall(Operation operation, const Json& message) {
   Fields request(message);
   const bool moves = operation == Operation::kMove;
-  // An empty path means home, which nobody means to remove.
+  // An empty path means the working folder, which nobody means to remove.
   protocol::FileCall call{operation, moves || operation == Operation::kRemove
                                          ? request.RequiredText(moves ? "source" : "path")
                                          : request.Text("path")};
@@ -72,13 +54,17 @@ Task<Json> AnswerWithEntry(const SandboxCall& in, const Json& message) {
   return RunForEntry(in, ReadCall(kOperation, message));
 }
 
-Task<Json> ListFolder(const SandboxCall& in, const Json& message) {
-  Json files = co_await Run(in, ReadCall(Operation::kList, message));
+std::string PrintListing(Json files) {
   std::sort(files.begin(), files.end(), [](const Json& a, const Json& b) { return At(a, "path") < At(b, "path"); });
   for (Json& file : files) file = EntryOf(file);
-  Json reply;
-  reply["entries"] = std::move(files);
-  co_return reply;
+  return Cat(R"({"entries":)", Dump(files), "}");
+}
+
+Task<std::string> ListFolder(const SandboxCall& in, const Json& message) {
+  protocol::FileCall list = ReadCall(Operation::kList, message);
+  Runner runner = co_await in.ConnectToRunner();
+  list.path = runner.Resolve(list.path);
+  co_return co_await RunFileCallAtLength(runner, in.call, list, PrintListing);
 }
 
 // Removing what is not there succeeds, as the SDKs' users expect.
@@ -95,10 +81,36 @@ constexpr auto kFilesystemMethods =
     std::to_array<RpcMethod>({{"/filesystem.Filesystem/Stat", AnswerWithEntry<Operation::kStat>},
                               {"/filesystem.Filesystem/MakeDir", AnswerWithEntry<Operation::kMakeFolder>},
                               {"/filesystem.Filesystem/Move", AnswerWithEntry<Operation::kMove>},
-                              {"/filesystem.Filesystem/ListDir", ListFolder},
+                              {"/filesystem.Filesystem/ListDir", nullptr, nullptr, ListFolder},
                               {"/filesystem.Filesystem/Remove", Remove}});
 
 }  // namespace
+
+Json EntryOf(const Json& file) {
+  const std::string path = TextAt(file, "path"), kind = TextAt(file, "kind");
+  const std::string followed = file.contains("target_kind") ? TextAt(file, "target_kind") : kind;
+  const std::int64_t mode = IntegerAt(file, "mode") & 07777;
+  Json entry = {{"name", std::filesystem::path(path).filename()},
+                {"type", followed == "folder" ? "FILE_TYPE_DIRECTORY" : "FILE_TYPE_FILE"},
+                {"path", path},
+                {"size", Cat(IntegerAt(file, "size"))},
+                {"mode", mode},
+                {"permissions", PermissionsOf(kind, mode)},
+                {"owner", TextAt(file, "user_name")},
+                {"group", TextAt(file, "group_name")},
+                {"modifiedTime", FormatTime(FromUnixTime(IntegerAt(file, "modified")))}};
+  // Not `isSymlink`: an SDK that does not know a member may refuse the whole reply.
+  if (kind == "link") {
+    const std::filesystem::path written = std::filesystem::path(path).parent_path() / TextAt(file, "target");
+    entry["symlinkTarget"] =
+        file.contains("target_path") ? TextAt(file, "target_path") : written.lexically_normal().string();
+  }
+  for (const auto& [name, value] : file.items()) {
+    if (name.starts_with(protocol::kMetadataPrefix) && value.is_string())
+      entry["metadata"][name.substr(protocol::kMetadataPrefix.size())] = value;
+  }
+  return entry;
+}
 
 std::span<const RpcMethod> FilesystemMethods() { return kFilesystemMethods; }
 

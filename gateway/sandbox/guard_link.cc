@@ -1,5 +1,6 @@
 #include "gateway/sandbox/guard_link.h"
 
+#include "lib/base/units.h"
 #include "lib/net/shared_key_tls.h"
 #include "lib/wire/inbound.h"
 
@@ -7,7 +8,6 @@ namespace proofbox::gateway {
 namespace {
 
 constexpr Duration kTimeToDial = 5s, kTimeToConnect = 30s;
-constexpr int kMostTries = 8;
 
 Task<Result<std::string>> ReadLine(io::Stream& stream) {
   const io::Future<Result<std::string>> line;
@@ -19,31 +19,34 @@ Refusal GuardDoesNotAnswer(const ServedSandbox& sandbox, std::string_view why) {
   return Refusal(kUnreachable, "the guard of sandbox ", sandbox.id, " does not answer: ", why);
 }
 
-struct GreetedGuard {
-  OwnedStream stream;
-  std::string key_id;
-};
-
-// A guard drops connections while it has many handshakes under way, and nothing has been sent yet, so this tries again.
-Task<GreetedGuard> Reach(Context& context, const ServedSandbox& sandbox) {
+// Gives nothing if the connection ended first. A guard drops those that take long, or come while it has many under way.
+Task<std::optional<GuardsAnswer>> TryOnce(Context& context, const ServedSandbox& sandbox, const std::string& target) {
   const auto address = IpAddress::Parse(sandbox.status.pod_ips.at(0));
   if (!address) throw GuardDoesNotAnswer(sandbox, "its status has no address");
-  for (int tries = 0;; ++tries) {
-    const io::Future<Result<io::StreamPtr>> dialling;
-    io::Dial(context.loop, {*address, wire::kInboundPort}, kTimeToDial, dialling.Setter());
-    const Result<io::StreamPtr> dialled = co_await dialling;
-    if (!dialled) throw GuardDoesNotAnswer(sandbox, dialled.error());
-    GreetedGuard greeted{CloseWhenDropped(*dialled)};
-    greeted.stream->CloseAfter(kTimeToConnect);
-    const Result<std::string> line = co_await ReadLine(*greeted.stream);
-    if (line && line->starts_with(wire::kInboundGreeting)) {
-      greeted.key_id = line->substr(wire::kInboundGreeting.size());
-      co_return greeted;
-    }
-    if (line || greeted.stream->closed() || tries == kMostTries)
-      throw GuardDoesNotAnswer(sandbox, line ? "something else has its address" : line.error());
-    co_await io::Sleep(context.loop, Backoff(tries, 50ms, 2s));
-  }
+  const io::Future<Result<io::StreamPtr>> dialling;
+  io::Dial(context.loop, {*address, wire::kInboundPort}, kTimeToDial, dialling.Setter());
+  const Result<io::StreamPtr> dialled = co_await dialling;
+  if (!dialled) throw GuardDoesNotAnswer(sandbox, dialled.error());
+  const OwnedStream stream = CloseWhenDropped(*dialled);
+  stream->CloseAfter(kTimeToConnect);
+  const Result<std::string> greeting = co_await ReadLine(*stream);
+  if (!greeting) co_return std::nullopt;
+  if (!greeting->starts_with(wire::kInboundGreeting))
+    throw GuardDoesNotAnswer(sandbox, "something else has its address");
+
+  const io::Future<tl::expected<void, net::TlsFailure>> handshake;
+  net::ConnectWithKey(*dialled, "gateway",
+                      context.tokens.KeyOfGuard(sandbox, greeting->substr(wire::kInboundGreeting.size())),
+                      handshake.Setter());
+  const auto secured = co_await handshake;
+  if (!secured && secured.error().was_cut_off) co_return std::nullopt;
+  if (!secured) throw GuardDoesNotAnswer(sandbox, "the pod at its address does not have its key");
+  stream->Write(target + "\n");
+  const Result<std::string> line = co_await ReadLine(*stream);
+  if (!line) co_return std::nullopt;
+  stream->CancelDeadline();
+  const GuardsAnswer answer = *line == wire::kInboundAccepted ? GuardsAnswer(stream) : Fail(Quote(*line));
+  co_return answer;
 }
 
 }  // namespace
@@ -52,21 +55,23 @@ OwnedStream CloseWhenDropped(const io::StreamPtr& stream) {
   return {stream.get(), [stream](io::Stream* /*same*/) { stream->Close(); }};
 }
 
-Task<OwnedStream> ConnectThroughGuard(Context& context, Call& call, SandboxPtr sandbox, std::string target,
-                                      std::string failure) {
-  const GreetedGuard guard = co_await Reach(context, *sandbox);
-  const io::Future<tl::expected<void, net::TlsFailure>> handshake;
-  net::ConnectWithKey(guard.stream->shared_from_this(), "gateway", context.tokens.KeyOfGuard(*sandbox, guard.key_id),
-                      handshake.Setter());
-  const auto secured = co_await handshake;
-  if (!secured) throw GuardDoesNotAnswer(*sandbox, "the pod at its address does not have its key");
-  guard.stream->Write(target + "\n");
-  const Result<std::string> answer = co_await ReadLine(*guard.stream);
-  if (!answer) throw GuardDoesNotAnswer(*sandbox, answer.error());
-  if (*answer != wire::kInboundAccepted) throw Refusal(kUnreachable, failure, ": ", Quote(*answer));
-  guard.stream->CancelDeadline();
-  guard.stream->AskBeforeGrowing(call.MayGrow());
-  co_return guard.stream;
+Refusal TooSlow(const Call& call, std::string_view who) {
+  return Refusal(kInterrupted, "the sandbox's ", who, " has not answered in ", FormatDuration(call.patience),
+                 ". Its pod may be short of processor time or memory.");
+}
+
+Task<GuardsAnswer> ConnectThroughGuard(Context& context, Call& call, SandboxPtr sandbox, std::string target) {
+  io::Timer patience(context.loop);
+  patience.Start(call.patience, [&call] { call.Interrupt(TooSlow(call, "guard")); });
+  const io::QuotaShare slot = co_await context.handshakes.Take(sandbox->status.pod_uid);
+  // Nothing has reached the target yet, so it is safe to try again.
+  for (int tries = 0;; ++tries) {
+    if (const std::optional<GuardsAnswer> answer = co_await TryOnce(context, *sandbox, target)) {
+      if (*answer) (**answer)->AskBeforeGrowing(call.MayGrow());
+      co_return *answer;
+    }
+    co_await io::Sleep(context.loop, Backoff(tries, 50ms, 2s));
+  }
 }
 
 }  // namespace proofbox::gateway

@@ -3,15 +3,31 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/access.h"
+#include "gateway/lifecycle/describe.h"
 #include "gateway/lifecycle/pause.h"
 #include "gateway/sandbox/guard_link.h"
 #include "gateway/sandbox/preview_headers.h"
 #include "lib/base/crypto.h"
 #include "lib/io/splice.h"
 #include "lib/net/http1.h"
+#include "lib/wire/inbound.h"
 
 namespace proofbox::gateway {
 namespace {
+
+// The code interpreter's server, which runs what it is sent and leaves authentication to the gateway.
+constexpr std::uint16_t kInterpreterPort = 49999;
+
+bool IsPublic(const Directory& directory, const ServedSandbox& sandbox, std::uint16_t port) {
+  const Json wanted = At(NotesOf(sandbox), "allowPublicTraffic");
+  const ApiKeyPtr key = wanted == true && port != kInterpreterPort ? directory.OwnerOf(sandbox.id) : nullptr;
+  return (key && key->public_previews) || (wanted != false && directory.IsPublic(sandbox, port));
+}
+
+std::string TargetFor(const ServedSandbox& sandbox, std::uint16_t port) {
+  const bool hides_loopback = At(NotesOf(sandbox), "exposeLocalhostPorts") == false && port != kInterpreterPort;
+  return Cat(hides_loopback ? wire::kOuterPortPrefix : "", port);
+}
 
 bool HasLink(const ServedSandbox& sandbox, std::uint16_t port, const std::string& token) {
   const std::string hash = HashOfToken(token);
@@ -34,22 +50,22 @@ std::pair<std::string, std::string> SplitOffLinkToken(const Call& call) {
 // The cookie takes the token's place, so that the sandbox's page never sees it.
 void RedirectWithCookie(Call& call, const std::string& token, const std::string& target) {
   call.Respond(302, {{"Location", Cat("https://", call.Header("host"), target)},
-                     {"Set-Cookie", Cat(kPreviewCookie, "=", token, "; Path=/; Secure; HttpOnly; SameSite=Lax")},
+                     {"Set-Cookie", CookieForLink(call.request(), token)},
                      {"Referrer-Policy", "no-referrer"}});
 }
 
 // Null if it has answered the call itself.
 Task<SandboxPtr> AdmitWithoutToken(Context& context, Call& call, const PortAddress& address) {
   const auto [link_token, target] = SplitOffLinkToken(call);
-  const std::string cookie = IsFromAnotherOrigin(call.request()) ? "" : PreviewCookieOf(call.request());
-  const std::string token = !address.is_in_host ? "" : link_token.empty() ? cookie : link_token;
   SandboxPtr sandbox = context.directory.FindSandbox(address.id);
+  std::string token;
+  for (const std::string& each : link_token.empty() ? UsableTokensOf(call.request()) : std::vector{link_token}) {
+    if (address.is_in_host && sandbox && HasLink(*sandbox, address.port, each)) token = each;
+  }
   const auto is_granted = [&directory = context.directory, address, token, uid = sandbox ? sandbox->meta.uid : ""] {
     const SandboxPtr now = directory.FindSandbox(address.id);
     if (!now || now->meta.uid != uid) return false;
-    return HasLink(*now, address.port, token) ||
-           (directory.IsPublic(*now, address.port) &&
-            At(ParseJson(now->notes).value_or(Json()), "allowPublicTraffic") != false);
+    return HasLink(*now, address.port, token) || IsPublic(directory, *now, address.port);
   };
   // One answer for both, so that it does not say which Sandboxes exist.
   if (!sandbox || !is_granted()) {
@@ -57,12 +73,12 @@ Task<SandboxPtr> AdmitWithoutToken(Context& context, Call& call, const PortAddre
                   "this port needs the sandbox's token in E2B-Traffic-Access-Token, or a link from "
                   "`kubectl sandbox url` that has not expired");
   }
-  call.ChargeTo(address.id);
-  if (!link_token.empty() && HasLink(*sandbox, address.port, token)) {
+  call.ChargeTo("previews of " + sandbox->meta.key.ns);
+  if (!link_token.empty() && !token.empty()) {
     RedirectWithCookie(call, token, target);
     co_return nullptr;
   }
-  sandbox = co_await WakeIfAsleep(context, sandbox);
+  sandbox = co_await WakeOrAwait(context, sandbox);
   AdmitInto(context, call, sandbox, is_granted);
   co_return sandbox;
 }
@@ -72,7 +88,7 @@ Task<SandboxPtr> Admit(Context& context, Call& call, const PortAddress& address)
   if (!uid) uid = context.tokens.Check(TokenUse::kCommands, address.id, call.Header("x-access-token"));
   if (!uid) co_return co_await AdmitWithoutToken(context, call, address);
   SandboxPtr sandbox = co_await FindForToken(context, call, address.id, *uid);
-  sandbox = co_await WakeIfAsleep(context, sandbox);
+  sandbox = co_await WakeOrAwait(context, sandbox);
   AdmitInto(context, call, sandbox, [&context, id = address.id] { return context.directory.OwnerOf(id) != nullptr; });
   co_return sandbox;
 }
@@ -116,11 +132,13 @@ Task<bool> PassResponse(Call& call, net::HttpStream& server, bool has_own_origin
 Task<> ServePreview(Context& context, Call& call, PortAddress address) {
   const SandboxPtr sandbox = co_await Admit(context, call, address);
   if (!sandbox) co_return;
-  const std::string target = Cat(address.port),
-                    failure = Cat("The sandbox is running, but its port is not open (", address.port, ")");
-  const OwnedStream link = co_await ConnectThroughGuard(context, call, sandbox, target, failure);
+  const GuardsAnswer answer = co_await ConnectThroughGuard(context, call, sandbox, TargetFor(*sandbox, address.port));
+  if (!answer)
+    throw Refusal(kUnreachable, "The sandbox is running, but its port is not open (", address.port,
+                  "): ", answer.error());
+  const OwnedStream& link = *answer;
   const net::HttpStreamPtr server = net::RequestOverHttp1(link->shared_from_this());
-  net::HttpHead request = RequestForSandbox(call.request());
+  net::HttpHead request = RequestForSandbox(call.request(), context.tokens);
   const bool may_switch = request.Has("upgrade") && !call.has_body() && call.connection();
   server->Write({.head = std::move(request), .last = !call.has_body()});
   Task<> sending = PassRequestBody(call, *server);

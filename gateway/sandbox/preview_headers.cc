@@ -7,6 +7,9 @@
 namespace proofbox::gateway {
 namespace {
 
+// Browsers let only the very host set or read a cookie with this prefix.
+constexpr std::string_view kPreviewCookie = "__Host-proofbox";
+
 std::string First(const net::HttpHead& head, std::string_view name) {
   const auto values = head.All(name);
   return values.empty() ? "" : Lowercase(values[0]);
@@ -14,10 +17,34 @@ std::string First(const net::HttpHead& head, std::string_view name) {
 
 std::string_view NameOfPair(std::string_view pair) { return Trim(pair.substr(0, pair.find('='))); }
 
-std::string WithoutPairs(std::string_view header, std::string_view name) {
+bool IsOwnCookie(std::string_view pair) { return Lowercase(NameOfPair(pair)).starts_with(Lowercase(kPreviewCookie)); }
+bool IsDomain(std::string_view pair) { return net::SameName(NameOfPair(pair), "domain"); }
+
+// A page of another origin is putting the preview in a frame.
+bool IsFraming(const net::HttpHead& request) {
+  const std::string site = First(request, "sec-fetch-site"), place = First(request, "sec-fetch-dest");
+  return (site == "same-site" || site == "cross-site") && First(request, "sec-fetch-mode") == "navigate" &&
+         !place.empty() && place != "document";
+}
+
+// A page of another origin made the request, other than by taking the user or a frame there.
+bool IsFromAnotherOrigin(const net::HttpHead& request) {
+  if (request.Has("origin")) return First(request, "origin") != "https://" + First(request, "host");
+  const std::string site = First(request, "sec-fetch-site");
+  return (site == "same-site" || site == "cross-site") &&
+         (First(request, "sec-fetch-mode") != "navigate" || request.method != "GET");
+}
+
+// Only the kind of page that framed a link can frame its preview again. So a sibling cannot use the cookie of another
+// site's frame, nor that of a window.
+std::string CookieOfFrame(const net::HttpHead& request) {
+  return Cat(kPreviewCookie, "-", First(request, "sec-fetch-site"));
+}
+
+std::string WithoutPairs(std::string_view header, bool (*is_unwanted)(std::string_view)) {
   std::vector<std::string_view> kept;
   for (const std::string_view pair : Split(header, ';')) {
-    if (!net::SameName(NameOfPair(pair), name)) kept.push_back(Trim(pair));
+    if (!is_unwanted(pair)) kept.push_back(Trim(pair));
   }
   return Join(kept, "; ");
 }
@@ -33,33 +60,39 @@ void RemoveHopByHop(net::HttpHead& head, bool may_upgrade) {
 
 }  // namespace
 
-std::string PreviewCookieOf(const net::HttpHead& request) {
+std::string CookieForLink(const net::HttpHead& request, std::string_view token) {
+  // A partitioned cookie is sent only under the top-level site that it was set under.
+  return IsFraming(request)
+             ? Cat(CookieOfFrame(request), "=", token, "; Path=/; Secure; HttpOnly; SameSite=None; Partitioned")
+             : Cat(kPreviewCookie, "=", token, "; Path=/; Secure; HttpOnly; SameSite=Lax");
+}
+
+std::vector<std::string> UsableTokensOf(const net::HttpHead& request) {
+  constexpr std::size_t kMost = 4;
+  std::vector<std::string> tokens;
+  if (IsFromAnotherOrigin(request)) return tokens;
+  const std::string name = IsFraming(request) ? CookieOfFrame(request) : std::string(kPreviewCookie);
   for (const std::string_view header : request.All("cookie")) {
     for (const std::string_view pair : Split(header, ';')) {
-      if (NameOfPair(pair) == kPreviewCookie) return std::string(Trim(pair.substr(pair.find('=') + 1)));
+      if (NameOfPair(pair).starts_with(name) && tokens.size() < kMost)
+        tokens.emplace_back(Trim(pair.substr(pair.find('=') + 1)));
     }
   }
-  return "";
+  return tokens;
 }
 
-bool IsFromAnotherOrigin(const net::HttpHead& request) {
-  if (request.Has("origin")) return First(request, "origin") != "https://" + First(request, "host");
-  const std::string site = First(request, "sec-fetch-site");
-  return (site == "same-site" || site == "cross-site") &&
-         (First(request, "sec-fetch-mode") != "navigate" || request.method != "GET");
-}
-
-net::HttpHead RequestForSandbox(net::HttpHead request) {
+net::HttpHead RequestForSandbox(net::HttpHead request, const Tokens& tokens) {
   RemoveHopByHop(request, request.method == "GET");
-  for (const char* name :
-       {"x-api-key", "x-access-token", "e2b-traffic-access-token", "e2b-sandbox-id", "e2b-sandbox-port", "expect"})
+  for (const char* name : {"e2b-traffic-access-token", "e2b-sandbox-id", "e2b-sandbox-port", "expect"})
     request.Remove(name);
   for (net::Header& header : request.headers) {
-    if (net::SameName(header.name, "cookie")) header.value = WithoutPairs(header.value, kPreviewCookie);
+    if (net::SameName(header.name, "cookie")) header.value = WithoutPairs(header.value, IsOwnCookie);
   }
-  std::erase_if(request.headers, [](const net::Header& header) {
-    return (net::SameName(header.name, "cookie") && header.value.empty()) ||
-           (net::SameName(header.name, "authorization") && Lowercase(header.value).starts_with("bearer e2b_"));
+  std::erase_if(request.headers, [&tokens](const net::Header& header) {
+    const std::string name = Lowercase(header.name), value = Lowercase(header.value);
+    return (name == "cookie" && value.empty()) || (name == "authorization" && value.starts_with("bearer e2b_")) ||
+           (name == "x-api-key" && value.starts_with("e2b_")) ||
+           (name == "x-access-token" && tokens.LooksLikeToken(header.value));
   });
   request.is_1_0 = false;
   request.Set("X-Forwarded-Proto", "https");
@@ -75,10 +108,10 @@ void ConfineResponse(net::HttpHead& response, bool has_own_origin) {
   for (net::Header& header : response.headers) {
     const std::size_t attributes = header.value.find(';');
     if (!net::SameName(header.name, "set-cookie") || attributes == std::string::npos) continue;
-    header.value = header.value.substr(0, attributes) + WithoutPairs(header.value.substr(attributes), "domain");
+    header.value = header.value.substr(0, attributes) + WithoutPairs(header.value.substr(attributes), IsDomain);
   }
   std::erase_if(response.headers, [has_own_origin](const net::Header& header) {
-    return net::SameName(header.name, "set-cookie") && (!has_own_origin || NameOfPair(header.value) == kPreviewCookie);
+    return net::SameName(header.name, "set-cookie") && (!has_own_origin || IsOwnCookie(header.value));
   });
   response.Set("Origin-Agent-Cluster", "?1");  // so that two previews cannot join up through document.domain
   if (has_own_origin) return;

@@ -20,19 +20,27 @@ int ReadPid(Fields& request) {
 }
 
 protocol::TerminalSize ReadTerminalSize(Fields& request) {
-  Fields size = request.Object("pty").Object("size");
+  Fields terminal = request.Object("pty"), size = terminal.Object("size");
   const auto read = [&size](const char* name) {
     return static_cast<std::uint16_t>(size.Integer(name, 0, UINT16_MAX).value_or(0));
   };
-  return {read("rows"), read("cols")};
+  const protocol::TerminalSize wanted{read("rows"), read("cols")};
+  size.RefuseOthers();
+  terminal.RefuseOthers();
+  return wanted;
 }
 
-std::string ReadInput(Fields& request) {
+Task<std::string> ReadInput(Call& call, Fields& request) {
   Fields input = request.Object("input");
-  auto data = DecodeBase64(input.Text(input.Has("pty") ? "pty" : "stdin"));
+  std::string text = input.Text(input.Has("pty") ? "pty" : "stdin");
   input.RefuseOthers();
-  if (!data) throw Refusal(kInvalid, "the input is not valid base64");
-  return std::move(*data);
+  request.RefuseOthers();
+  const std::size_t size = text.size();
+  return call.Compute<std::string>(size, [encoded = std::move(text)] {
+    auto data = DecodeBase64(encoded);
+    if (!data) throw Refusal(kInvalid, "the input is not valid base64");
+    return std::move(*data);
+  });
 }
 
 protocol::Start ReadStart(const Json& message) {
@@ -133,8 +141,7 @@ Task<Json> AwaitInputTaken(Runner& runner) { return AskForDone(runner, protocol:
 Task<Json> SendInput(const SandboxCall& in, const Json& message) {
   Fields request(message);
   const int pid = ReadPid(request);
-  std::string data = ReadInput(request);
-  request.RefuseOthers();
+  std::string data = co_await ReadInput(in.call, request);
   Runner runner = co_await ConnectToInput(in, pid);
   co_await runner.SendInput(std::move(data));
   co_return co_await AwaitInputTaken(runner);
@@ -157,10 +164,12 @@ Task<> StreamInput(const SandboxCall& in, ConnectStream& stream) {
   for (Json message = co_await stream.Read(); !message.is_null(); message = co_await stream.Read()) {
     Fields event(message);
     Fields data = event.Object("data");
+    event.Object("keepalive");
     event.RefuseOthers();
-    co_await runner.SendInput(ReadInput(data));
+    std::string input = co_await ReadInput(in.call, data);
+    co_await runner.SendInput(std::move(input));
   }
-  runner.SetTimeLimit(limit::kSilentRunner);
+  runner.LimitTimeToAnswer();
   co_await AwaitInputTaken(runner);
   co_await stream.Send("{}");
 }

@@ -35,6 +35,22 @@ Task<SandboxPtr> Authenticate(Context& context, Call& call, std::string id, bool
   return FindForToken(context, call, std::move(id), *uid, call.path() == "/health");
 }
 
+// A page of any origin may use a token or a signed URL that it has. Nothing here goes by cookies.
+void AllowAnyOrigin(Call& call) {
+  call.common_headers = {{"Access-Control-Allow-Origin", "*"}, {"Access-Control-Expose-Headers", "*"}};
+  if (call.request().method != "OPTIONS") return;
+  call.Respond(204, {{"Access-Control-Allow-Methods", "GET, POST"},
+                     {"Access-Control-Allow-Headers", "*, Authorization"},
+                     {"Access-Control-Max-Age", "7200"}});
+}
+
+// `isRunning` takes a 502 for no.
+void AnswerHealth(Call& call, const ServedSandbox& sandbox) {
+  call.topic.pool = PoolOf(sandbox);
+  if (AccountOf(sandbox).standing != Standing::kServing) throw Refusal(kUnreachable, RefusalFor(sandbox).what());
+  call.Respond(204);
+}
+
 }  // namespace
 
 Task<Json> ReadOnlyMessage(ConnectStream& stream) {
@@ -45,24 +61,24 @@ Task<Json> ReadOnlyMessage(ConnectStream& stream) {
 }
 
 Task<> ServeCommandsPort(Context& context, Call& call, std::string id) {
+  AllowAnyOrigin(call);
+  if (call.has_responded()) co_return;
   const RpcMethod* method = FindMethod(call.path());
-  if (method != nullptr) UseConnect(call, method->stream != nullptr);
+  if (method != nullptr) {
+    UseConnect(call, method->stream != nullptr);
+    const Duration timeout = TimeoutOf(call);
+    call.patience =
+        std::clamp(timeout > 0ms ? timeout : limit::kLongestPatience, limit::kSilentRunner, limit::kLongestPatience);
+  }
   const StringMap query = ParseQuery(call.query());
   const bool is_transfer = call.path() == "/files";
   SandboxPtr sandbox = co_await Authenticate(context, call, id, is_transfer && query.contains("signature"));
-  if (call.path() != "/health") sandbox = co_await WakeIfAsleep(context, sandbox);
-  const auto has_key = [&context, sandbox] { return context.directory.OwnerOf(sandbox->id) != nullptr; };
-  try {
-    AdmitInto(context, call, sandbox, has_key);
-  } catch (const Refusal& refusal) {
-    if (call.path() == "/health") throw Refusal(kUnreachable, refusal.what());  // which `isRunning` takes for no
-    throw;
-  }
+  if (call.path() == "/health") co_return AnswerHealth(call, *sandbox);
+  sandbox = co_await WakeOrAwait(context, sandbox);
+  AdmitInto(context, call, sandbox, [&context, sandbox] { return context.directory.OwnerOf(sandbox->id) != nullptr; });
 
   const SandboxCall in{context, call, sandbox, UserOf(call, query)};
-  if (call.path() == "/health") {
-    call.Respond(204);
-  } else if (is_transfer) {
+  if (is_transfer) {
     co_await Transfer(in, ValueOf(query, "path"));
   } else if (method == nullptr) {
     throw Refusal(kUnsupported, "Proofbox does not support ", Quote(call.path()), " in a sandbox");
@@ -70,6 +86,11 @@ Task<> ServeCommandsPort(Context& context, Call& call, std::string id) {
     ConnectStream stream(context.loop, call);
     co_await method->stream(in, stream);
     stream.Finish();
+  } else if (method->answer_at_length != nullptr) {
+    const Json request = co_await call.ReadJson();
+    std::string reply = co_await method->answer_at_length(in, request);
+    call.subscription.reset();
+    co_await call.RespondAtLength(200, std::move(reply));
   } else {
     const Json request = co_await call.ReadJson();
     const Json reply = co_await method->answer(in, request);

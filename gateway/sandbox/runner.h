@@ -15,12 +15,20 @@ class Runner {
   // `user` is whom the client wants to be, or empty for the container's own.
   static Task<Runner> Connect(Context& context, Call& call, SandboxPtr sandbox, std::string user = "");
 
-  // The connection ends after this long, in place of any earlier limit; zero for none. It starts with one for a
-  // single answer.
+  // Each of these takes the place of any earlier limit. The first is for the caller's own timeout, and zero is none.
+  // The second is for a single answer, and a connection starts with it.
   void SetTimeLimit(Duration limit);
+  void LimitTimeToAnswer();
 
-  // Relative paths and ~ start from the user's home.
+  // A relative path starts from the folder that commands start in, and ~ from the user's home.
   std::string Resolve(std::string_view path) const;
+
+  // Whether its pod is from a release that has what protocol::kRevision names. The second throws a Refusal if not.
+  bool is_current() const { return hello_.revision >= protocol::kRevision; }
+  void Require(std::string_view feature) const;
+
+  // If this is dropped before the process has ended, and `is_wanted` then, the process is killed.
+  void KillWhenDropped(int pid, std::function<bool()> is_wanted);
 
   void Send(const protocol::Message& message);
   // It waits while the runner takes no more.
@@ -46,9 +54,11 @@ class Runner {
   Task<int> StartFileCall(protocol::FileCall request);
 
  private:
-  Runner(Context& context, Call& call, std::string pod_uid, protocol::ChannelPtr channel);
+  Runner(Context& context, Call& call, const SandboxPtr& sandbox, protocol::ChannelPtr channel);
   // Whether an idle connection still leads to a runner.
   Task<bool> Reset();
+  Task<> SetUser(std::string user);
+  Task<Refusal> ExplainEnd(std::string why);
 
   // When it goes, it is kept for another call if its last request has had its whole answer, and is closed otherwise.
   struct Connection {
@@ -60,18 +70,27 @@ class Runner {
     std::string pod_uid;
     protocol::ChannelPtr channel;
     bool is_answered = false;
+    int pid = 0;
+    std::function<bool()> kills_process;
   };
   io::Stream& stream() const { return connection_->channel->stream(); }
 
+  Context* context_;
   Call* call_;
+  SandboxPtr sandbox_;
   std::unique_ptr<Connection> connection_;
   protocol::Hello hello_;
   std::optional<Instant> deadline_;
+  bool is_callers_deadline_ = false;
   std::string file_call_errors_;
 };
 
 // Runs a file call to its end, and gives the JSON of each line of its output.
 Task<Json> RunFileCall(Runner& runner, protocol::FileCall request);
 Json ParseLines(std::string_view text);
+
+// The same for a long output. `print` gets that JSON on another thread, and gives the text of the reply.
+Task<std::string> RunFileCallAtLength(Runner& runner, Call& call, protocol::FileCall request,
+                                      std::string (*print)(Json));
 
 }  // namespace proofbox::gateway

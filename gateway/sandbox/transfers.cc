@@ -19,23 +19,63 @@ net::HttpHead HeadOfDownload(const std::string& path) {
   return {.status = 200,
           .headers = {{"Content-Type", "application/octet-stream"},
                       {"Content-Disposition", "attachment; filename*=UTF-8''" + PercentEncoded(NameOfFile(path))},
+                      {"Accept-Ranges", "bytes"},
                       {"X-Content-Type-Options", "nosniff"},
                       {"Content-Security-Policy", "sandbox"},
                       {"Cache-Control", "no-store"}}};
 }
 
+// One range of bytes. HTTP lets a server answer any other kind with the whole file.
+std::optional<protocol::FilePart> PartAskedFor(const Call& call) {
+  constexpr std::string_view kUnit = "bytes=";
+  const std::string range = Lowercase(call.Header("range"));
+  if (!range.starts_with(kUnit) || call.request().Has("if-range")) return std::nullopt;
+  const auto ends = Split(std::string_view(range).substr(kUnit.size()), '-');
+  if (ends.size() != 2) return std::nullopt;
+  const auto read = [](std::string_view text) -> std::optional<std::int64_t> {
+    const auto number = ParseUnsigned(Trim(text));
+    return number ? std::optional(static_cast<std::int64_t>(std::min<std::uint64_t>(*number, INT64_MAX / 2)))
+                  : std::nullopt;
+  };
+  const auto first = read(ends[0]), last = read(ends[1]);
+  if (ends[0].empty() && last) return protocol::FilePart{-*last, *last};
+  if (first && ends[1].empty()) return protocol::FilePart{*first};
+  return first && last && *first <= *last ? std::optional(protocol::FilePart{*first, *last - *first + 1})
+                                          : std::nullopt;
+}
+
+// Takes the line with the file's size off the first piece.
+void DescribePart(Call& call, const protocol::FilePart& part, std::string& piece, net::HttpHead& head) {
+  const std::size_t line_end = piece.find('\n') + 1;
+  const Json lines = ParseLines(std::string_view(piece).substr(0, line_end));
+  if (lines.size() != 1) throw Runner::Nonsense();
+  piece.erase(0, line_end);
+  const std::int64_t size = std::max<std::int64_t>(IntegerAt(lines[0], "size"), 0);
+  const std::int64_t start = part.offset < 0 ? std::max<std::int64_t>(size + part.offset, 0) : part.offset;
+  if (start >= size || part.length == 0) {
+    call.common_headers.push_back({"Content-Range", Cat("bytes */", size)});
+    throw Refusal(kBadRange, "the file has ", size, " bytes, and none in that range");
+  }
+  head.status = 206;
+  head.Set("Content-Range", Cat("bytes ", start, "-", start + std::min(part.length, size - start) - 1, "/", size));
+}
+
 Task<> Download(const SandboxCall& in, std::string path) {
   Runner runner = co_await in.ConnectToRunner();
-  const protocol::FileCall read{protocol::FileOperation::kRead, runner.Resolve(path)};
+  const protocol::FileCall read{.operation = protocol::FileOperation::kRead,
+                                .path = runner.Resolve(path),
+                                .part = runner.is_current() ? PartAskedFor(in.call) : std::nullopt};
   co_await runner.StartFileCall(read);
   for (bool is_last = false; !is_last;) {
-    runner.SetTimeLimit(limit::kSilentRunner);
-    const std::string piece = co_await runner.NextOfFileCall();
+    runner.LimitTimeToAnswer();
+    std::string piece = co_await runner.NextOfFileCall();
     runner.SetTimeLimit(0ms);
     is_last = piece.empty();
     if (is_last && !in.call.has_responded()) co_return in.call.Respond(200, HeadOfDownload(read.path).headers);
-    net::HttpPart part{.body = piece, .last = is_last};
+    net::HttpPart part{.last = is_last};
     if (!in.call.has_responded()) part.head = HeadOfDownload(read.path);
+    if (part.head && read.part) DescribePart(in.call, *read.part, piece, *part.head);
+    part.body = piece;
     in.call.Write(std::move(part));
     co_await in.call.AwaitSent();
   }
@@ -54,7 +94,7 @@ class Body {
   // Empty at the end.
   Task<std::string> Next() {
     // A small body can unpack to a great deal, and other calls must have their turn meanwhile.
-    if (gunzip_) co_await io::Sleep(in_.context.loop, 0ms);
+    if (gunzip_) co_await in_.call.AwaitTurn();
     while (true) {
       if (std::string plain = gunzip_ ? gunzip_->Next() : ""; !plain.empty()) co_return plain;
       const std::string_view piece = co_await in_.call.ReadSome();
@@ -69,20 +109,47 @@ class Body {
   std::unique_ptr<Gunzip> gunzip_;
 };
 
-Json DescribeWritten(const std::string& path) { return {{"name", NameOfFile(path)}, {"type", "file"}, {"path", path}}; }
+// The same for each file of an upload.
+StringMap MetadataOf(const Call& call) {
+  constexpr std::string_view kPrefix = "x-metadata-";
+  constexpr std::size_t kLongestKey = 246;  // an attribute's name has 255 bytes, with its prefix
+  StringMap metadata;
+  std::size_t size = 0;
+  for (const auto& [name, value] : call.request().headers) {
+    if (!Lowercase(name).starts_with(kPrefix)) continue;
+    const std::string key = Lowercase(name.substr(kPrefix.size()));
+    size += name.size() + value.size();
+    const bool is_printable = std::ranges::all_of(value, [](char each) { return each >= ' ' && each <= '~'; });
+    if (key.empty() || key.size() > kLongestKey || !is_printable)
+      throw Refusal(kInvalid, "metadata ", Quote(key), " needs a key of 1 to ", kLongestKey,
+                    " bytes, and a value of printable ASCII");
+    metadata[key] = value;
+  }
+  if (size > limit::kFileMetadata)
+    throw Refusal(kInvalid, "a file's metadata can have at most ", limit::kFileMetadata, " bytes");
+  return metadata;
+}
+
+Json DescribeWritten(const std::string& path, const StringMap& metadata) {
+  Json written = {{"name", NameOfFile(path)}, {"type", "file"}, {"path", path}};
+  if (!metadata.empty()) written["metadata"] = metadata;
+  return written;
+}
 
 Task<Json> UploadBytes(const SandboxCall& in, Body& body, std::string path) {
-  // Opening empties the file, which a body that is bad from its start must not do.
+  const StringMap metadata = MetadataOf(in.call);
+  // A runner of commit d962518 empties the file when it opens it, which a body that is bad from its start must not do.
   std::string piece = co_await body.Next();
-  FileWriter file = co_await FileWriter::Open(in, path);
+  FileWriter file = co_await FileWriter::Open(in, path, metadata);
   for (; !piece.empty(); piece = co_await body.Next()) co_await file.Write(std::exchange(piece, {}));
   const std::string written = co_await file.Close();
-  co_return Json::array({DescribeWritten(written)});
+  co_return Json::array({DescribeWritten(written, metadata)});
 }
 
 Task<Json> UploadForm(const SandboxCall& in, Body& body, std::string path) {
   using Kind = MultipartReader::Event::Kind;
   MultipartReader form(HeaderParameter(in.call.Header("content-type"), "boundary"));
+  const StringMap metadata = MetadataOf(in.call);
   Json written = Json::array();
   std::optional<FileWriter> file;
   while (true) {
@@ -95,13 +162,13 @@ Task<Json> UploadForm(const SandboxCall& in, Body& body, std::string path) {
       if (event->field != "file") throw Refusal(kInvalid, "each part of the form must be called file");
       if (!path.empty() && !written.empty()) throw Refusal(kInvalid, "with a path, the form can have only one file");
       const std::string target = path.empty() ? event->text : path;
-      file.emplace(co_await FileWriter::Open(in, target));
+      file.emplace(co_await FileWriter::Open(in, target, metadata));
     } else if (file && event->kind == Kind::kData) {
       co_await file->Write(std::move(event->text));
     } else if (file) {
       const std::string whole_path = co_await file->Close();
-      in.call.Hold(whole_path.size() + limit::kPath / 8);
-      written.push_back(DescribeWritten(whole_path));
+      in.call.Hold(whole_path.size() + limit::kPath / 8 + (metadata.empty() ? 0 : limit::kFileMetadata));
+      written.push_back(DescribeWritten(whole_path, metadata));
       file.reset();
     }
   }
@@ -111,23 +178,25 @@ Task<Json> UploadForm(const SandboxCall& in, Body& body, std::string path) {
 
 }  // namespace
 
-Task<FileWriter> FileWriter::Open(const SandboxCall& in, std::string path) {
+Task<FileWriter> FileWriter::Open(const SandboxCall& in, std::string path, StringMap metadata) {
   if (path.empty()) throw Refusal(kInvalid, "path is required");
   Runner runner = co_await in.ConnectToRunner();
-  const protocol::FileCall write{protocol::FileOperation::kWrite, runner.Resolve(path)};
+  if (!metadata.empty()) runner.Require("a file's metadata");
+  const protocol::FileCall write{
+      .operation = protocol::FileOperation::kWrite, .path = runner.Resolve(path), .metadata = metadata};
   co_await runner.StartFileCall(write);
   runner.SetTimeLimit(0ms);
   co_return FileWriter(std::move(runner), write.path);
 }
 
 Task<> FileWriter::Write(std::string data) {
-  runner_.SetTimeLimit(limit::kSilentRunner);
+  runner_.LimitTimeToAnswer();
   co_await runner_.SendInput(std::move(data));
   runner_.SetTimeLimit(0ms);
 }
 
 Task<std::string> FileWriter::Close() {
-  runner_.SetTimeLimit(limit::kSilentRunner);
+  runner_.LimitTimeToAnswer();
   runner_.Send(protocol::CloseInput());
   co_await runner_.FinishFileCall();
   co_return path_;
@@ -141,10 +210,6 @@ Task<> Transfer(const SandboxCall& in, std::string path) {
     co_return;
   }
   if (method != "POST") throw Refusal(kWrongMethod, "/files takes GET or POST");
-  for (const net::Header& header : in.call.request().headers) {
-    if (Lowercase(header.name).starts_with("x-metadata-"))
-      throw Refusal(kUnsupported, "Proofbox does not support a file's metadata");
-  }
   Body body(in);
   const bool is_form = Lowercase(in.call.Header("content-type")).starts_with("multipart/form-data");
   Task<Json> upload = is_form ? UploadForm(in, body, path) : UploadBytes(in, body, path);

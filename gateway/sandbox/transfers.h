@@ -7,10 +7,10 @@ namespace proofbox::gateway {
 // GET and POST of /files. Content streams through, whatever its size. `path` is empty if a form names the files.
 Task<> Transfer(const SandboxCall& in, std::string path);
 
-// Writes one file, piece by piece.
+// Writes one file, piece by piece. Until it is closed, the file is as it was.
 class FileWriter {
  public:
-  static Task<FileWriter> Open(const SandboxCall& in, std::string path);
+  static Task<FileWriter> Open(const SandboxCall& in, std::string path, StringMap metadata = {});
   Task<> Write(std::string data);
   // Gives the file's whole path.
   Task<std::string> Close();

@@ -18,7 +18,9 @@ Json EventOf(const Json& change) {
                                    {"chmod", "EVENT_TYPE_CHMOD"}};
   const std::string type = ValueOf(kTypes, TextAt(change, "change"));
   if (type.empty()) throw Runner::Nonsense();
-  return {{"name", TextAt(change, "name")}, {"type", type}};
+  Json event = {{"name", TextAt(change, "name")}, {"type", type}};
+  if (change.contains("path")) event["entry"] = EntryOf(change);
+  return event;
 }
 
 struct Watch {
@@ -32,9 +34,12 @@ Task<Watch> StartWatch(const SandboxCall& in, const Json& message, bool detached
   protocol::FileCall call{.operation = protocol::FileOperation::kWatch,
                           .path = request.Text("path"),
                           .depth = request.Flag("recursive").value_or(false) ? INT32_MAX : 1,
-                          .detached = detached};
+                          .detached = detached,
+                          .with_entries = request.Flag("includeEntry").value_or(false)};
+  request.Flag("allowNetworkMounts");  // no kind of mount is ever refused
   request.RefuseOthers();
   Runner runner = co_await in.ConnectToRunner();
+  if (call.with_entries) runner.Require("includeEntry");
   call.path = runner.Resolve(call.path);
   const int pid = co_await runner.StartFileCall(call);
   const std::string first = co_await runner.NextOfFileCall();
@@ -86,7 +91,7 @@ int ReadWatcherId(const Json& message) {
   return static_cast<int>(pid);
 }
 
-Task<Json> GetWatcherEvents(const SandboxCall& in, const Json& message) {
+Task<std::string> GetWatcherEvents(const SandboxCall& in, const Json& message) {
   const int pid = ReadWatcherId(message);
   Runner runner = co_await in.ConnectToRunner();
   runner.Send(protocol::Collect{pid});
@@ -101,10 +106,13 @@ Task<Json> GetWatcherEvents(const SandboxCall& in, const Json& message) {
     in.call.Hold(output->data.size());
     lines += output->data;
   }
-  Json reply;
-  reply["events"] = ParseLines(lines);
-  for (Json& change : reply["events"]) change = EventOf(change);
-  co_return reply;
+  const std::size_t size = lines.size();
+  std::function<std::string()> print = [text = std::move(lines)] {
+    Json events = ParseLines(text);
+    for (Json& change : events) change = EventOf(change);
+    return Cat(R"({"events":)", Dump(events), "}");
+  };
+  co_return co_await in.call.Compute(size, std::move(print));
 }
 
 Task<Json> RemoveWatcher(const SandboxCall& in, const Json& message) {
@@ -115,10 +123,11 @@ Task<Json> RemoveWatcher(const SandboxCall& in, const Json& message) {
   co_return Json::object();
 }
 
-constexpr auto kWatchMethods = std::to_array<RpcMethod>({{"/filesystem.Filesystem/WatchDir", nullptr, WatchFolder},
-                                                         {"/filesystem.Filesystem/CreateWatcher", CreateWatcher},
-                                                         {"/filesystem.Filesystem/GetWatcherEvents", GetWatcherEvents},
-                                                         {"/filesystem.Filesystem/RemoveWatcher", RemoveWatcher}});
+constexpr auto kWatchMethods =
+    std::to_array<RpcMethod>({{"/filesystem.Filesystem/WatchDir", nullptr, WatchFolder},
+                              {"/filesystem.Filesystem/CreateWatcher", CreateWatcher},
+                              {"/filesystem.Filesystem/GetWatcherEvents", nullptr, nullptr, GetWatcherEvents},
+                              {"/filesystem.Filesystem/RemoveWatcher", RemoveWatcher}});
 
 }  // namespace
 

@@ -37,6 +37,7 @@ struct Workload {
   Shared<RunnerSettings> runner;
   bool runner_is_chosen = false;     // by the spec, and not by default
   std::vector<std::string> secrets;  // that its containers get; left for the caller, like `refusal`
+  bool asks_for_root = false;        // likewise
 
   std::string PolicyName() const { return policy_ref.empty() ? kDefaultPolicy : *policy_ref; }
 };

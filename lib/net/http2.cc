@@ -66,6 +66,12 @@ class Session : public Http2Session, public std::enable_shared_from_this<Session
     return std::make_shared<Http2Stream>(connection_->loop(), weak_from_this(), 0);
   }
 
+  void AllowStreams(std::uint32_t most) override {
+    const nghttp2_settings_entry setting{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, most};
+    nghttp2_submit_settings(library_, NGHTTP2_FLAG_NONE, &setting, 1);
+    Wake(nullptr);
+  }
+
   void Drain() override {
     if (std::exchange(draining_, true)) return;
     if (is_server_) {

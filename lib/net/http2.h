@@ -17,6 +17,9 @@ class Http2Connection {
   virtual bool accepts_streams() const = 0;
   virtual HttpStreamPtr OpenStream() = 0;
 
+  // A server's, in place of Http2Handlers::most_streams.
+  virtual void AllowStreams(std::uint32_t most) = 0;
+
   // Takes no more streams, and closes once those that are open have ended.
   virtual void Drain() = 0;
 };

@@ -14,6 +14,7 @@ inline constexpr std::string_view kHttp2 = "h2";  // as a stream's inner protoco
 struct TlsFailure {
   bool bad_certificate = false;  // the server's
   std::string why;
+  bool was_cut_off = false;  // the connection ended, and neither side had objected
 };
 using HandshakeDone = std::function<void(const tl::expected<void, TlsFailure>&)>;
 

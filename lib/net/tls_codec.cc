@@ -117,7 +117,7 @@ struct PendingHandshake : std::enable_shared_from_this<PendingHandshake> {
     }
     stream->ReadSome([self = shared_from_this()](const Result<std::string_view>& data) {
       if (data && !data->empty()) return self->Step(*data);
-      self->done(tl::unexpected(TlsFailure{false, data ? "the peer closed the connection" : data.error()}));
+      self->done(tl::unexpected(TlsFailure{false, data ? "the peer closed the connection" : data.error(), true}));
     });
   }
 

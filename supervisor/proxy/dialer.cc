@@ -102,7 +102,7 @@ class Dialer::Attempt : public std::enable_shared_from_this<Attempt> {
     const std::string& name = request_.asked.url.target.host.text;
     const auto finish = [self = shared_from_this(), name](const auto& secured) {
       if (secured) return self->Finish();
-      const auto& [bad_certificate, why] = secured.error();
+      const auto& [bad_certificate, why, was_cut_off] = secured.error();
       if (bad_certificate)
         return self->Done(Refused(wire::kBadCertificate, "the certificate of ", name, " is not trusted: ", why));
       self->Done(Refused(self->origin_.stream->closed() ? wire::kConnectTimeout : wire::kTlsFailed, "no TLS with ",

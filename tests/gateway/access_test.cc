@@ -35,7 +35,8 @@ TEST(SandboxIdOf, ANameFromOneNamespaceMeansNothingInAnother) {
 }
 
 TEST(Budgets, OneKeysBurstLeavesAnothersAloneAndIsPaidOffInTime) {
-  Budgets budgets;
+  io::Loop loop;
+  Budgets budgets(loop);
   const Instant now = SteadyTime();
   const auto call = [&](const char* key, Instant at) { return RefusalOf([&] { budgets.CountApiCall(key, at); }); };
   for (int count = 0; count < limit::kApiCallsAtOnce; ++count) ASSERT_EQ(call("a", now), "accepted");
@@ -45,12 +46,25 @@ TEST(Budgets, OneKeysBurstLeavesAnothersAloneAndIsPaidOffInTime) {
 }
 
 TEST(Budgets, HeldBytesCountUntilTheyAreReleased) {
-  Budgets budgets;
+  io::Loop loop;
+  Budgets budgets(loop);
   budgets.Hold("a", limit::kHeldByKey);
   EXPECT_TRUE(RefusalOf([&] { budgets.Hold("a", 1); }).starts_with("429"));
   EXPECT_EQ(RefusalOf([&] { budgets.Hold("b", 1); }), "accepted");
   budgets.Release("a", 1);
   EXPECT_EQ(RefusalOf([&] { budgets.Hold("a", 1); }), "accepted");
+}
+
+TEST(Budgets, KeysThatHaveMuchLeaveRoomForThoseThatHaveLittle) {
+  io::Loop loop;
+  Budgets budgets(loop);
+  const auto open = [&budgets](const std::string& key) { return RefusalOf([&] { budgets.OpenCall(key); }); };
+  std::size_t opened = 0;
+  for (const char* greedy : {"a", "b", "c"}) {
+    while (open(greedy) == "accepted") ++opened;
+  }
+  EXPECT_EQ(opened, limit::kCalls / 4 * 3 + limit::kFewCalls);
+  EXPECT_EQ(open("modest"), "accepted");
 }
 
 std::string HeadersOf(const net::HttpHead& head) {
@@ -59,15 +73,18 @@ std::string HeadersOf(const net::HttpHead& head) {
   return text;
 }
 
-TEST(RequestForSandbox, HoldsNoKeyOrToken) {
+TEST(RequestForSandbox, HoldsNoKeyOrTokenButTheApplicationsOwn) {
   const net::HttpHead request{.headers = {{"X-API-KEY", "e2b_1"},
-                                          {"X-Access-Token", "t"},
+                                          {"X-Access-Token", "1-a.uid.signature"},
+                                          {"X-API-Key", "the app's"},
+                                          {"X-Access-Token", "its.own.token"},
                                           {"E2B-Traffic-Access-Token", "t"},
                                           {"Authorization", "Bearer e2b_1"},
                                           {"Authorization", "Bearer theirs"},
-                                          {"Cookie", "a=1; __Host-proofbox=t; b=2"}}};
-  EXPECT_EQ(HeadersOf(RequestForSandbox(request)),
-            "Authorization: Bearer theirs|Cookie: a=1; b=2|X-Forwarded-Proto: https|");
+                                          {"Cookie", "a=1; __Host-proofbox=t; __Host-proofbox-cross-site=t; b=2"}}};
+  EXPECT_EQ(HeadersOf(RequestForSandbox(request, Tokens({"1-a.secret"}))),
+            "X-API-Key: the app's|X-Access-Token: its.own.token|Authorization: Bearer theirs|Cookie: a=1; "
+            "b=2|X-Forwarded-Proto: https|");
 }
 
 TEST(ConfineResponse, CookiesStayOnTheirOwnHost) {
@@ -82,16 +99,38 @@ TEST(ConfineResponse, CookiesStayOnTheirOwnHost) {
   EXPECT_EQ(shared.All("content-security-policy").at(0), "sandbox");
 }
 
-TEST(IsFromAnotherOrigin, ASiblingPreviewMayLinkButNotFetch) {
-  const auto judged = [](const char* method, net::Headers headers) {
+TEST(UsableTokensOf, ASiblingPreviewMayLinkButNotFetch) {
+  const auto is_refused = [](const char* method, net::Headers headers) {
     headers.push_back({"Host", "1-a.boxes.test"});
-    return IsFromAnotherOrigin({.method = method, .headers = headers});
+    headers.push_back({"Cookie", "__Host-proofbox=t"});
+    return UsableTokensOf({.method = method, .headers = headers}).empty();
   };
-  EXPECT_FALSE(judged("GET", {{"Origin", "https://1-a.boxes.test"}}));
-  EXPECT_FALSE(judged("GET", {{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Mode", "navigate"}}));
-  EXPECT_TRUE(judged("GET", {{"Origin", "https://1-b.boxes.test"}}));
-  EXPECT_TRUE(judged("GET", {{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Mode", "no-cors"}}));
-  EXPECT_TRUE(judged("POST", {{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Mode", "navigate"}}));
+  EXPECT_FALSE(is_refused("GET", {{"Origin", "https://1-a.boxes.test"}}));
+  EXPECT_FALSE(is_refused("GET", {{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Mode", "navigate"}}));
+  EXPECT_TRUE(is_refused("GET", {{"Origin", "https://1-b.boxes.test"}}));
+  EXPECT_TRUE(is_refused("GET", {{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Mode", "no-cors"}}));
+  EXPECT_TRUE(is_refused("POST", {{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Mode", "navigate"}}));
+}
+
+TEST(UsableTokensOf, OnlyTheKindOfPageThatFramedALinkCanFrameItsPreview) {
+  const auto from = [](const char* site, const char* place) {
+    return net::HttpHead{
+        .method = "GET",
+        .headers = {{"Sec-Fetch-Site", site}, {"Sec-Fetch-Mode", "navigate"}, {"Sec-Fetch-Dest", place}}};
+  };
+  const auto works = [](const net::HttpHead& opener, net::HttpHead later) {
+    const std::string cookie = CookieForLink(opener, "t");
+    later.Set("Cookie", cookie.substr(0, cookie.find(';')));
+    return UsableTokensOf(later) == std::vector<std::string>{"t"};
+  };
+  const net::HttpHead window = from("none", "document"), site = from("cross-site", "iframe"),
+                      sibling = from("same-site", "iframe"), itself = from("same-origin", "iframe");
+  EXPECT_TRUE(works(site, site));
+  EXPECT_TRUE(works(site, itself));
+  EXPECT_FALSE(works(site, sibling));
+  EXPECT_FALSE(works(window, site));
+  EXPECT_FALSE(works(window, sibling));
+  EXPECT_TRUE(CookieForLink(site, "t").ends_with("SameSite=None; Partitioned"));
 }
 
 }  // namespace

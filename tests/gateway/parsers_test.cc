@@ -37,7 +37,7 @@ TEST(MultipartReader, GivesTheSameHoweverTheFormIsCut) {
       "one\r\n--edg\r\n\r\n--edge\r\ncontent-disposition: form-data; filename=c\\d; name=file\r\nX: "
       "y\r\n\r\n\r\n--edge--\r\n";
   for (std::size_t size = 1; size <= form.size(); ++size)
-    ASSERT_EQ(ReadForm(form, size), "<file a; b\".txt:one\r\n--edg\r\n><file c\\d:>") << size;
+    ASSERT_EQ(ReadForm(form, size), "<file a; b%22.txt:one\r\n--edg\r\n><file c\\d:>") << size;
   EXPECT_TRUE(ReadForm(form.substr(0, 120), 7).ends_with(" unfinished"));
 }
 

@@ -1,139 +1,9 @@
-// Keys, quotas and links, through two replicas of the whole gateway. The cluster is the simulation's API server.
+// What keys, quotas and links allow.
 
-#include <mutex>
-
-#include "gateway/http/server.h"
-#include "gateway/router.h"
-#include "tests/simulation/objects.h"
-#include "tests/support/loopback.h"
-#include "tests/support/text.h"
-#include "tests/support/yaml.h"
+#include "tests/gateway/served_fixture.h"
 
 namespace proofbox::gateway {
 namespace {
-
-// Stands in for the operator too: each Sandbox is Ready as soon as it is made.
-class ReadyCluster : public kube::Transport {
- public:
-  Result<kube::Reply> Send(const kube::Request& request) override {
-    const std::scoped_lock lock(mutex_);
-    kube::Reply reply = api_.Handle(request);
-    if (request.method == "POST" && reply.status == 200) {
-      api_.Patch("sandboxes", simulation::NameOf(Json::parse(reply.body)), Yaml(R"({status: {
-          state: Running, readyAt: '2026-01-01T00:00:00Z', podIPs: [127.0.0.1], conditions: [
-            {type: Ready, status: 'True', reason: Running, observedGeneration: 1},
-            {type: Contained, status: 'True', reason: Verified, observedGeneration: 1}]}})"));
-    }
-    return reply;
-  }
-
-  Result<kube::Reply> Stream(const std::string& /*path*/, std::stop_token /*stop*/,
-                             const OnData& /*on_data*/) override {
-    return Fail("changes go straight to the caches");
-  }
-
-  void Change(const std::function<void(simulation::ApiServer&)>& change) {
-    const std::scoped_lock lock(mutex_);
-    change(api_);
-  }
-
- private:
-  std::mutex mutex_;
-  simulation::ApiServer api_;
-};
-
-struct Replica {
-  Replica(io::Loop& loop, const Settings& settings, const kube::Client& client, const net::Certificate& certificate)
-      : context{loop, settings, Api(loop, client, settings.ns)},
-        server(loop, context.budgets, metrics, [this](Call& call) { return Route(context, call); }),
-        listener(io::Listen(loop, {IpAddress::Loopback(), 0}, std::bind_front(&Server::Accept, &server)).value()) {
-    context.tokens = Tokens({"1-a.secret"});
-    EXPECT_TRUE(server.UseCertificate(certificate));
-    for (const auto& [plural, store] : stores) {
-      store->BeginList();
-      store->EndList(0);
-    }
-  }
-
-  Context context;
-  Metrics metrics;
-  Server server;
-  io::ListenerPtr listener;
-  std::map<std::string, kube::Store*> stores = {{"sandboxapikeys", &context.directory.keys.store()},
-                                                {"sandboxes", &context.directory.sandboxes.store()},
-                                                {"sandboxpools", &context.directory.pools.store()},
-                                                {"sandboxpolicies", &context.directory.policies.store()}};
-};
-
-struct Answer {
-  int status = 0;
-  std::string text;  // with the head
-
-  Json json() const { return Json::parse(text.substr(text.find("\r\n\r\n"))); }
-};
-
-class ServedTest : public LoopbackTest {
- protected:
-  ServedTest() {
-    cluster_.Change([this](simulation::ApiServer& api) {
-      api.on_change = [this](const std::string& plural, const simulation::Change& change) {
-        for (Replica* each : {&first_, &second_}) {
-          kube::Store& store = *each->stores.at(plural);
-          change.after ? store.Changed(*change.after) : store.Deleted(*change.before);
-        }
-      };
-      api.Put("sandboxpools", simulation::Named("base", simulation::WorkloadSpec(false)));
-    });
-  }
-
-  std::string PutKey(const std::string& name, int most, const std::string& value = "") {
-    std::string key = value.empty() ? NewApiKey({"ns", name}) : value;
-    const Json spec = {{"hash", HashOfToken(key)}, {"pools", {"base"}}, {"maxSandboxes", most}, {"maxTTL", "20m"}};
-    cluster_.Change([&](auto& api) { api.Put("sandboxapikeys", simulation::Named(name, spec)); });
-    return key;
-  }
-
-  std::shared_ptr<Peer> Begin(const Replica& replica, const std::string& line, const std::string& headers,
-                              const std::string& body = "") {
-    auto peer = std::make_shared<Peer>();
-    const std::string request =
-        Cat(line, " HTTP/1.1\r\n", headers, "\r\nConnection: close\r\nContent-Length: ", body.size(), "\r\n\r\n", body);
-    io::Dial(loop_, Local(replica.listener->port()), 30s, [this, peer, request](const Result<io::StreamPtr>& stream) {
-      trust_.Connect(peer->stream = stream.value(), "api.test", [peer, request](const auto& secured) {
-        ASSERT_TRUE(secured) << secured.error().why;
-        peer->stream->Write(request);
-        Collect(peer);
-      });
-    });
-    return peer;
-  }
-
-  Answer Await(const std::shared_ptr<Peer>& peer) {
-    RunUntil([&peer] { return peer->ended; });
-    return {std::stoi(peer->received.substr(sizeof "HTTP/1.1")), peer->received};
-  }
-
-  static std::string With(const std::string& key) { return "Host: api.test\r\nX-API-KEY: " + key; }
-
-  Answer Ask(const std::string& key, const std::string& line, const std::string& body = "") {
-    return Await(Begin(first_, line, With(key), body));
-  }
-
-  Json Create(const std::string& key) { return Ask(key, "POST /sandboxes", R"({"timeout": 600})").json(); }
-
-  std::vector<std::string> IdsOf(const std::string& key) {
-    std::vector<std::string> ids;
-    for (const Json& each : Ask(key, "GET /v2/sandboxes").json()) ids.push_back(TextAt(each, "sandboxID"));
-    return ids;
-  }
-
-  const Settings settings_{.ns = "system", .domain = "boxes.test"};
-  const net::Certificate certificate_ = net::MakeSelfSignedCertificate({"api.test"}, std::chrono::days(1)).value();
-  net::Trust trust_{certificate_.chain_pem};
-  ReadyCluster cluster_;
-  kube::Client client_{cluster_, "test"};
-  Replica first_{loop_, settings_, client_, certificate_}, second_{loop_, settings_, client_, certificate_};
-};
 
 TEST_F(ServedTest, NoKeyNoEntry) {
   const std::string key = PutKey("main", 5), id = TextAt(Create(key), "sandboxID");
@@ -151,8 +21,8 @@ TEST_F(ServedTest, AKeyHasOnlyItsOwnSandboxesItsPoolsAndItsLongestLife) {
        {"GET /sandboxes/" + other, "DELETE /sandboxes/" + other, Cat("POST /sandboxes/", other, "/connect")})
     EXPECT_EQ(Ask(key, line).status, 404) << line;
   const Answer refused = Ask(key, "POST /sandboxes", R"({"templateID": "other"})");
-  EXPECT_EQ(refused.status, 403);
-  EXPECT_TRUE(Contains(TextAt(refused.json(), "message"), R"(template "other" is not among)"));
+  EXPECT_EQ(refused.status, 404);
+  EXPECT_TRUE(Contains(TextAt(refused.json(), "message"), "not among this key's pools"));
   EXPECT_TRUE(Contains(Ask(key, "POST /sandboxes", R"({"timeout": 1201})").text, "maxTTL, 20m"));
 
   const Json own = Create(key);
@@ -201,6 +71,58 @@ TEST_F(ServedTest, ALinkIsForOnePortUntilItExpires) {
   EXPECT_EQ(follow(3000, "other"), 403);
   give_link(-1s);
   EXPECT_EQ(follow(3000), 403);
+}
+
+TEST_F(ServedTest, AKeyOverItsQuotaIsToldHowManyItHasInTheWordsThatHarnessesWaitOn) {
+  const std::string key = PutKey("main", 2);
+  Create(key);
+  Create(key);
+  PutKey("main", 1, key);
+  const Answer refused = Ask(key, "POST /sandboxes");
+  EXPECT_EQ(refused.status, 429);
+  EXPECT_TRUE(Contains(refused.text, "maximum number of concurrent sandboxes: it has 2, and its maxSandboxes is 1"));
+}
+
+TEST_F(ServedTest, APoolIsATemplateWithOneTag) {
+  const std::string key = PutKey("main", 2);
+  EXPECT_EQ(TextAt(Create(key, R"({"templateID": "base:default"})"), "templateID"), "base");
+  EXPECT_EQ(Ask(key, "POST /sandboxes", R"({"templateID": "base:v2"})").status, 404);
+  EXPECT_EQ(TextAt(Ask(key, "GET /templates/base/tags").json().at(0), "tag"), "default");
+  EXPECT_EQ(Ask(key, "GET /templates/nope/tags").status, 404);
+}
+
+TEST_F(ServedTest, PortsArePublicOnlyIfTheKeyMayAndTheSandboxAsksAndNeverTheInterpreters) {
+  const std::string asking = R"({"timeout": 600, "network": {"allowPublicTraffic": true}})";
+  EXPECT_TRUE(Contains(Ask(PutKey("plain", 1), "POST /sandboxes", asking).text, "give the key publicPreviews"));
+  const std::string key = PutKey("main", 2, "", "{publicPreviews: true}");
+  const Json open = Create(key, asking), shut = Create(key);
+  const auto fetch = [this](const Json& sandbox, int port) {
+    return Await(Begin(second_, "GET /", Cat("Host: ", port, "-", TextAt(sandbox, "sandboxID"), ".boxes.test"))).status;
+  };
+  EXPECT_EQ(fetch(open, 3000), 200);
+  EXPECT_EQ(fetch(open, 49999), 403);
+  EXPECT_EQ(fetch(open, kCommandsPort), 401);
+  EXPECT_EQ(fetch(shut, 3000), 403);
+  PutKey("main", 2, key);
+  EXPECT_EQ(fetch(open, 3000), 403);
+}
+
+TEST_F(ServedTest, APageOfAnyOriginMayUseASignedUrl) {
+  const Answer preflight = Await(Begin(first_, "OPTIONS /files?path=a", "Host: api.test\r\nOrigin: https://app.test"));
+  EXPECT_EQ(preflight.status, 204);
+  EXPECT_TRUE(Contains(preflight.text, "Access-Control-Allow-Origin: *"));
+  const Answer expired =
+      Await(Begin(first_, "GET /files?path=a&signature=v1_a&signature_expiration=1", "Host: api.test"));
+  EXPECT_TRUE(Contains(expired.text, "Access-Control-Allow-Origin: *"));
+  EXPECT_TRUE(Contains(expired.text, "signature is already expired"));
+  EXPECT_FALSE(Contains(Ask(PutKey("main", 1), "GET /v2/sandboxes").text, "Access-Control"));
+}
+
+TEST_F(ServedTest, AHandshakeThatTheGuardDropsIsTriedAgain) {
+  const Json sandbox = Create(PutKey("main", 1));
+  handshakes_to_drop_ = 3;
+  EXPECT_TRUE(Contains(Await(BeginCommand(sandbox, "true")).text, "exit status 0"));
+  EXPECT_EQ(handshakes_to_drop_, 0);
 }
 
 }  // namespace

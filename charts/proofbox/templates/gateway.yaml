@@ -4,7 +4,7 @@
 {{- $url := $gateway.url | default (printf "https://%s" $service) }}
 {{- $hosts := list $service (printf "%s.%s" $service .Values.clusterDomain) (include "proofbox.gatewayHost" .) }}
 {{- $hosts = concat $hosts (list (include "proofbox.previewHosts" .) "localhost" "127.0.0.1") }}
-# What `kubectl sandbox key create` and `url` print. The gateway adds caBundle.
+# What `kubectl sandbox key create` and `url` print. The gateway adds caBundle, and the same as ca.crt.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -59,6 +59,7 @@ spec:
           args:
             - --namespace={{ .Release.Namespace }}
             - --domain={{ $gateway.domain }}
+            - --replicas=proofbox-metrics-gateway.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}.
             {{- range uniq $hosts }}
             - --host={{ . }}
             {{- end }}
@@ -119,7 +120,9 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "proofbox.labels" . | nindent 4 }}
 spec:
+  # Replicas also find each other by this name, and one that is stopping still has calls.
   clusterIP: None
+  publishNotReadyAddresses: true
   selector: {proofbox.dev/role: gateway}
   ports:
     - {name: metrics, port: 8080, targetPort: health}

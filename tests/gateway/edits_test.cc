@@ -1,0 +1,91 @@
+// Edits of a Sandbox that race with each other, or with an admin's.
+
+#include "tests/gateway/served_fixture.h"
+
+namespace proofbox::gateway {
+namespace {
+
+class EditsTest : public ServedTest {
+ protected:
+  std::string Path(const char* method, const char* action) const { return Cat(method, " /sandboxes/", id_, action); }
+  int SetNetwork(const std::string& body) { return Ask(key_, Path("PUT", "/network"), body).status; }
+  Json Egress() { return At(cluster_.Find(id_), "spec.egress"); }
+  std::int64_t SecondsLeft() {
+    return (ParseTime(TextAt(Ask(key_, Path("GET", "")).json(), "endAt")).value() - WallTime()) / 1s;
+  }
+  void PatchAsAdmin(const std::string& yaml) {
+    cluster_.Change([&](auto& api) { api.Patch("sandboxes", id_, Yaml(yaml)); });
+  }
+
+  const std::string key_ = PutKey("main", 5, "", "{maxTTL: 2h}");
+  const std::string id_ = TextAt(Create(key_), "sandboxID");
+};
+
+TEST_F(EditsTest, OfConnectsThatRaceTheLongestTimeoutHolds) {
+  std::vector timeouts = {100, 300, 3600};
+  do {
+    ASSERT_EQ(Ask(key_, Path("POST", "/pause")).status, 204);
+    std::vector<std::shared_ptr<Peer>> connects;
+    for (const int seconds : timeouts)
+      connects.push_back(Begin(connects.size() == 1 ? second_ : first_, Path("POST", "/connect"), With(key_),
+                               Dump({{"timeout", seconds}})));
+    for (const auto& each : connects) EXPECT_LT(Await(each).status, 300);
+    EXPECT_GT(SecondsLeft(), 3400);
+    EXPECT_TRUE(At(cluster_.Find(id_), "spec.freezeTime").is_null());
+  } while (std::ranges::next_permutation(timeouts).found);
+}
+
+TEST_F(EditsTest, AResumeMayHaveAShortTimeout) {
+  Ask(key_, Path("POST", "/pause"));
+  EXPECT_EQ(Ask(key_, Path("POST", "/connect"), R"({"timeout": 30})").status, 201);
+  EXPECT_LE(SecondsLeft(), 31);
+}
+
+TEST_F(EditsTest, ATimeoutThatLosesARaceWithAPauseDoesNotDoomThePausedSandbox) {
+  const std::string far_off = FormatTime(WallTime() + 1h);
+  cluster_.before_next_patch = [&](auto&) {
+    PatchAsAdmin(Cat("spec: {operatingMode: Frozen, shutdownTime: '", far_off, "'}"));
+  };
+  EXPECT_EQ(Ask(key_, Path("POST", "/timeout"), R"({"timeout": 5})").status, 409);
+  EXPECT_EQ(TextAt(cluster_.Find(id_), "spec.shutdownTime"), far_off);
+}
+
+TEST_F(EditsTest, ASuspendedSandboxsRulesAreThoseOfItsPolicy) {
+  ASSERT_EQ(Ask(key_, Path("POST", "/pause"), R"({"memory": false})").status, 204);
+  EXPECT_EQ(SetNetwork(R"({"denyOut": ["a.test"]})"), 204);
+  EXPECT_EQ(Egress(), Yaml("[{hosts: [b.test]}]"));
+}
+
+TEST_F(EditsTest, AnAdminsLimitHoldsThroughEveryUpdateUntilTheAdminLiftsIt) {
+  const std::string limit = "[{hosts: [a.test], http: [{methods: [GET], paths: ['/acme/**']}]}]";
+  cluster_.before_next_patch = [&](auto&) { PatchAsAdmin(Cat("spec: {egress: ", limit, "}")); };
+  EXPECT_EQ(SetNetwork(R"({"allowOut": ["a.test"]})"), 204);
+  EXPECT_EQ(Egress(), Yaml(limit));
+  EXPECT_EQ(SetNetwork(R"({"allowOut": ["b.test"]})"), 403);
+  EXPECT_EQ(SetNetwork(R"({"allow_internet_access": false})"), 204);
+  EXPECT_EQ(Egress(), Json::array());
+  EXPECT_EQ(SetNetwork("{}"), 204);
+  EXPECT_EQ(Egress(), Yaml(limit));
+
+  PatchAsAdmin("spec: {egress: null}");
+  EXPECT_EQ(SetNetwork(R"({"allowOut": ["b.test"]})"), 204);
+  EXPECT_EQ(SetNetwork(R"({"allowOut": ["a.test"]})"), 204);
+  EXPECT_EQ(Egress(), Yaml("[{hosts: [a.test]}]"));
+}
+
+TEST_F(EditsTest, RulesThatTheLastReleasesGatewayWroteAreNoLimit) {
+  PatchAsAdmin(R"({spec: {egress: [{hosts: [b.test]}]},
+                   metadata: {annotations: {proofbox.dev/gateway-notes: '{"allowOut": ["b.test"]}'}}})");
+  EXPECT_EQ(SetNetwork("{}"), 204);
+  EXPECT_TRUE(Egress().is_null());
+}
+
+TEST_F(EditsTest, AConnectSaysOnceThatFilesWereLost) {
+  cluster_.SetStatus(id_, SandboxState::kFinished, "False PodLost", "Unknown NoPod", false,
+                     "[{type: Finished, status: 'True'}, {type: Saved, status: 'False', reason: FilesLost}]");
+  EXPECT_TRUE(Contains(Ask(key_, Path("POST", "/connect")).text, "has lost files"));
+  EXPECT_EQ(Ask(key_, Path("POST", "/connect")).status, 201);
+}
+
+}  // namespace
+}  // namespace proofbox::gateway
