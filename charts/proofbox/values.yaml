@@ -106,13 +106,17 @@ gateway:
     type: ClusterIP
     clusterIP: ""
     annotations: {}
-  # Both need `url`. The controller must speak HTTPS to the Service, keep the Host, and not buffer.
+  # Both need `url`. The Ingress has what ingress-nginx needs. Another controller must be told to speak HTTPS to the
+  # Service, keep the Host, and neither buffer nor time out.
   ingress:
     enabled: false
     className: ""
     annotations: {}
   httpRoute:
     parentRefs: []
+    # What its BackendTLSPolicy trusts: Gateway, for the gateway's own certificate or tlsSecret's ca.crt; System, for a
+    # public CA; or None, for no such policy.
+    backendCA: Gateway
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 2Gi}
