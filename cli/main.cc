@@ -180,6 +180,7 @@ class Commands {
         ->allow_extra_args(false);
     create.add_option("--max-sandboxes", gateway_.max_sandboxes, "How many it may have at once; 100 by default");
     create.add_option("--max-ttl", gateway_.max_ttl, "How long each may live; 24h by default");
+    create.add_flag("--public-previews", gateway_.public_previews, "Let it make sandboxes whose ports need no token");
     AddSystemNamespace(create);
     AddForCluster(
         "list", "Show the namespace's keys", "Example: kubectl sandbox key list",

@@ -6,6 +6,7 @@
 #include "lib/api/gateway.h"
 #include "lib/api/labels.h"
 #include "lib/base/crypto.h"
+#include "lib/base/system.h"
 #include "lib/base/units.h"
 
 namespace proofbox::cli {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr const char* kKeyType = "sandboxapikeys.proofbox.dev";
 constexpr const char* kAuthorityFile = "proofbox-ca.crt";
+constexpr const char* kBundleFile = "proofbox-ca-bundle.crt";
 constexpr std::size_t kMostLinks = 64;
 
 // Its url, domain and caBundle.
@@ -35,15 +37,33 @@ Result<> EnsureBinding(const Kubectl& kubectl, const std::string& role, const st
 
 std::string ShellQuoted(std::string_view text) { return Cat("'", Join(Split(text, '\''), R"('\'')"), "'"); }
 
+// SSL_CERT_FILE replaces the roots that a program trusts, so its file must hold those too, or an agent loses its
+// model's API. The paths are those of Debian, Red Hat, SUSE, and macOS or Alpine.
+void PrintBundle(const Console& console) {
+  for (const std::string& roots : std::to_array<std::string>(
+           {Environment("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"})) {
+    if (!ReadFile(roots)) continue;
+    // By way of another file, since the roots may be the bundle of an earlier key.
+    console.out << "cat " << kAuthorityFile << " " << ShellQuoted(roots) << " >" << kBundleFile << ".new && mv "
+                << kBundleFile << ".new " << kBundleFile << "\nexport SSL_CERT_FILE=\"$PWD/" << kBundleFile << "\"\n";
+    return;
+  }
+  console.Note(Cat("this machine's CA bundle was not found. For Python, add ", kAuthorityFile,
+                   " to a copy of it, and name that copy in SSL_CERT_FILE."));
+}
+
 void PrintExports(const NewKey& key, const Console& console) {
   const std::string url = ShellQuoted(key.url), &authority = key.ca_bundle;
   console.out << "export E2B_API_KEY=" << key.value << "\nexport E2B_API_URL=" << url
-              << "\nexport E2B_SANDBOX_URL=" << url << "\n";
+              << "\nexport E2B_SANDBOX_URL=" << url << "\nexport E2B_DOMAIN=" << ShellQuoted(key.domain) << "\n";
   if (!authority.empty()) {
     console.out << "printf %s " << ShellQuoted(authority) << " >" << kAuthorityFile << "\n"
                 << "export NODE_EXTRA_CA_CERTS=\"$PWD/" << kAuthorityFile << "\"\n";
+    PrintBundle(console);
   }
-  console.Note("the key is shown only now. Keep both URLs set: without them the SDKs call E2B's own service.");
+  console.Note(
+      "the key is shown only now. Keep the URLs and the domain set: without them the SDKs call E2B's own service.");
 }
 
 }  // namespace
@@ -64,6 +84,7 @@ Result<NewKey> MakeKey(const Kubectl& kubectl, const std::string& name, const Ga
   Json spec = {{"hash", HashOfToken(key)}, {"pools", options.pools}};
   if (options.max_sandboxes) spec["maxSandboxes"] = *options.max_sandboxes;
   if (!options.max_ttl.empty()) spec["maxTTL"] = options.max_ttl;
+  if (options.public_previews) spec["publicPreviews"] = true;
   const auto created =
       EnsureBinding(kubectl, kGatewayName, Cat(options.system_namespace, ":", kGatewayName))
           .and_then([&] {
@@ -71,14 +92,15 @@ Result<NewKey> MakeKey(const Kubectl& kubectl, const std::string& name, const Ga
           })
           .and_then([&] { return kubectl.Create(NewObject("SandboxAPIKey", name, spec)); });
   if (!created) return Fail(created.error());
-  return NewKey{key, ValueOf(*address, "url"), ValueOf(*address, "caBundle")};
+  return NewKey{key, ValueOf(*address, "url"), ValueOf(*address, "caBundle"), ValueOf(*address, "domain")};
 }
 
 int CreateKey(const Kubectl& kubectl, const std::string& name, const GatewayOptions& options, const Console& console) {
   const auto key = MakeKey(kubectl, name, options);
   if (!key) return console.Complain(key.error());
   if (console.json) {
-    console.out << DumpIndented({{"apiKey", key->value}, {"url", key->url}, {"caBundle", key->ca_bundle}});
+    console.out << DumpIndented(
+        {{"apiKey", key->value}, {"url", key->url}, {"domain", key->domain}, {"caBundle", key->ca_bundle}});
   } else {
     PrintExports(*key, console);
   }
@@ -104,6 +126,7 @@ int ListKeys(const Kubectl& kubectl, const Console& console) {
                          {"sandboxes", count},
                          {"maxSandboxes", At(spec, "maxSandboxes")},
                          {"maxTTL", At(spec, "maxTTL")},
+                         {"publicPreviews", IsTrueAt(spec, "publicPreviews")},
                          {"created", FormatTime(meta.created)}});
     rows.push_back({meta.key.name, Join(StringsAt(spec, "pools"), ","),
                     Cat(count, "/", IntegerAt(spec, "maxSandboxes")), TextAt(spec, "maxTTL"),

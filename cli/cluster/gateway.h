@@ -12,13 +12,14 @@ struct GatewayOptions {
   std::vector<std::string> pools;
   std::optional<int> max_sandboxes;
   std::string max_ttl;
+  bool public_previews = false;
   // Of a preview link.
   std::uint16_t port = 0;
   std::string expires = "1h";
 };
 
 struct NewKey {
-  std::string value, url, ca_bundle;
+  std::string value, url, ca_bundle, domain;
 };
 Result<NewKey> MakeKey(const Kubectl& kubectl, const std::string& name, const GatewayOptions& options);
 

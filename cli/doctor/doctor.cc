@@ -61,6 +61,14 @@ Result<> CheckStore(const Kubectl& kubectl, const std::string& ns, Diagnosis& di
   return {};
 }
 
+// kubectl takes `sandbox` to mean the kind of whichever API group comes first, and says nothing of the other.
+void CheckOtherSandboxKind(const Kubectl& kubectl, Diagnosis& diagnosis) {
+  if (!kubectl.Output({"get", "--raw=/apis/agents.x-k8s.io"})) return;
+  diagnosis.Add(false, "AgentSandboxInstalled",
+                "agent-sandbox is installed too, so `kubectl get sandbox` and `kubectl wait sandbox/NAME` may mean its "
+                "kind. For Proofbox's, write sandboxes.proofbox.dev. `kubectl sandbox` always means Proofbox's.");
+}
+
 // The operator's Deployment says which defaults it has.
 Result<Installation> FindOperator(const Kubectl& kubectl, Diagnosis& diagnosis) {
   const auto found = kubectl.Get({"deployments", "--all-namespaces", "--selector=app.kubernetes.io/name=proofbox",
@@ -78,6 +86,7 @@ Result<Installation> FindOperator(const Kubectl& kubectl, Diagnosis& diagnosis) 
   }
   if (const auto checked = CheckStore(kubectl, TextAt(deployment, "metadata.namespace"), diagnosis); !checked)
     return Fail(checked.error());
+  CheckOtherSandboxKind(kubectl, diagnosis);
   Installation installation{.ns = TextAt(deployment, "metadata.namespace")};
   for (const Json& secret : ListAt(deployment, "spec.template.spec.imagePullSecrets"))
     installation.pull_secrets.push_back(TextAt(secret, "name"));

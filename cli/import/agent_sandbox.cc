@@ -35,6 +35,31 @@ const Json* Find(const Manifests& all, const Field& near, const char* kind, cons
   return nullptr;
 }
 
+// The SandboxTemplate of a claim, if it is among the files.
+const Json* TemplateOf(const Json& claim, const Manifests& all) {
+  if (TextAt(claim, "kind") != "SandboxClaim") return nullptr;
+  policy::Findings unused;
+  const Field near(claim, "", unused);
+  const Json* pool = Find(all, near, "SandboxWarmPool", "metadata.name", TextAt(claim, "spec.warmPoolRef.name"));
+  const std::string name = TextAt(pool != nullptr ? *pool : claim, "spec.sandboxTemplateRef.name");
+  return Find(all, near, "SandboxTemplate", "metadata.name", name);
+}
+
+// A Sandbox's variables go to one container, which is its pool's first.
+void CarryVariables(const Field& variables, const Json* its_template, Json& into) {
+  const Json& containers =
+      its_template != nullptr ? ListAt(*its_template, "spec.podTemplate.spec.containers") : Json::array();
+  for (const Field& variable : variables.Items()) {
+    ReportOthers(variable, {"name", "value", "containerName"});
+    const Field container = variable["containerName"];
+    if (!container.Text().empty() && (containers.empty() || TextAt(containers[0], "name") != container.Text())) {
+      container.Reject(kDropped, "a Sandbox's variables go to its pool's first container, so this one is left out.");
+      continue;
+    }
+    Carry(variable, {"name", "value"}, into["env"].emplace_back(Json::object()));
+  }
+}
+
 Json PoolOf(const Field& source, const Json& its_template, const Json& replicas) {
   Json pool = NewObject("SandboxPool", source);
   pool["spec"]["replicas"] = replicas;
@@ -62,7 +87,14 @@ Json FromSandbox(const Field& source) {
 // A template that no warm pool uses becomes a pool of none, which claims can still name.
 Json FromTemplate(const Field& source, const Manifests& all) {
   const Field spec = source["spec"];
-  ReportOthers(spec, {"podTemplate", "volumeClaimTemplates", "networkPolicy", "networkPolicyManagement"});
+  ReportOthers(spec, {"podTemplate", "volumeClaimTemplates", "networkPolicy", "networkPolicyManagement", "service",
+                      "envVarsInjectionPolicy"});
+  if (spec["service"].IsTrue() && std::ranges::none_of(all.read, [&](const Manifest& each) {
+        return TemplateOf(each.object(), all) == &source.value();
+      }))
+    spec["service"].Reject(kDropped, "here each Sandbox asks for its own. Set `service: true` on those of this pool.");
+  if (spec["envVarsInjectionPolicy"].present() && spec["envVarsInjectionPolicy"].Text() != "Overrides")
+    spec["envVarsInjectionPolicy"].Reject(kWidened, "any Sandbox of this pool can now set or replace its variables.");
   spec["networkPolicy"].Reject(
       kDropped,
       "its pods get what the namespace's SandboxPolicy \"default\" allows, or else no network. "
@@ -90,7 +122,8 @@ Json FromWarmPool(const Field& source, const Manifests& all) {
 Json FromClaim(const Field& source, const Manifests& all) {
   const Field spec = source["spec"];
   const Field lifecycle = spec["lifecycle"];
-  ReportOthers(spec, {"warmPoolRef", "sandboxTemplateRef", "lifecycle"});
+  ReportOthers(spec, {"warmPoolRef", "sandboxTemplateRef", "lifecycle", "env"});
+  Expect(spec, {"env"}, "array");
   ReportOthers(lifecycle, {"shutdownTime", "shutdownPolicy", "ttlSecondsAfterFinished"});
   Expect(spec, {"lifecycle"}, "object");
   Expect(lifecycle, {"ttlSecondsAfterFinished"}, "number");
@@ -109,6 +142,9 @@ Json FromClaim(const Field& source, const Manifests& all) {
   into["poolRef"]["name"] = spec["warmPoolRef"].present() ? spec["warmPoolRef"]["name"].Text()
                             : pool != nullptr             ? TextAt(*pool, "metadata.name")
                                                           : template_name;
+  const Json* its_template = TemplateOf(source.value(), all);
+  CarryVariables(spec["env"], its_template, into);
+  if (its_template != nullptr && IsTrueAt(*its_template, "spec.service")) into["service"] = true;
   Carry(lifecycle, {"shutdownTime", "shutdownPolicy"}, into);
   if (lifecycle["shutdownPolicy"].Text() == "DeleteForeground") into["shutdownPolicy"] = "Delete";
   if (const auto seconds = lifecycle["ttlSecondsAfterFinished"].Integer())

@@ -13,7 +13,8 @@ Json Convert(const policy::Field& source, const Manifests& all, const std::strin
   const std::string version = source["apiVersion"].Text();
   if (version.starts_with("agents.x-k8s.io/") || version.starts_with("extensions.agents.x-k8s.io/"))
     return FromAgentSandbox(source, all);
-  if (version.empty() && source["version"].present()) return FromOpenShell(source, policy_name);
+  if (version.empty() && (source["version"].present() || source["network_policies"].present()))
+    return FromOpenShell(source, policy_name);
   source.Reject(kDropped,
                 "this is neither an agent-sandbox object nor an OpenShell policy. Apply it as it is, if you need it.");
   return nullptr;

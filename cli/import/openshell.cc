@@ -1,5 +1,8 @@
+#include <filesystem>
+
 #include "cli/import/import.h"
 #include "lib/api/labels.h"
+#include "lib/base/system.h"
 #include "lib/policy/match/host.h"
 #include "lib/policy/match/methods.h"
 #include "lib/policy/match/path.h"
@@ -165,7 +168,9 @@ Json ToolOf(const Field& files) {
   Json tool = {{"name", "default"}, {"network", "Supervisor"}, {"systemPaths", false}};
   for (const auto& [theirs, ours] : {std::pair("read_only", "read"), std::pair("read_write", "write")}) {
     for (const Field& path : files[theirs].Items()) {
-      if (path.Text() != "/proc") tool[ours].push_back(path.value());  // a tool has its own part of it
+      const std::string normal = std::filesystem::path(path.Text()).lexically_normal();
+      // A tool has its own part of /proc without asking.
+      if (!IsWithin(normal, "/proc")) tool[ours].push_back(path.value());
     }
   }
   if (files["include_workdir"].IsTrue()) tool["write"].push_back("/workspace");
@@ -175,12 +180,13 @@ Json ToolOf(const Field& files) {
 }  // namespace
 
 Json FromOpenShell(const Field& source, const std::string& name) {
-  if (source["version"].Integer() != 1) {
+  // A preset is a part of a policy, and has no version.
+  if (source["version"].present() && source["version"].Integer() != 1) {
     source["version"].Reject(kDropped, "only version 1 of OpenShell's policies can be read.");
     return nullptr;
   }
-  ReportOthers(source,
-               {"version", "filesystem_policy", "landlock", "process", "network_policies", "network_middlewares"});
+  ReportOthers(source, {"version", "preset", "filesystem_policy", "landlock", "process", "network_policies",
+                        "network_middlewares"});
   Expect(source, {"filesystem_policy", "network_policies"}, "object");
   if (source["landlock"].present())
     source["landlock"].Reject(kDropped, "a tool never runs with best-effort confinement.");

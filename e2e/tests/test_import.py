@@ -13,6 +13,7 @@ kind: SandboxTemplate
 metadata: {name: python}
 spec:
   networkPolicy: {egress: [{}]}
+  service: true
   podTemplate:
     spec:
       containers: [{name: main, image: "python:3.12", args: ["on", "1.10", "", "a: b", "null"], tty: true}]
@@ -27,7 +28,7 @@ kind: SandboxClaim
 metadata: {name: mine}
 spec:
   sandboxTemplateRef: {name: python}
-  env: [{name: A, value: b}]
+  env: [{name: A, value: b, containerName: main}, {name: B, value: c, containerName: other}]
   lifecycle: {shutdownPolicy: DeleteForeground, ttlSecondsAfterFinished: 60}
 ---
 apiVersion: agents.x-k8s.io/v1beta1
@@ -38,7 +39,7 @@ spec: {operatingMode: Suspended, podTemplate: {spec: {containers: [{name: a, ima
 
 OPENSHELL = """
 version: 1
-filesystem_policy: {include_workdir: true, read_only: [/usr, /proc]}
+filesystem_policy: {include_workdir: true, read_only: [/usr, /proc, /proc/self]}
 network_policies:
   api:
     binaries: [{path: /usr/bin/gh}]
@@ -66,13 +67,19 @@ def test_agent_sandbox_objects_keep_their_meaning_and_what_is_lost_is_named():
         "replicas": 3,
         "podTemplate": next(yaml.safe_load_all(AGENT_SANDBOX))["spec"]["podTemplate"],
     }
-    assert mine["spec"] == {"poolRef": {"name": "warm"}, "shutdownPolicy": "Delete", "ttlAfterFinished": "60s"}
+    assert mine["spec"] == {
+        "poolRef": {"name": "warm"},
+        "shutdownPolicy": "Delete",
+        "ttlAfterFinished": "60s",
+        "service": True,
+        "env": [{"name": "A", "value": "b"}],
+    }
     assert (own["metadata"], own["spec"]["operatingMode"]) == ({"name": "own"}, "Suspended")
     assert check("-", stdin=result.stdout) == (0, [])
     assert result.returncode == 1
     assert [line.split(": ")[1:3] for line in result.stderr.splitlines()] == [
         ["-:6", "spec.networkPolicy"],
-        ["-:21", "spec.env"],
+        ["-:22", "spec.env[1].containerName"],
     ]
 
 
@@ -101,6 +108,12 @@ def test_an_object_that_admission_would_refuse_is_not_rewritten():
 def test_an_openshell_policy_allows_no_request_that_it_did_not(request_line, allowed):
     converted = plugin("import", "-", stdin=OPENSHELL).stdout
     assert plugin("allows", "-f", "-", *request_line.split(), stdin=converted).returncode == (0 if allowed else 1)
+
+
+def test_an_openshell_preset_is_a_policy_too():
+    preset = {"preset": {"name": "api"}, "network_policies": yaml.safe_load(OPENSHELL)["network_policies"]}
+    converted = plugin("import", "-", stdin=json.dumps(preset)).stdout
+    assert plugin("allows", "-f", "-", "GET", "https://api.example.com/repos/a", stdin=converted).returncode == 0
 
 
 def test_each_widening_is_reported():
