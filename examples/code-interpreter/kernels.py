@@ -25,7 +25,11 @@ INTERRUPT_SECONDS = 2
 
 
 class KernelEnded(Exception):
-    pass
+    @classmethod
+    def with_status(cls, status: int) -> "KernelEnded":
+        if status == -signal.SIGKILL:
+            return cls("The kernel was killed by signal 9, as happens when the sandbox is out of memory.")
+        return cls(f"The kernel {f'was killed by signal {-status}' if status < 0 else f'exited with status {status}'}.")
 
 
 class Kernel:
@@ -140,8 +144,7 @@ class Kernel:
         if self._closed_because:
             raise KernelEnded(f"The kernel was stopped, because {self._closed_because}.")
         if (status := self._process.poll()) is not None:
-            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            raise KernelEnded(f"The kernel {how}.")
+            raise KernelEnded.with_status(status)
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):

@@ -1,4 +1,4 @@
-"""The kernel's process: Jupyter's own kernel, with environment variables for each call and two more result formats.
+"""The kernel's process: Jupyter's own kernel, with environment variables for each call and more kinds of result.
 
 usage: launcher.py CONNECTION_FILE FOLDER [MODULE_TO_PRELOAD]...
 """
@@ -6,27 +6,25 @@ usage: launcher.py CONNECTION_FILE FOLDER [MODULE_TO_PRELOAD]...
 import asyncio
 import contextlib
 import importlib
-import json
 import os
 import signal
+import site
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import zmq
 from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
 
-SANDBOX_VARIABLES = Path("/.proofbox/env.json")
-MAX_TABLE_CELLS = 100_000
+# The user's code must not find this server's modules, which could hide its own. So they are imported, and forgotten.
+sys.path.append(os.path.dirname(__file__))
+from rich_results import add_formats, show_saved_images
+from variables import sandbox_variables
 
-
-def sandbox_variables() -> dict[str, str]:
-    try:
-        return dict(json.loads(SANDBOX_VARIABLES.read_bytes())["env"])
-    except FileNotFoundError:
-        return {}
+sys.path.pop()
+for own_module in ("charts", "outputs", "rich_results", "variables"):
+    del sys.modules[own_module]
 
 
 @contextlib.contextmanager
@@ -43,19 +41,15 @@ def variables_set(variables: dict[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def as_json(value: object) -> object:
-    try:
-        return json.loads(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError, RecursionError):
-        return None
-
-
-def as_columns(table: Any) -> dict[str, object] | None:
-    if table.size > MAX_TABLE_CELLS:
-        return None
-    options = {"orient": "values", "date_format": "iso", "double_precision": 15, "default_handler": str}
-    columns = {str(name): json.loads(column.to_json(**options)) for name, column in table.items()}
-    return {"application/vnd.proofbox.columns+json": columns}
+def find_new_packages() -> None:
+    """Python looks for the user's site folder only when it starts, and pip makes that folder on its first install."""
+    folder = site.getusersitepackages()
+    if site.ENABLE_USER_SITE and folder not in sys.path and os.path.isdir(folder):
+        # As at a start, it comes ahead of the image's own packages.
+        shared = (place for place, each in enumerate(sys.path) if each in site.getsitepackages())
+        sys.path.insert(next(shared, len(sys.path)), folder)
+        site.addsitedir(folder)
+    importlib.invalidate_caches()
 
 
 class SandboxKernel(IPythonKernel):
@@ -71,6 +65,7 @@ class SandboxKernel(IPythonKernel):
         if not self._has_sandbox_variables and (variables := sandbox_variables()):
             os.environ.update(variables)
             self._has_sandbox_variables = True
+        find_new_packages()
         with variables_set(self.get_parent("shell")["metadata"].get("env_vars", {})):
             return await super().do_execute(*arguments, **options)
 
@@ -90,10 +85,11 @@ def main(connection_file: str, folder: str, *preload: str) -> None:
     application = SandboxKernelApp.instance(kernel_class=SandboxKernel)
     # Kernels would otherwise share one history database in the home folder.
     application.initialize(["-f", connection_file, "--HistoryManager.enabled=False", "--colors=NoColor"])
-    formatter = application.shell.display_formatter
-    for kind in (dict, list):
-        formatter.formatters["application/json"].for_type(kind, as_json)
-    formatter.mimebundle_formatter.for_type_by_name("pandas.core.frame", "DataFrame", as_columns)
+    add_formats(application.shell.display_formatter)
+    with contextlib.suppress(ImportError):
+        show_saved_images(
+            importlib.import_module("PIL.Image").Image, importlib.import_module("IPython.display").display
+        )
     for module in preload:
         with contextlib.suppress(ImportError):  # an image may leave it out
             importlib.import_module(module)

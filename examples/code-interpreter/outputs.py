@@ -8,6 +8,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+COLUMNS_TYPE = "application/vnd.proofbox.columns+json"
+CHART_TYPE = "application/vnd.proofbox.chart+json"
 FORMATS = {
     "text/plain": "text",
     "text/html": "html",
@@ -19,7 +21,8 @@ FORMATS = {
     "application/pdf": "pdf",
     "application/json": "json",
     "application/javascript": "javascript",
-    "application/vnd.proofbox.columns+json": "data",  # from launcher.py
+    COLUMNS_TYPE: "data",
+    CHART_TYPE: "chart",
 }
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 

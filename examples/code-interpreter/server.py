@@ -1,4 +1,4 @@
-"""The HTTP API that E2B's code interpreter SDK calls, on Jupyter's Python kernel.
+"""The HTTP API that E2B's code interpreter SDK calls, on Jupyter's Python kernel, bash and Node.js.
 
 It checks no token, because it listens only on the pod's loopback, and the gateway checks each request that it forwards.
 """
@@ -18,6 +18,7 @@ from tornado.web import Application, HTTPError, RequestHandler, stream_request_b
 
 PORT = 49999
 MAX_BODY_BYTES = 16 << 20
+LANGUAGES = {"python": "python", "python3": "python", "bash": "bash", "javascript": "javascript", "js": "javascript"}
 
 
 class Refusal(HTTPError):
@@ -33,10 +34,11 @@ def optional_text(body: Json, name: str) -> str | None:
     return value
 
 
-def require_python(body: Json) -> None:
-    language = optional_text(body, "language")
-    if language and language.lower() not in ("python", "python3"):
-        raise Refusal(400, f'language: "{language}" is not served. Use "python", or run a command.')
+def language_of(body: Json) -> str:
+    language = optional_text(body, "language") or "python"
+    if language.lower() not in LANGUAGES:
+        raise Refusal(400, f'language: "{language}" is not served. Use python, bash or javascript, or run a command.')
+    return LANGUAGES[language.lower()]
 
 
 def variables_of(body: Json) -> dict[str, str]:
@@ -102,12 +104,12 @@ class ExecuteHandler(Handler):
 
     async def post(self) -> None:
         body = self.json_body()
-        require_python(body)
+        language = language_of(body)
         variables = variables_of(body)
         if (code := optional_text(body, "code")) is None:
             raise Refusal(400, "code is required.")
         context_id = optional_text(body, "context_id")
-        context = self.context(context_id) if context_id else self.contexts.default()
+        context = self.context(context_id) if context_id else self.contexts.default(language)
 
         self.set_header("Content-Type", "application/x-ndjson")
         with contextlib.suppress(asyncio.CancelledError, StreamClosedError):
@@ -131,12 +133,12 @@ class ContextsHandler(Handler):
 
     async def post(self) -> None:
         body = self.json_body()
-        require_python(body)
+        language = language_of(body)
         folder = os.path.abspath(optional_text(body, "cwd") or ".")
         if not (os.path.isdir(folder) and os.access(folder, os.X_OK)):
             raise Refusal(400, f'cwd: "{folder}" is not a folder that this user can enter.')
         try:
-            self.reply((await self.contexts.create(folder)).describe())
+            self.reply((await self.contexts.create(folder, language)).describe())
         except TooManyContexts as error:
             raise Refusal(409, str(error)) from None
         except KernelEnded as error:
