@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Downloads or builds the cluster's programs, into a cache that checkouts share. Runs on the host.
 
-conda_packages=(kubernetes-{server,node,client}"=1.34.3" kubernetes-helm=4.2.0 coredns=1.8.4 ruff=0.16.9 seaweedfs=4.18)
+conda_packages=(kubernetes-{server,node,client}"=1.34.3" kubernetes-helm=4.2.0 coredns=1.8.4 ruff=0.16.9 seaweedfs=4.18
+  micromamba=2)
 node_package=nodejs=24
 go_package=go-nocgo=1.26.3 # which fetches the Go that containerd and gVisor need
 debian_packages=(
@@ -68,7 +69,7 @@ END
 link_programs() {
   mkdir "$tools/bin"
   ln --symbolic --relative --target-directory "$tools/bin" \
-    "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff,weed} \
+    "$tools"/conda/bin/{kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy},helm,coredns,ruff,weed,micromamba} \
     "$tools"/debian/{vmlinuz,bin/busybox,usr/sbin/runc,usr/bin/{ctr,etcd}} "$tools"/runtimes/{containerd*,runsc} \
     "$tools"/debian/usr/{sbin/{nginx,fcgiwrap,squid,sshd},bin/{prometheus,promtool,docker-registry,tinyproxy}} \
     "$tools"/debian/usr/lib/postgresql/15/bin/postgres

@@ -126,7 +126,7 @@ cluster_up() {
   umask 022
   remove_cluster
   mkdir -p "$state/bin"
-  ln -s "$tools"/bin/{kubectl,helm,ctr,nginx,fcgiwrap,squid,sshd,postgres,tinyproxy,prometheus,promtool,docker-registry,weed} "$state/bin"
+  ln -s "$tools"/bin/{kubectl,helm,ctr,nginx,fcgiwrap,squid,sshd,postgres,tinyproxy,prometheus,promtool,docker-registry,weed,micromamba,coredns} "$state/bin"
   launch_node ""
   await_boot
 }

@@ -5,7 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import yaml
+from gateway_client import Connection, RefusedError
 from kubectl import CHECKOUT, STATE, load_image
 
 from cli import plugin
@@ -52,3 +54,17 @@ def create_key(namespace, name, *flags):
     authority_file = STATE / f"gateway-ca-{namespace}-{name}.crt"
     authority_file.write_text(printed["caBundle"])
     return Key(printed["apiKey"], printed["url"], authority_file)
+
+
+def connect(key, replica=None):
+    return Connection(key.url, key.authority_file, replica["status"]["podIP"] if replica else "")
+
+
+def create(key, **body):
+    return connect(key).api(key.value, "POST", "/v2/sandboxes", {"timeout": 900} | body)
+
+
+def refusal(act):
+    with pytest.raises(RefusedError) as refused:
+        act()
+    return str(refused.value)

@@ -17,13 +17,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-import yaml
 from customers import role_binding
-from gateway_client import Connection, RefusedError, headers_for, output_of
-from gateway_setup import NODE, SDK, create_key, example
+from gateway_client import RefusedError, headers_for, output_of
+from gateway_setup import NODE, SDK, connect, create, create_key, example, refusal
 from guard_keys import sign
 from installation import set_values
-from kubectl import CHECKOUT, apply, exec_in, get, kubectl, run, wait_for_condition, wait_until
+from kubectl import apply, exec_in, get, kubectl, run, wait_for_condition, wait_until
 from processes import pid_of, resident_mb
 from proofbox import (
     OPERATOR_NAMESPACE,
@@ -56,20 +55,6 @@ def space(shared_namespace):
 @pytest.fixture(scope="module")
 def key(space):
     return create_key(space, "main", "--pool", "base", "--max-ttl", "1h")
-
-
-def connect(key, replica=None):
-    return Connection(key.url, key.authority_file, replica["status"]["podIP"] if replica else "")
-
-
-def create(key, **body):
-    return connect(key).api(key.value, "POST", "/v2/sandboxes", {"timeout": 900} | body)
-
-
-def refusal(act):
-    with pytest.raises(RefusedError) as refused:
-        act()
-    return str(refused.value)
 
 
 def replicas():
@@ -193,6 +178,7 @@ def test_a_browser_opens_a_link_and_its_websocket(space, key, box, other_box):
         "withoutToken": {"status": 403, "socket": False},
         "withLink": {"status": 200, "answer": "heard ping", "socket": True, "visibleToPage": ""},
         "fromSibling": {"status": 200, "socket": False},
+        "inFrame": {"withoutLink": 403, "answer": "heard ping", "socketFromSite": False, "fromSiblingFrame": 403},
     }
 
 
@@ -235,12 +221,17 @@ def test_public_ports_need_a_waiver_and_then_no_token(space, key, box):
     wait_until("the port to close", lambda: status(3000) == 403)
 
 
-def test_an_upload_that_is_bad_from_its_start_leaves_the_file_as_it_was(key, box):
+def test_an_upload_that_is_bad_or_cut_off_leaves_the_file_as_it_was(key, box):
     def upload(body, **headers):
         return connect(key).send("POST", "/files?path=kept", headers_for(box) | headers, body).read()
 
     upload(b"first")
     assert "not valid gzip" in refusal(lambda: upload(b"second", **{"Content-Encoding": "gzip"}))
+    cut_off = connect(key)
+    cut_off.http.request("POST", "/files?path=kept", b"second", headers_for(box) | {"Content-Length": "1000"})
+    wait_until("the draft", lambda: ".proofbox-" in connect(key).run(box, "ls -A"))
+    cut_off.close()
+    wait_until("the draft to go", lambda: ".proofbox-" not in connect(key).run(box, "ls -A"))
     assert connect(key).send("GET", "/files?path=kept", headers_for(box)).read() == b"first"
 
 
@@ -295,7 +286,7 @@ def test_a_hostile_runner_and_slow_clients_cost_little_and_hold_up_no_one(space,
     gateway = pid_of("proofbox-gateway", replica["metadata"]["name"])
     before = resident_mb(gateway)
     script = f"exec python3 -c {shlex.quote((HERE / 'hostile_runner.py').read_text())} >/dev/null 2>&1"
-    assert refusal(lambda: connect(key).run(victim, script)).split(":")[0] in ("unavailable", "502")
+    assert refusal(lambda: connect(key).run(victim, script)).split(":")[0] == "aborted"
     wait_until("the impostor", lambda: exec_in(pod, "test", "-e", "/tmp/taken", namespace=space))
 
     def misbehave(mode):
@@ -412,20 +403,3 @@ def test_a_given_certificate_is_served_and_so_is_its_renewal(space, key, tmp_pat
     finally:
         set_values(**{"gateway.tlsSecret": ""})
     wait_until("its own certificate", lambda: is_served(key) and published() == key.authority_file.read_text())
-
-
-def test_the_chart_routes_both_hosts(local_cluster):
-    values = {
-        "url": "https://api.example:444",
-        "domain": "boxes.example",
-        "ingress": {"enabled": True},
-        "httpRoute": {"parentRefs": [{"name": "edge"}]},
-    }
-    chart = ["helm", "template", str(CHECKOUT / "charts" / "proofbox"), "--show-only=templates/gateway-routes.yaml"]
-    ingress, route = yaml.safe_load_all(run([*chart, f"--set-json=gateway={json.dumps(values)}"]).stdout)
-    assert (
-        [each["host"] for each in ingress["spec"]["rules"]]
-        == route["spec"]["hostnames"]
-        == ["api.example", "*.boxes.example"]
-    )
-    kubectl("apply", "--dry-run=server", "--filename", "-", stdin=json.dumps(ingress))

@@ -36,7 +36,7 @@ test('folders are made, listed, moved and removed', async () => {
   const { modifiedTime, name, type, size, mode, permissions, owner } = await files.getInfo('tree/a/file')
   assert.deepEqual([name, type, size, mode, permissions, owner], ['file', 'file', 5, 0o640, '-rw-r-----', 'user'])
   assert(Math.abs(modifiedTime - Date.now()) < 60_000)
-  assert.match((await files.getInfo('tree/link')).symlinkTarget, /a\/file$/)
+  assert.equal((await files.getInfo('tree/link')).symlinkTarget, '/home/user/tree/a/file')
 
   const listed = async (options) => (await files.list('tree', options)).map((each) => `${each.name} ${each.type}`)
   assert.deepEqual(await listed(), ['a dir', 'link file'])
@@ -52,7 +52,17 @@ test('errors name their cause', async () => {
     await assert.rejects(call.call(files, 'missing'), sdk.FileNotFoundError)
   await assert.rejects(files.read('/tmp'), /Is a directory/)
   await assert.rejects(files.write('/usr/bin/new', 'x'), /Read-only|Permission denied/)
-  await assert.rejects(files.write('tagged', 'x', { metadata: { a: 'b' } }), /metadata/)
+})
+
+test('a file has metadata, which a watch can give too', async () => {
+  const entries = []
+  await files.makeDir('tagged')
+  const watch = await files.watchDir('tagged', (event) => void entries.push(event.entry), { includeEntry: true })
+  await files.write('tagged/a', 'x', { metadata: { Author: 'me' } })
+  assert.deepEqual((await files.getInfo('tagged/a')).metadata, { author: 'me' })
+  await eventually('its events', () => entries.length === 3)
+  assert.deepEqual(entries[2].metadata, { author: 'me' })
+  await watch.stop()
 })
 
 test('a watch tells of changes until it is stopped', async () => {

@@ -34,6 +34,7 @@ test('tables and charts come as rich results', async () => {
   assert.match(table.results[0].html, /<table/)
   const { results } = await sandbox.runCode('frame.plot();')
   assert.equal(Buffer.from(results[0].png, 'base64').toString('latin1', 1, 4), 'PNG')
+  assert.deepEqual(results[0].chart.elements, [{ label: 'a', points: [[0, 1], [1, 2]] }])
 })
 
 test('a timeout interrupts the code and keeps the state', async () => {
@@ -52,4 +53,12 @@ test('contexts are apart, and can be restarted and removed', async () => {
   await sandbox.removeCodeContext(context)
   assert.equal(await isListed(), false)
   assert.equal(await textOf('x'), '41')
+})
+
+test('code and commands that are running when the sandbox is killed fail as that', async () => {
+  const command = await sandbox.commands.run('sleep 600', { background: true })
+  await Promise.all([
+    assert.rejects(sandbox.runCode('print(flush=True); time.sleep(600)', { onStdout: () => void sandbox.kill() }), /was killed/),
+    assert.rejects(command.wait(), /was killed or reached its end of life/),
+  ])
 })

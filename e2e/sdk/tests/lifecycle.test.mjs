@@ -70,7 +70,7 @@ test('what is not served is refused by name', async () => {
     [/support "volumeMounts"/, () => Sandbox.create({ volumeMounts: { '/data': 'data' } })],
     [/support "mcp"/, () => Sandbox.create('base', { mcp: { github: { token: 'a' } } })],
     [/support volumes/, () => sdk.Volume.list()],
-    [/A template is a SandboxPool/, () => Template.getTags('base')],
+    [/A template is a SandboxPool/, () => Template.removeTags('base', 'default')],
     [/user "root" is not the container's own/, () => sandbox.getMcpToken()],
     [/not among this key's pools/, () => Sandbox.create('other')],
   ]

@@ -47,6 +47,12 @@ test('a command gives its exit code and the end of its output', async () => {
   assert.equal((await inSandbox('run_command', { command: 'sleep 600', timeout_seconds: 1 })).timed_out, true)
 })
 
+test('a command that is longer than the client waits keeps it waiting with progress', async () => {
+  const call = { name: 'run_command', arguments: { sandbox_id, command: 'sleep 9' } }
+  const { structuredContent } = await client.callTool(call, undefined, { timeout: 8000, resetTimeoutOnProgress: true, onprogress() {} })
+  assert.equal(structuredContent.exit_code, 0)
+})
+
 test('text and bytes are written, listed and read', async () => {
   const files = { 'data/a': { encoding: 'utf-8', content: 'é\n' }, 'data/b': { encoding: 'base64', content: '/wD+' } }
   for (const [path, file] of Object.entries(files)) {

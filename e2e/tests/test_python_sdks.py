@@ -1,0 +1,127 @@
+"""Runs e2e/sdk/python, which uses the unpatched SDKs from PyPI, with the variables that `key create` prints."""
+
+import os
+import re
+import ssl
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import pytest
+from gateway_setup import SDK, example
+from kubectl import CHECKOUT, apply, run
+from proofbox import ALLOWED, full_pool, having, rule
+from servers import await_port, put, running
+
+from cli import PLUGIN
+
+RESOLVER = "127.53.0.1"
+URLS = ("E2B_API_URL", "E2B_SANDBOX_URL")
+
+
+@pytest.fixture(scope="module")
+def variables(shared_namespace, tmp_path_factory):
+    policy, pool = example("base", replicas=2)
+    apply(having(policy, egress=[rule(ALLOWED)]), pool, *example("code-interpreter"), namespace=shared_namespace)
+    full_pool(shared_namespace, "base")
+    script = f'eval "$({PLUGIN} key create python --pool base,code-interpreter-v1 -n {shared_namespace})"; env -0'
+    folder = tmp_path_factory.mktemp("key")
+    printed = run(
+        [
+            "env",
+            "-i",
+            "-C",
+            str(folder),
+            *(f"{name}={os.environ[name]}" for name in ("PATH", "KUBECONFIG")),
+            "bash",
+            "-c",
+            script,
+        ]
+    )
+    return dict(each.split("=", 1) for each in printed.stdout.split("\0") if each)
+
+
+@pytest.fixture(scope="module")
+def with_domain(variables, tmp_path_factory):
+    """The start of a command for which every name below the gateway's domain leads there, and no other anywhere."""
+    folder = tmp_path_factory.mktemp("dns")
+    answer = f'answer "{{{{ .Name }}}} 60 IN A {urlsplit(variables["E2B_API_URL"]).hostname}"'
+    put(
+        folder / "Corefile",
+        f"sandboxes.test {{\n bind {RESOLVER}\n template IN A {{\n {answer}\n }}\n template IN AAAA\n}}\n",
+    )
+    put(folder / "resolv.conf", f"nameserver {RESOLVER}\n")
+    with running("coredns", "-quiet", "-conf", folder / "Corefile"):
+        await_port(53, RESOLVER)
+        yield [
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            f'mount --bind {folder}/resolv.conf /etc/resolv.conf && exec "$@"',
+            "-",
+        ]
+
+
+def run_python(prefix, variables, packages, *arguments):
+    extra = {"PYTHONPATH": str(packages), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [*prefix, sys.executable, *arguments]
+    result = subprocess.run(
+        command, cwd=SDK / "python", env=variables | extra, capture_output=True, text=True, timeout=600
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def run_suite(prefix, variables, packages, style):
+    report = run_python(
+        prefix,
+        variables | {"SDK_STYLE": style},
+        packages,
+        "-m",
+        "pytest",
+        "-q",
+        "-c",
+        "/dev/null",
+        "--rootdir=.",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+    )
+    assert re.search(r"^\d\d passed(, \d+ warnings?)? in ", report, re.MULTILINE), report
+
+
+def installed(version):
+    return CHECKOUT / "build" / "python-sdks" / version
+
+
+@pytest.mark.parametrize(
+    ("version", "style", "has_urls"),
+    [
+        ("newest", "sync", True),
+        ("newest", "async", False),
+        pytest.param("openai", "sync", False, marks=pytest.mark.slow),
+        ("openai", "async", False),
+    ],
+)
+def test_every_served_method(variables, with_domain, version, style, has_urls):
+    chosen = {name: value for name, value in variables.items() if has_urls or name not in URLS}
+    run_suite(with_domain, chosen, installed(version), style)
+
+
+def test_the_bundle_that_python_is_given_still_has_the_machines_roots(variables):
+    def roots_of(path):
+        return ssl.create_default_context(cafile=path).cert_store_stats()["x509"]
+
+    assert roots_of(variables["SSL_CERT_FILE"]) == roots_of("/etc/ssl/certs/ca-certificates.crt") + 1
+
+
+@pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+def test_mcp_reports_progress_and_stops_a_command_that_is_cancelled(variables, mode, revision):
+    assert run_python([], variables, installed("newest"), "mcp_client.py", mode) == f"{revision}\n"
+
+
+def test_the_readmes_example(variables, tmp_path):
+    [program] = re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+    run_python(["env", "-C", tmp_path], variables, installed("newest"), "-c", program)
+    assert (tmp_path / "chart.png").read_bytes()[1:4] == b"PNG"
