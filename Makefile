@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build googletest unit images fleet e2e upgrade-test lint lint-new fuzz sanitize arm64 soak bench push package packages
+.PHONY: demo test build googletest unit images fleet e2e upgrade-test lint lint-new fuzz sanitize arm64 sdk-check soak bench push package packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -52,7 +52,11 @@ lint: build/build.ninja
 lint-new: build/build.ninja
 	scripts/lint $(LAST_RELEASE)
 
-soak: fleet
+sdk-check:
+	e2e/install-clients --latest
+	e2e/run-tests e2e/tests/newest_sdks.py
+
+soak: fleet sdk-check
 	scripts/install-packages chromium fonts-dejavu-core maven openjdk-17-jre-headless
 	e2e/run-tests --long-run -s -n 0 $(addprefix e2e/tests/,test_store.py::test_a_workspace_comes_back_identical \
 	  test_fault_run.py saves_under_faults.py heavy_clients.py slow_platforms.py)

@@ -21,7 +21,8 @@ inline constexpr std::uint32_t kStreamsOnKeylessConnection = 100;
 inline constexpr int kCallsOfKeylessConnection = 200;  // in all
 inline constexpr Duration kTimeToShowKey = 10s, kTimeForKeylessCall = 5s;
 
-inline constexpr std::size_t kMessage = 4 << 20;  // a request that is read whole
+inline constexpr std::size_t kMessage = 4 << 20;              // a request that is read whole
+inline constexpr std::size_t kTextOfLifecycleCall = 1 << 20;  // which is also the most that a Secret holds
 inline constexpr std::size_t kValuesInMessage = 10'000;
 inline constexpr std::size_t kListing = 8 << 20;     // what a runner may print for one reply
 inline constexpr std::size_t kHeldByKey = 64 << 20;  // all such requests and replies together

@@ -52,7 +52,8 @@ def rendered(**http_route):
         "httpRoute": {"parentRefs": [{"name": "edge"}], **http_route},
     }
     chart = ["helm", "template", str(CHECKOUT / "charts" / "proofbox"), "--show-only=templates/gateway-routes.yaml"]
-    return list(yaml.safe_load_all(run([*chart, f"--set-json=gateway={json.dumps(values)}"]).stdout))
+    objects = yaml.safe_load_all(run([*chart, f"--set-json=gateway={json.dumps(values)}"]).stdout)
+    return sorted(objects, key=lambda each: each["kind"], reverse=True)
 
 
 def test_the_chart_routes_both_hosts_and_tells_the_controller_what_to_trust(local_cluster):

@@ -133,3 +133,25 @@ def test_doctor_names_each_cause(namespace, restore_network):
     with operator_down():
         assert problems() == ["OperatorDown"]
     assert kubectl("get", "proofbox", namespace=namespace).stdout == ""
+
+
+def test_doctor_says_which_name_to_use_beside_agent_sandbox(namespace):
+    def notes():
+        findings = json.loads(plugin("doctor", "-n", namespace, "--timeout=1s", "-o", "json").stdout)["findings"]
+        return [each["message"] for each in findings if each["reason"] == "AgentSandboxInstalled"]
+
+    # Another kind of its API group, since its Sandbox would confuse the kubectl of the tests beside this one.
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    names = {"plural": "others", "kind": "Other"}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "others.agents.x-k8s.io"},
+        "spec": {"group": "agents.x-k8s.io", "scope": "Cluster", "names": names, "versions": [version]},
+    }
+    assert notes() == []
+    apply(definition)
+    try:
+        assert "sandboxes.proofbox.dev" in wait_until("the note", notes)[0]
+    finally:
+        kubectl("delete", "customresourcedefinition", "others.agents.x-k8s.io")

@@ -30,16 +30,16 @@ def key(shared_namespace, seen):
     return create_key(shared_namespace, "sdks", "--pool", "base", "--pool", "code-interpreter-v1")
 
 
-def run_node(key, *arguments, package="e2b"):
+def run_node(key, *arguments, package="e2b", folder=SDK):
     variables = key.variables | {"SDK_PACKAGE": package, "GIT_TOKEN": TOKEN, "HEADER_TOKEN": HEADER_TOKEN}
-    result = subprocess.run([NODE, *arguments], cwd=SDK, env=variables, capture_output=True, text=True, timeout=600)
+    result = subprocess.run([NODE, *arguments], cwd=folder, env=variables, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
 
-def run_suites(key, *names, package="e2b"):
+def run_suites(key, *names, **options):
     files = [f"tests/{name}.test.mjs" for name in names]
-    report = run_node(key, "--test", "--test-concurrency=3", "--test-reporter=spec", *files, package=package)
+    report = run_node(key, "--test", "--test-concurrency=3", "--test-reporter=spec", *files, **options)
     assert re.search(r" pass [1-9].* skipped 0\n.* todo 0\n", report, re.DOTALL), report
 
 

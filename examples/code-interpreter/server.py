@@ -64,7 +64,7 @@ class Handler(RequestHandler):
         if len(self._body) <= MAX_BODY_BYTES:
             self._body += chunk
 
-    def json_body(self) -> Json:
+    def json_body(self, *known: str) -> Json:
         if len(self._body) > MAX_BODY_BYTES:
             raise Refusal(413, f"A request may have {MAX_BODY_BYTES >> 20} MiB. Upload data as a file.")
         try:
@@ -74,6 +74,8 @@ class Handler(RequestHandler):
             raise Refusal(400, f"The body is not valid JSON: {error}") from None
         if not isinstance(body, dict):
             raise Refusal(400, "The body must be a JSON object.")
+        if unknown := [name for name, value in body.items() if value and name not in known]:
+            raise Refusal(400, f"This interpreter does not support {json.dumps(unknown[0])}. Leave it out.")
         return body
 
     def context(self, context_id: str) -> Context:
@@ -103,7 +105,7 @@ class ExecuteHandler(Handler):
     _execution: asyncio.Task[None] | None = None
 
     async def post(self) -> None:
-        body = self.json_body()
+        body = self.json_body("code", "context_id", "language", "env_vars")
         language = language_of(body)
         variables = variables_of(body)
         if (code := optional_text(body, "code")) is None:
@@ -132,7 +134,7 @@ class ContextsHandler(Handler):
         self.reply([context.describe() for context in self.contexts.all()])
 
     async def post(self) -> None:
-        body = self.json_body()
+        body = self.json_body("language", "cwd")
         language = language_of(body)
         folder = os.path.abspath(optional_text(body, "cwd") or ".")
         if not (os.path.isdir(folder) and os.access(folder, os.X_OK)):

@@ -76,4 +76,11 @@ void Fields::RefuseOthers() const {
   }
 }
 
+std::size_t TextSizeOf(const Json& value) {
+  if (!value.is_structured()) return value.is_string() ? value.get_ref<const std::string&>().size() : 1;
+  std::size_t size = 0;
+  for (const auto& [name, member] : value.items()) size += name.size() + TextSizeOf(member);
+  return size;
+}
+
 }  // namespace proofbox::gateway

@@ -35,4 +35,7 @@ class Fields {
   std::set<std::string, std::less<>> read_;
 };
 
+// The bytes of its strings and names. Unlike printing it, this takes no longer for long strings.
+std::size_t TextSizeOf(const Json& value);
+
 }  // namespace proofbox::gateway

@@ -98,7 +98,7 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
   const ObjectKey name{key.meta.key.ns, key.owner_id + unique.substr(0, kUniqueLength)};
   // Signed with the key, since whoever reads the Sandbox could otherwise guess at the values in the request.
   Plan plan{name,
-            Sign(PresentedKey(call), {"request", Dump(request.body)}),
+            Sign(PresentedKey(call), {"request", Dump(request.fork != nullptr ? *request.fork : request.body)}),
             kube::NewObject(kSandboxes, name),
             {name.ns, name.name}};
 

@@ -11,6 +11,7 @@ struct CreateRequest {
   // Two creates with one such key make one Sandbox. It may be empty.
   std::string idempotency_key;
   const Json* egress_limit = nullptr;  // for a fork, its source's LimitOf
+  const Json* fork = nullptr;          // for a fork, what its client sent, which a repeated request must match
 };
 
 // Makes a Sandbox from a pool of the key's, and waits until it is Ready. One that does not get there is deleted.

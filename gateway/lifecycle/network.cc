@@ -150,8 +150,7 @@ Json EgressFor(const NetworkOptions& options, const Json& policy_spec) {
     egress.push_back(std::move(rule));
   }
   if (unused.empty()) return egress;
-  throw Refusal(kForbidden,
-                "network.allowOut: the pool's policy, or the rules that an admin gave this sandbox, do not allow ",
+  throw Refusal(kForbidden, "network.allowOut: the pool's policy, or an admin's rule for this sandbox, does not allow ",
                 Quote(*unused.begin()), ". A sandbox can only narrow them.");
 }
 

@@ -128,7 +128,8 @@ Task<> ForkSandbox(const Request& in) {
 Task<> TakeSnapshot(const Request& in) {
   in.call.FinishEvenIfClientLeaves();
   const SandboxPtr sandbox = co_await in.GetSandbox();
-  const Json snapshot = co_await CreateSnapshot(in.context, *in.key, *sandbox, in.body);
+  const Json snapshot =
+      co_await CreateSnapshot(in.context, *in.key, *sandbox, in.body, in.call.Header("idempotency-key"));
   in.call.RespondJson(201, snapshot);
 }
 
@@ -210,10 +211,11 @@ Task<> ListTags(const Request& in) {
 struct Route {
   std::string_view method, pattern;
   Task<> (*serve)(const Request&);
+  bool reads_query = false;
 };
 
 constexpr auto kRoutes = std::to_array<Route>({{"POST", "/sandboxes", Create},
-                                               {"GET", "/sandboxes", List},
+                                               {"GET", "/sandboxes", List, true},
                                                {"GET", "/sandboxes/*", Show},
                                                {"DELETE", "/sandboxes/*", Kill},
                                                {"POST", "/sandboxes/*/connect", Connect},
@@ -221,11 +223,11 @@ constexpr auto kRoutes = std::to_array<Route>({{"POST", "/sandboxes", Create},
                                                {"POST", "/sandboxes/*/pause", PauseSandbox},
                                                {"POST", "/sandboxes/*/fork", ForkSandbox},
                                                {"POST", "/sandboxes/*/snapshots", TakeSnapshot},
-                                               {"GET", "/snapshots", ShowSnapshots},
+                                               {"GET", "/snapshots", ShowSnapshots, true},
                                                {"DELETE", "/templates/*", DeleteSnapshot},
                                                {"POST", "/sandboxes/*/timeout", SetTimeout},
                                                {"PUT", "/sandboxes/*/network", ReplaceNetwork},
-                                               {"GET", "/sandboxes/*/metrics", ShowMetrics},
+                                               {"GET", "/sandboxes/*/metrics", ShowMetrics, true},
                                                {"GET", "/templates/aliases/*", FindTemplate},
                                                {"GET", "/templates/*/tags", ListTags}});
 
@@ -257,7 +259,11 @@ Task<> ServeLifecycle(Context& context, Call& call) {
     return each.method == call.request().method && MatchesRoute(each.pattern, path, in.name);
   });
   if (route == kRoutes.end()) throw RefuseByName(call);
+  if (!route->reads_query) RefuseOtherParameters(ParseQuery(call.query()), {});
   in.body = co_await call.ReadJson();
+  if (TextSizeOf(in.body) > limit::kTextOfLifecycleCall)
+    throw Refusal(kTooLarge, "this request can have at most ", limit::kTextOfLifecycleCall, " bytes of text");
+  if (route->method == "GET" || route->method == "DELETE") Fields(in.body).RefuseOthers();
   co_await route->serve(in);
 }
 

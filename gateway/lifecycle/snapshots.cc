@@ -36,10 +36,14 @@ Json DescribeSnapshot(const Json& object) {
           {"names", name.empty() ? Json::array() : Json::array({name})}};
 }
 
-Json RenderSnapshot(const ApiKey& key, const ServedSandbox& sandbox, const std::string& name) {
-  Json snapshot = kube::NewObject(kSandboxSnapshots, {key.meta.key.ns, IdOf(key, name.empty() ? RandomHex(16) : name)});
+// Two requests with one Idempotency-Key, which may be empty, render the same.
+Json RenderSnapshot(const ApiKey& key, const ServedSandbox& sandbox, const std::string& name,
+                    const std::string& idempotency_key) {
+  const std::string request = idempotency_key.empty() ? RandomHex(16) : Digest({sandbox.meta.uid, idempotency_key});
+  Json snapshot = kube::NewObject(kSandboxSnapshots, {key.meta.key.ns, IdOf(key, name.empty() ? request : name)});
   snapshot["metadata"]["labels"][label::kGateway] = key.owner_id;
-  snapshot["metadata"]["annotations"][kNotesAnnotation] = Dump({{"name", name}, {"pool", *sandbox.pool_ref}});
+  snapshot["metadata"]["annotations"][kNotesAnnotation] =
+      Dump({{"name", name}, {"pool", *sandbox.pool_ref}, {"request", request}});
   snapshot["spec"]["sandboxRef"]["name"] = sandbox.meta.key.name;
   return snapshot;
 }
@@ -48,8 +52,10 @@ Json RenderSnapshot(const ApiKey& key, const ServedSandbox& sandbox, const std::
 Task<Json> Take(Context& context, Json snapshot) {
   const ObjectKey name = ReadMeta(snapshot).key;
   const Instant start = SteadyTime();
+  const Json notes = NotesOn(snapshot);
   snapshot = co_await context.api.Create(kSandboxSnapshots, std::move(snapshot));
-  if (snapshot.is_null())
+  if (snapshot.is_null()) snapshot = co_await context.api.Get(kSandboxSnapshots, name);
+  if (NotesOn(snapshot) != notes)
     throw Refusal(kExists, "there is a snapshot of that name. Delete it, or choose another name.");
   while (true) {
     const Conditions conditions = ReadConditions(snapshot);
@@ -90,7 +96,7 @@ Json RequestLike(const ApiKey& key, const ServedSandbox& source, const StringMap
   return body;
 }
 
-Task<> ForkOnce(Context& context, Call& call, const CreateRequest& request, Json& results, io::Callback on_end) {
+Task<> ForkOnce(Context& context, Call& call, CreateRequest request, Json& results, io::Callback on_end) {
   Json result;
   try {
     const SandboxPtr made = co_await CreateSandbox(context, call, request);
@@ -115,7 +121,8 @@ Task<std::optional<Snapshot>> FindSnapshot(Context& context, const ApiKey& key, 
   co_return snapshot;
 }
 
-Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandbox& sandbox, const Json& body) {
+Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandbox& sandbox, const Json& body,
+                          std::string idempotency_key) {
   Fields fields(body);
   const std::string name = fields.Text("name");
   if (fields.Flag("memory") == true)
@@ -129,7 +136,7 @@ Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandb
   if (existing >= key.max_sandboxes)
     throw Refusal(kOverQuota, "this key has as many snapshots as its maxSandboxes, ", key.max_sandboxes,
                   ". Delete one.");
-  const Json taken = co_await Take(context, RenderSnapshot(key, sandbox, name));
+  const Json taken = co_await Take(context, RenderSnapshot(key, sandbox, name, idempotency_key));
   co_return DescribeSnapshot(taken);
 }
 
@@ -169,7 +176,7 @@ Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox,
   call.subscription.reset();
   call.FinishEvenIfClientLeaves();
   // Its owner takes it away, should this replica die first.
-  Json snapshot = RenderSnapshot(*key, *sandbox, "");
+  Json snapshot = RenderSnapshot(*key, *sandbox, "", "");
   snapshot["metadata"]["ownerReferences"].push_back(kube::OwnerReference(kSandboxes, sandbox->meta));
   snapshot = co_await Take(context, std::move(snapshot));
 
@@ -177,11 +184,15 @@ Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox,
   create["templateID"] = TextAt(snapshot, "metadata.name");
   if (timeout) create["timeout"] = *timeout / 1s;
   const Json limit = LimitOf(*sandbox, PolicySpecOf(context, PolicyOf(*sandbox)));
-  const CreateRequest request{key, create, 5min, "", &limit};
+  CreateRequest request{key, create, 5min, "", &limit, &body};
+  const std::string idempotency_key = call.Header("idempotency-key");
   const std::vector<io::Future<>> ends(count);
   std::vector<Task<>> forks;
-  for (const io::Future<>& end : ends)
+  for (const io::Future<>& end : ends) {
+    if (!idempotency_key.empty())
+      request.idempotency_key = Digest({sandbox->meta.uid, idempotency_key, Cat(forks.size())});
     forks.emplace_back(ForkOnce(context, call, request, results, end.Setter())).Start();
+  }
   for (const io::Future<>& end : ends) co_await end;
   co_await context.api.Delete(kSandboxSnapshots, ReadMeta(snapshot).key);
   co_return results;

@@ -84,14 +84,15 @@ Task<> ServeMcp(Context& context, Call& call) {
   if (call.request().method != "POST")
     throw Refusal(kWrongMethod, "/mcp keeps no session and has no stream of its own, so it takes only POST");
   const Json request = co_await call.ReadJson();
-  if (Dump(At(request, "id")).size() + Dump(At(request, "params._meta.progressToken")).size() > kLongestId)
+  if (TextSizeOf(At(request, "id")) + TextSizeOf(At(request, "params._meta.progressToken")) > kLongestId)
     throw Refusal(kTooLarge, "a request's ID and progress token can have ", kLongestId, " bytes together");
   if (const Json flaw = FindFlaw(call, request); !flaw.is_null()) co_return Answer(call, 400, request, "error", flaw);
 
   const std::string method = TextAt(request, "method");
   const bool is_stateless = IsStateless(call, request);
   if (At(request, "id").is_null()) {  // a notification
-    const std::string cancelled = NameOfRequest(*key, call, At(request, "params.requestId"));
+    const Json& id = At(request, "params.requestId");
+    const std::string cancelled = TextSizeOf(id) > kLongestId ? "" : NameOfRequest(*key, call, id);
     if (method == "notifications/cancelled" && !cancelled.empty()) co_await context.cancellations.Cancel(cancelled);
     call.Respond(202);
   } else if (method == "tools/call") {

@@ -158,8 +158,12 @@ Task<Json> CloseInput(const SandboxCall& in, const Json& message) {
 
 Task<> StreamInput(const SandboxCall& in, ConnectStream& stream) {
   const Json first = co_await stream.Read();
-  Fields start = Fields(first).Object("start");
-  Runner runner = co_await ConnectToInput(in, ReadPid(start));
+  Fields opening(first);
+  Fields start = opening.Object("start");
+  const int pid = ReadPid(start);
+  start.RefuseOthers();
+  opening.RefuseOthers();
+  Runner runner = co_await ConnectToInput(in, pid);
   runner.SetTimeLimit(TimeoutOf(in.call));
   for (Json message = co_await stream.Read(); !message.is_null(); message = co_await stream.Read()) {
     Fields event(message);

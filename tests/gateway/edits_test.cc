@@ -30,7 +30,7 @@ TEST_F(EditsTest, OfConnectsThatRaceTheLongestTimeoutHolds) {
       connects.push_back(Begin(connects.size() == 1 ? second_ : first_, Path("POST", "/connect"), With(key_),
                                Dump({{"timeout", seconds}})));
     for (const auto& each : connects) EXPECT_LT(Await(each).status, 300);
-    EXPECT_GT(SecondsLeft(), 3400);
+    EXPECT_NEAR(SecondsLeft(), 3500, 101);
     EXPECT_TRUE(At(cluster_.Find(id_), "spec.freezeTime").is_null());
   } while (std::ranges::next_permutation(timeouts).found);
 }

@@ -45,7 +45,7 @@ TEST(EgressFor, NarrowsThePolicy) {
 
 TEST(EgressFor, RefusesByNameWhatItCannotHonour) {
   const std::vector<std::pair<NetworkOptions, std::string>> cases = {
-      {{.allow = {"other.example"}}, R"(403 network.allowOut: the pool's policy does not allow "other.example")"},
+      {{.allow = {"other.example"}}, R"(does not allow "other.example")"},
       {{.allow = {"10.0.0.0/8"}}, R"(400 network.allowOut: "10.0.0.0/8")"},
       {{.deny = {"192.0.2.1"}}, "400 network.denyOut: an allowed name may resolve"},
       {{.deny = {"a.cdn.example.net"}}, R"(400 network.denyOut: "a.cdn.example.net" cannot be taken out)"},

@@ -54,6 +54,7 @@ void ObedientCluster::SetStatus(const std::string& id, SandboxState state, const
   const bool was_ready = !At(Find(id), "status.readyAt").is_null();
   Json status = {{"state", NameOf(state)},
                  {"conditions", conditions},
+                 {"expiresAt", At(Find(id), "spec.shutdownTime")},
                  {"poolSpec", simulation::WorkloadSpec(false)},
                  {"podName", has_pod ? Json("pod") : Json()},
                  {"podUID", has_pod ? Json("pod-uid") : Json()},

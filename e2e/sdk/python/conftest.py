@@ -3,9 +3,14 @@
 import os
 
 import pytest
-from support import Sandbox
+from support import IS_NEWEST, Sandbox
 
 assert os.environ.get("E2B_DOMAIN", "").endswith(".test"), "without a domain of ours, the SDK calls E2B's own service"
+
+if IS_NEWEST:
+    import models
+
+    models.check_replies_strictly()
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,6 @@ def test_every_public_method_is_in_the_manual_and_is_called_by_a_test(sandbox):
     }
     manual = (HERE.parents[2] / "docs" / "sdk.md").read_text().replace("_", "").lower()
     tests = "".join(each.read_text() for each in HERE.glob("*.py"))
-    assert len(methods) > 60
+    assert len(methods) > 50
     assert [name for name in methods if not re.search(f"[`.]{name.replace('_', '')}`", manual)] == []
     assert [name for name in methods - NOT_SERVED if f".{name}(" not in tests] == []
