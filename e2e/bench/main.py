@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import churn
 import claims
+import fairness
 import pools
 import proxies
 import resumes
@@ -43,6 +44,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "claims": claims.warm_claims,
     "cold": claims.cold_starts,
     "gateway": sdk_calls.measure,
+    "fairness": fairness.measure,
     "resumes": resumes.measure,
     "filling": pools.filling,
     "day": pools.day,

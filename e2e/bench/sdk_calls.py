@@ -21,6 +21,7 @@ from space import Space, new_space, pod_spec
 POOL, CREATES, COMMANDS, TRANSFERS, STREAMS = 3, 30, 40, 5, 1000
 SIZE = 100_000_000
 PLAIN_PORT = 5000
+SDK_IMAGE = "localhost/proofbox/sdk:1"
 SHELL = ["/bin/bash", "-l", "-c", "echo ready"]
 
 TIME_SHELL = f"""
@@ -51,9 +52,9 @@ def milliseconds(act: Callable[[], object]) -> float:
 
 
 class Client:
-    def __init__(self, space: Space, authority_file: str) -> None:
+    def __init__(self, space: Space, authority_file: str, key_name: str = "bench") -> None:
         flags = ["--namespace", space.name, "--pool", "pool", "--output", "json"]
-        self.key = json.loads(output_of(PROGRAMS / "kubectl-sandbox", "key", "create", "bench", *flags))
+        self.key = json.loads(output_of(PROGRAMS / "kubectl-sandbox", "key", "create", key_name, *flags))
         with open(authority_file, "w") as file:
             file.write(self.key["caBundle"])
         self.authority_file = authority_file
@@ -152,13 +153,17 @@ def streams(client: Client, boxes: list[Json]) -> Row:
     return Row(f"Gateway MB with {STREAMS:,} open streams", resident, ("under", 150))
 
 
-def measure() -> Iterator[Row]:
+def start_pool(space: Space, size: int) -> None:
     output_of(CHECKOUT / "e2e" / "cluster", "load", CHECKOUT / output_of(CHECKOUT / "e2e" / "sdk-image").strip())
+    spec = pod_spec(SDK_IMAGE)
+    spec["containers"][0]["command"] = ["/.proofbox/guard", "idle"]
+    space.create("sandboxpools", "pool", {"replicas": size, "podTemplate": {"spec": spec}})
+    await_refill(space, size)
+
+
+def measure() -> Iterator[Row]:
     with new_space("gateway") as space, tempfile.NamedTemporaryFile() as authority:
-        spec = pod_spec("localhost/proofbox/sdk:1")
-        spec["containers"][0]["command"] = ["/.proofbox/guard", "idle"]
-        space.create("sandboxpools", "pool", {"replicas": POOL, "podTemplate": {"spec": spec}})
-        await_refill(space, POOL)
+        start_pool(space, POOL)
         client = Client(space, authority.name)
         yield creates(space, client)
         boxes = [client.create() for _ in range(POOL)]
