@@ -7,7 +7,6 @@
 #include "guard/exec.h"
 #include "guard/inspect.h"
 #include "guard/prepare.h"
-#include "guard/runner/serve.h"
 #include "guard/sidecar.h"
 #include "guard/tools/launch.h"
 #include "guard/verify.h"
@@ -20,6 +19,7 @@
 #include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/workspace.h"
+#include "runner/serve.h"
 
 namespace proofbox::guard {
 namespace {

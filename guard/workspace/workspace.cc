@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "guard/runner/spawn_session.h"
 #include "guard/system/child.h"
+#include "guard/system/spawn_session.h"
 #include "guard/workspace/ask_runner.h"
 #include "guard/workspace/volumes.h"
 #include "lib/io/local_socket.h"

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "guard/runner/launcher.h"
-#include "guard/runner/unread_output.h"
 #include "lib/io/descriptor_watch.h"
 #include "lib/wire/runner_channel.h"
+#include "runner/launcher.h"
+#include "runner/unread_output.h"
 
 namespace proofbox::guard {
 

@@ -4,10 +4,10 @@
 
 #include <functional>
 
-#include "guard/runner/accounts.h"
 #include "guard/tools/program.h"
 #include "lib/base/system.h"
 #include "lib/wire/runner_messages.h"
+#include "runner/accounts.h"
 
 namespace proofbox::guard {
 

@@ -1,4 +1,4 @@
-#include "guard/runner/shell.h"
+#include "runner/shell.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "guard/runner/write_file.h"
+#include "runner/write_file.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,10 +8,10 @@
 
 #include <csignal>
 
-#include "guard/runner/file_entry.h"
 #include "guard/system/calls.h"
 #include "lib/base/crypto.h"
 #include "lib/base/user_attributes.h"
+#include "runner/file_entry.h"
 
 namespace proofbox::guard {
 namespace {

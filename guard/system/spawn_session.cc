@@ -1,4 +1,4 @@
-#include "guard/runner/spawn_session.h"
+#include "guard/system/spawn_session.h"
 
 #include <spawn.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "guard/runner/accounts.h"
+#include "runner/accounts.h"
 
 #include <grp.h>
 #include <unistd.h>

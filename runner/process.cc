@@ -1,4 +1,4 @@
-#include "guard/runner/process.h"
+#include "runner/process.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <csignal>
 #include <set>
 
-#include "guard/runner/process_list.h"
+#include "runner/process_list.h"
 
 namespace proofbox::guard {
 namespace {

@@ -1,4 +1,4 @@
-#include "guard/runner/memory_watch.h"
+#include "runner/memory_watch.h"
 
 #include <unistd.h>
 

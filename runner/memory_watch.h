@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "guard/runner/process_list.h"
 #include "lib/io/loop.h"
+#include "runner/process_list.h"
 
 namespace proofbox::guard {
 

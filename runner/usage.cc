@@ -1,4 +1,4 @@
-#include "guard/runner/usage.h"
+#include "runner/usage.h"
 
 #include <unistd.h>
 
@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "guard/runner/process_list.h"
 #include "lib/base/clock.h"
 #include "lib/base/system.h"
+#include "runner/process_list.h"
 
 namespace proofbox::guard {
 namespace {

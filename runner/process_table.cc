@@ -1,4 +1,4 @@
-#include "guard/runner/process_table.h"
+#include "runner/process_table.h"
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>

@@ -1,4 +1,4 @@
-#include "guard/runner/file_calls.h"
+#include "runner/file_calls.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,11 +7,11 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "guard/runner/file_entry.h"
-#include "guard/runner/usage.h"
-#include "guard/runner/watch.h"
-#include "guard/runner/write_file.h"
 #include "guard/system/calls.h"
+#include "runner/file_entry.h"
+#include "runner/usage.h"
+#include "runner/watch.h"
+#include "runner/write_file.h"
 
 namespace proofbox::guard {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "guard/runner/unread_output.h"
+#include "runner/unread_output.h"
 
 namespace proofbox::guard {
 namespace {

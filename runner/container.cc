@@ -1,4 +1,4 @@
-#include "guard/runner/container.h"
+#include "runner/container.h"
 
 #include <unistd.h>
 
@@ -6,8 +6,8 @@
 #include <csignal>
 #include <thread>
 
-#include "guard/runner/process_list.h"
 #include "guard/system/child.h"
+#include "runner/process_list.h"
 
 namespace proofbox::guard {
 namespace {

@@ -1,4 +1,4 @@
-#include "guard/runner/launcher.h"
+#include "runner/launcher.h"
 
 #include <fcntl.h>
 #include <pty.h>
@@ -9,12 +9,12 @@
 #include <iostream>
 
 #include "guard/assignment/environment.h"
-#include "guard/runner/shell.h"
-#include "guard/runner/spawn_session.h"
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
+#include "guard/system/spawn_session.h"
 #include "guard/tools/launch.h"
 #include "guard/tools/streams.h"
+#include "runner/shell.h"
 
 namespace proofbox::guard {
 namespace {

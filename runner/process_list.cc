@@ -1,4 +1,4 @@
-#include "guard/runner/process_list.h"
+#include "runner/process_list.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "guard/runner/watch.h"
+#include "runner/watch.h"
 
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -6,10 +6,10 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "guard/runner/file_entry.h"
-#include "guard/runner/write_file.h"
 #include "guard/system/calls.h"
 #include "lib/base/json.h"
+#include "runner/file_entry.h"
+#include "runner/write_file.h"
 
 namespace proofbox::guard {
 namespace {

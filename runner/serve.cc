@@ -1,4 +1,4 @@
-#include "guard/runner/serve.h"
+#include "runner/serve.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -11,13 +11,13 @@
 
 #include "guard/confine/privileges.h"
 #include "guard/persistent_listener.h"
-#include "guard/runner/client.h"
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
 #include "guard/tools/program.h"
 #include "lib/base/crypto.h"
 #include "lib/io/local_socket.h"
 #include "lib/io/quota.h"
+#include "runner/client.h"
 
 namespace proofbox::guard {
 namespace {

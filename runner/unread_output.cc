@@ -1,4 +1,4 @@
-#include "guard/runner/unread_output.h"
+#include "runner/unread_output.h"
 
 #include <utility>
 

@@ -1,13 +1,13 @@
-#include "guard/runner/file_entry.h"
+#include "runner/file_entry.h"
 
 #include <sys/stat.h>
 
 #include <nlohmann/json.hpp>
 
-#include "guard/runner/accounts.h"
 #include "guard/system/calls.h"
 #include "lib/base/user_attributes.h"
 #include "lib/wire/runner_messages.h"
+#include "runner/accounts.h"
 
 namespace proofbox::guard {
 namespace {

@@ -3,9 +3,9 @@
 #include <deque>
 #include <map>
 
-#include "guard/runner/container.h"
-#include "guard/runner/memory_watch.h"
-#include "guard/runner/process.h"
+#include "runner/container.h"
+#include "runner/memory_watch.h"
+#include "runner/process.h"
 
 namespace proofbox::guard {
 

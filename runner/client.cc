@@ -1,10 +1,10 @@
-#include "guard/runner/client.h"
+#include "runner/client.h"
 
 #include <unistd.h>
 
 #include <csignal>
 
-#include "guard/runner/file_calls.h"
+#include "runner/file_calls.h"
 
 namespace proofbox::guard {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "guard/runner/process_table.h"
+#include "runner/process_table.h"
 
 namespace proofbox::guard {
 
