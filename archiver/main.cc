@@ -27,8 +27,8 @@ int main(int argc, char** argv) try {
     return 0;
   }
   if (save || restore) return (save ? archiver::Save(bytes) : archiver::Restore(bytes)) ? 0 : 1;
-  const Result<> copied =
-      send ? archive::SendCopy(path, STDOUT_FILENO) : archive::ReceiveCopy(STDIN_FILENO, path, name);
+  const Result<> copied = send ? archive::SendCopy(archiver::AsWorkloadSaw(path), STDOUT_FILENO)
+                               : archive::ReceiveCopy(STDIN_FILENO, path, name);
   if (!copied) throw std::runtime_error(copied.error());
   return 0;
 } catch (const std::exception& error) {

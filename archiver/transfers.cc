@@ -38,6 +38,13 @@ void ListTemplateFiles() {
   std::filesystem::rename(draft, protocol::kTemplateFilesList);
 }
 
+std::string AsWorkloadSaw(std::string path) {
+  for (const std::string_view mount : {protocol::kWorkspaceMount, protocol::kHomeMount}) {
+    if (IsWithin(path, mount)) return path.replace(0, mount.size(), protocol::FilesIn(mount));
+  }
+  return path;
+}
+
 bool Save(std::uint64_t limit) {
   const auto send_part = [](std::string_view bytes) { return WriteAll(STDOUT_FILENO, Cat(bytes.size(), "\n", bytes)); };
   std::ifstream template_files(protocol::kTemplateFilesList);  // missing where the template makes none

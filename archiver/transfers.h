@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 // A pod's workspace on standard output and input, as lib/wire/workspace.h has it. Each gives whether it succeeded.
 namespace proofbox::archiver {
@@ -10,5 +11,8 @@ bool Restore(std::uint64_t bytes);
 
 // Notes what is in the workspace now, so that Save can tell what has been deleted. A failure throws.
 void ListTemplateFiles();
+
+// For a path below one of the guard's mounts of the workspace, of which the workload may have had only a folder.
+std::string AsWorkloadSaw(std::string path);
 
 }  // namespace proofbox::archiver

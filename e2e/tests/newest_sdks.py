@@ -3,7 +3,7 @@
 import shutil
 
 from gateway_setup import SDK
-from test_python_sdks import installed, run_suite, variables, with_domain  # noqa: F401
+from test_python_sdks import installed, run_suite, variables, warm_pools, with_domain  # noqa: F401
 from test_sdks import key, run_suites, seen  # noqa: F401
 
 LATEST = installed("latest")

@@ -50,6 +50,7 @@ def test_a_runner_that_is_killed_comes_back(key, box):
         assert connect(key).run(box, "echo $A") == "b\n"
 
 
+@pytest.mark.slow
 def test_many_commands_at_once_queue_on_a_pod_that_is_short_of_processor_time(key, box):
     hog = next(connect(key).start(box, "while :; do :; done"))["start"]["pid"]
     with concurrent.futures.ThreadPoolExecutor(150) as threads:

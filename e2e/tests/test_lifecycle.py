@@ -108,7 +108,8 @@ def test_a_claim_pins_its_pod_and_a_restart_shows_with_what_was_lost(namespace):
         keys = ("cluster-autoscaler.kubernetes.io/safe-to-evict", "karpenter.sh/do-not-disrupt")
         return [get("pod", pod, namespace=namespace)["metadata"]["annotations"].get(key) for key in keys]
 
-    apply(having(pool(1), podTemplate=template({"resources": {"limits": {"memory": "64Mi"}}})), namespace=namespace)
+    small = pool(1, template({"resources": {"limits": {"memory": "64Mi"}}}))
+    apply(having(small, runner={"enabled": False}), namespace=namespace)  # which would kill the process alone
     full_pool(namespace)
     pod = pods(namespace)[0]["metadata"]["name"]
     assert for_autoscalers(pod) == ["true", None]

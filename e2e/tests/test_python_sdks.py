@@ -23,7 +23,6 @@ URLS = ("E2B_API_URL", "E2B_SANDBOX_URL")
 def variables(shared_namespace, tmp_path_factory):
     policy, pool = example("base", replicas=2)
     apply(having(policy, egress=[rule(ALLOWED)]), pool, *example("code-interpreter"), namespace=shared_namespace)
-    full_pool(shared_namespace, "base")
     script = f'eval "$({PLUGIN} key create python --pool base,code-interpreter-v1 -n {shared_namespace})"; env -0'
     folder = tmp_path_factory.mktemp("key")
     printed = run(
@@ -39,6 +38,13 @@ def variables(shared_namespace, tmp_path_factory):
         ]
     )
     return dict(each.split("=", 1) for each in printed.stdout.split("\0") if each)
+
+
+@pytest.fixture(autouse=True)
+def warm_pools(shared_namespace, variables):
+    """On a busy machine, an interpreter takes longer to start than an SDK waits."""
+    for name in ("base", "code-interpreter-v1"):
+        full_pool(shared_namespace, name, timeout=300)
 
 
 @pytest.fixture(scope="module")

@@ -166,7 +166,8 @@ for script, options in [
         Runner(type="signal", pid=command.reply["pid"], number=9)
     await_end(int(command.finish()[1].split(b"pid ")[1].split()[0]))
 
-leaving = shell(f"setsid {server} & wait")
+setsid = "python3 -c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
+leaving = shell(f"{setsid} {server} & wait")
 leaving.read_until(b"up")
 Runner(type="signal", pid=leaving.reply["pid"], number=9)
 os.kill(int(leaving.finish()[1].split()[1]), 9)

@@ -48,7 +48,7 @@ def resume(namespace, name="box", timeout=90):
 
 def workspace_on_node(namespace, name="box"):
     pod = get("sandbox", name, namespace=namespace)["status"]["podUID"]
-    return STATE / "lib/kubelet/pods" / pod / "volumes/kubernetes.io~empty-dir/proofbox-workspace"
+    return STATE / "lib/kubelet/pods" / pod / "volumes/kubernetes.io~empty-dir/proofbox-workspace/.proofbox-own"
 
 
 def store_folder():

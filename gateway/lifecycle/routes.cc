@@ -263,7 +263,8 @@ Task<> ServeLifecycle(Context& context, Call& call) {
   in.body = co_await call.ReadJson();
   if (TextSizeOf(in.body) > limit::kTextOfLifecycleCall)
     throw Refusal(kTooLarge, "this request can have at most ", limit::kTextOfLifecycleCall, " bytes of text");
-  if (route->method == "GET" || route->method == "DELETE") Fields(in.body).RefuseOthers();
+  // Such as the removal of a template's tags, whose path is also that of a snapshot's deletion.
+  if ((route->method == "GET" || route->method == "DELETE") && !in.body.empty()) throw RefuseByName(call);
   co_await route->serve(in);
 }
 
