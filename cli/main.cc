@@ -116,6 +116,9 @@ class Commands {
     command.add_option("--pool", wanted_.pool, "The SandboxPool")->required();
     command.add_option("--name", wanted_.name, "The Sandbox's name; by default one is made up");
     command.add_option("--ttl", wanted_.ttl, "Delete it this long after it is Ready, such as 1h");
+    command.add_option("--image", wanted_.own.image, "One of the pool's claimable images, in place of its own");
+    command.add_option("--cpu", wanted_.own.cpu, "Its limit of cores, such as 2, within the pool's claimable");
+    command.add_option("--memory", wanted_.own.memory, "Its limit of memory, such as 4Gi, likewise");
     command.add_option("--env", wanted_.own.env, "NAME=VALUE, for every command in it")->allow_extra_args(false);
     command
         .add_option("--allow", wanted_.own.allow,

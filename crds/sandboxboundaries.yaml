@@ -119,6 +119,24 @@ spec:
                     require: {type: array, items: {type: string}, description: Checks that it must require.}
                     maxInterval: {type: string, description: "The longest interval, such as 30s."}
                     onBreach: {type: string, enum: [Stop, Report], description: Stop forbids Report.}
+                claimable:
+                  description: Limits on a pool's claimable, and on what a Sandbox chooses. What it leaves out has no limit.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    images:
+                      description: As in a pool.
+                      type: array
+                      maxItems: 256
+                      items: {type: string}
+                    maxResources:
+                      description: The most of each resource.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        cpu: {x-kubernetes-int-or-string: true, description: "Cores, such as 2 or 500m."}
+                        memory: {x-kubernetes-int-or-string: true, description: Such as 4Gi.}
+                        ephemeral-storage: {x-kubernetes-int-or-string: true, description: "What its files may take, such as 20Gi."}
                 maxPoolReplicas: {type: integer, description: The most replicas of one pool.}
                 maxTTL: {type: string, description: "The longest ttl, such as 8h. A Sandbox without one gets this."}
                 waive:

@@ -54,6 +54,8 @@ spec:
                     has(self.env) == has(oldSelf.env) && has(self.command) == has(oldSelf.command) &&
                     has(self.runner) == has(oldSelf.runner) && has(self.snapshotRef) == has(oldSelf.snapshotRef)
                   message: env, command, runner and snapshotRef are immutable. Create a new Sandbox.
+                - rule: has(self.image) == has(oldSelf.image) && has(self.resources) == has(oldSelf.resources)
+                  message: image and resources are immutable. Create a new Sandbox.
               properties:
                 poolRef:
                   description: >-
@@ -188,6 +190,22 @@ spec:
                   items: {type: string}
                   x-kubernetes-validations:
                     - {rule: self == oldSelf, message: command is immutable. Create a new Sandbox.}
+                image:
+                  description: One of the pool's claimable images, in place of the image of its runner's container.
+                  type: string
+                  maxLength: 512
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: image is immutable. Create a new Sandbox.}
+                resources:
+                  description: That container's limits, within the pool's claimable.maxResources. Another size than the pool's starts cold.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    cpu: {x-kubernetes-int-or-string: true, description: "Cores, such as 2 or 500m."}
+                    memory: {x-kubernetes-int-or-string: true, description: Such as 4Gi.}
+                    ephemeral-storage: {x-kubernetes-int-or-string: true, description: "What its files may take, such as 20Gi."}
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: resources is immutable. Create a new Sandbox.}
                 runner:
                   description: The program in the workload's container that runs commands. With podTemplate, a command implies it.
                   type: object
@@ -285,6 +303,8 @@ spec:
                   type: object
                   x-kubernetes-map-type: atomic
                   x-kubernetes-preserve-unknown-fields: true
+                layout: {type: string, enum: [OnePass, Sidecar], description: How the guard holds the workload. OnePass starts sooner.}
+                layoutReason: {type: string, description: What in the template keeps it from OnePass.}
                 podName: {type: string, description: "The pod, for kubectl exec and kubectl logs."}
                 podUID: {type: string, description: Tells the pod from another of its name.}
                 podReplacements: {type: integer, description: How many of its pods were lost and replaced.}

@@ -79,6 +79,24 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                claimable:
+                  description: What a Sandbox may choose. Without it, nothing.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    images:
+                      description: 'Names, or prefixes such as "docker.io/library/*" for one more segment and "ghcr.io/acme/**" for any.'
+                      type: array
+                      maxItems: 256
+                      items: {type: string}
+                    maxResources:
+                      description: The most of each resource.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        cpu: {x-kubernetes-int-or-string: true, description: "Cores, such as 2 or 500m."}
+                        memory: {x-kubernetes-int-or-string: true, description: Such as 4Gi.}
+                        ephemeral-storage: {x-kubernetes-int-or-string: true, description: "What its files may take, such as 20Gi."}
                 runner:
                   description: The program in the workload's container that runs commands. It is there by default.
                   type: object
@@ -133,6 +151,8 @@ spec:
                 replicas: {type: integer, format: int32, description: Unclaimed pods.}
                 readyReplicas: {type: integer, format: int32, description: Those that are verified and ready.}
                 updatedReplicas: {type: integer, format: int32, description: Those of the current template.}
+                layout: {type: string, enum: [OnePass, Sidecar], description: How the guard holds the workload. OnePass starts sooner.}
+                layoutReason: {type: string, description: What in the template keeps it from OnePass.}
                 selector:
                   description: A label selector for the pool's unclaimed pods.
                   type: string

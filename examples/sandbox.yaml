@@ -16,7 +16,7 @@ spec:
   podTemplate:
     spec:
       containers:
-        - {name: main, image: localhost/proofbox/toolbox:1}
+        - {name: main, image: localhost/proofbox/toolbox:1, command: [/.proofbox/guard, idle]}
 ---
 apiVersion: proofbox.dev/v1alpha1
 kind: Sandbox

@@ -26,7 +26,8 @@ Account AccountOfPod(const Sandbox& sandbox) {
   if (contained != nullptr && contained->status == Truth::kFalse)
     return {Standing::kWithheld, "not Contained. " + contained->cause->message};
   // A resumed Sandbox's new pod must first get its files and its own rules.
-  const bool is_resuming = status.awaits_restore() || HasReason(status.conditions, kReady, reason::kApplying);
+  const bool is_resuming = status.awaits_restore() || HasReason(status.conditions, kReady, reason::kApplying) ||
+                           HasReason(status.conditions, kReady, reason::kPullingImage);
   if (!IsTrue(status.conditions, kContained) || status.pod_ips.empty() || !status.ready_at || is_resuming)
     return OnItsWay(sandbox);
   return {Standing::kServing, "running."};

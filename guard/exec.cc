@@ -12,9 +12,18 @@
 #include "guard/system/child.h"
 #include "guard/tools/program.h"
 #include "lib/api/framed_input.h"
+#include "lib/base/clock.h"
+#include "lib/wire/init.h"
 
 namespace proofbox::guard {
 namespace {
+
+// In a one-pass pod, the kubelet lets an exec into a container that is still held.
+void AwaitRelease() {
+  if (access(wire::init::kProgram, F_OK) != 0) return;
+  const std::string released = wire::init::kNameOnceReleased;
+  while (Trim(ReadFile("/proc/1/comm").value_or(released)) != released) std::this_thread::sleep_for(10ms);
+}
 
 int RunWithFramedInput(const Program& program) {
   Pipe input = MakePipe();
@@ -32,6 +41,7 @@ int RunWithFramedInput(const Program& program) {
 
 int ExecCommand(const ExecOptions& options) try {
   ForbidNewPrivileges();
+  AwaitRelease();
   const auto env = options.without_env ? StringMap() : ReadPublishedEnvironment();
   if (!env) throw std::runtime_error(env.error());
   const Program program{options.command, *env};

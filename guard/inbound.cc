@@ -37,9 +37,20 @@ void Inbound::Serve(const io::StreamPtr& gateway) {
 void Inbound::Connect(const io::StreamPtr& gateway, const std::string& target) {
   if (serve_other_ && serve_other_(gateway, target)) return;
   ++connections_ever_;
+  std::erase_if(waiting_, [](const auto& each) { return each.first->closed(); });
   auto share = quota_.Take("connections", kMostInboundConnections);
   if (!share) return Refuse(*gateway, Cat("it has ", kMostInboundConnections, " open connections, which is its limit"));
   gateway->Hold(std::move(share));
+  is_waiting_ ? void(waiting_.emplace_back(gateway, target)) : Dial(gateway, target);
+}
+
+void Inbound::SetWaiting(bool waiting) {
+  is_waiting_ = waiting;
+  if (waiting) return;
+  for (const auto& [gateway, target] : std::exchange(waiting_, {})) Dial(gateway, target);
+}
+
+void Inbound::Dial(const io::StreamPtr& gateway, const std::string& target) {
   if (target == wire::kRunnerTarget) return Join(gateway, io::DialLocally(loop_, wire::runner::kSocketName));
 
   const bool is_outer = target.starts_with(wire::kOuterPortPrefix);

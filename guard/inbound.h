@@ -20,18 +20,22 @@ class Inbound {
   void Serve(const io::StreamPtr& gateway);
 
   void Open() { open_ = true; }
+  // While the workload is starting, callers wait for it.
+  void SetWaiting(bool waiting);
   // Ends every connection, and refuses new ones until it is opened again.
   void CutOff();
   std::uint64_t MeasureTraffic() const { return io::MeasureTraffic(relayed_, connections_ever_); }
 
  private:
   void Connect(const io::StreamPtr& gateway, const std::string& target);
+  void Dial(const io::StreamPtr& gateway, const std::string& target);
   void Join(const io::StreamPtr& gateway, const Result<io::StreamPtr>& inside);
 
   io::Loop& loop_;
   const std::string key_;
   const ServeOther serve_other_;
-  bool open_ = false;
+  bool open_ = false, is_waiting_ = false;
+  std::vector<std::pair<io::StreamPtr, std::string>> waiting_;  // with their targets
   std::uint64_t connections_ever_ = 0;
   std::list<std::weak_ptr<io::Stream>> relayed_;
   io::Quota quota_;

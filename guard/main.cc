@@ -19,6 +19,7 @@
 #include "lib/wire/inbound.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/workspace.h"
+#include "runner/init.h"
 #include "runner/serve.h"
 
 namespace proofbox::guard {
@@ -50,16 +51,6 @@ int AwaitRestore() {
   return 0;
 }
 
-struct PrepareOptions {
-  std::string users_file, home_copy;
-  unsigned own_folders_mode = 0;
-};
-
-Result<> RunPreparation(const PrepareOptions& options) {
-  return options.own_folders_mode != 0 ? MakeOwnFolders(options.own_folders_mode)
-                                       : Prepare(options.users_file, options.home_copy);
-}
-
 int RunSidecarWithKey(SidecarOptions options) {
   const auto join = [](const char* pod_variable, const char* shared_variable) {
     const std::string pod_part = Environment(pod_variable), shared_part = Environment(shared_variable);
@@ -72,6 +63,73 @@ int RunSidecarWithKey(SidecarOptions options) {
       wire::InboundPodKey(join("PROOFBOX_INBOUND_KEY", "PROOFBOX_INBOUND_SHARED_KEY"), options.pod_uid);
   return log::ExitStatus(RunSidecar(options));
 }
+
+// The subcommands that the operator puts in a pod.
+class PodCommands {
+ public:
+  explicit PodCommands(CLI::App& app) : app_(app) {
+    CLI::App& serve = Add("serve", "Start the runner, and then a template's own postStart hook: serve [-- HOOK...]");
+    serve.add_option("--tool", serve_.tool, "The tool whose rights every command and file call has");
+    serve.add_option("--sleep", serve_.hook_sleep_seconds, "The seconds of a hook that only sleeps");
+
+    CLI::App& init = Add("init", "Be a container's first process, and wait for its release: init [-- COMMAND...]");
+    init.add_flag("--runner", init_.has_runner, "Keep a runner");
+    init.add_flag("--await-restore", init_.awaits_restore, "Start the command only once the workspace is restored");
+
+    CLI::App& idle = *app.add_subcommand("idle", "Do nothing until SIGTERM, in a container that only runs commands");
+    idle.add_flag("--keep-runner", keeps_runner_, "Start the runner again if it is killed. The operator adds this.");
+    idle.add_option("--tool", serve_.tool, "As for `serve`");
+
+    Add("await-restore", "Wait until the workspace is restored");
+    Add("await-start", "Wait until the guard has filled the pod's volumes")
+        .add_flag("--check-exec", sidecar_.check_exec, "Do what `check-exec` does too");
+    Add("check-exec", "Record the rights that the runtime gives an exec");
+
+    CLI::App& prepare = Add("prepare", "Set up a workload's user and home");
+    prepare.add_option("--users", users_file_, "Where to write what is to be the workload's /etc/passwd");
+    prepare.add_option("--home-copy", home_copy_, "A folder that is to take the place of the image's HOME");
+    prepare.add_option("--own-folders", sidecar_.own_folders_mode, "Only make the workspace's folders, with this mode");
+
+    CLI::App& sidecar = Add("sidecar", "Hold a pod's workload until it is verified");
+    sidecar.add_option("--supervisor", sidecar_.supervisor, "The address of the supervisor's Service")->required();
+    sidecar.add_option("--pod", sidecar_.pod, "This pod's name")->required();
+    sidecar.add_option("--pod-uid", sidecar_.pod_uid, "This pod's UID")->required();
+    sidecar.add_option("--node-ip", sidecar_.node_address, "Where node-access looks for the kubelet");
+    sidecar.add_option("--sequence", sidecar_.first_sequence,
+                       "The assignment that a supervisor needs to serve the pod");
+    sidecar.add_flag("--allow-root", sidecar_.allow_root, "The policy grants root its few capabilities");
+    sidecar.add_flag("--one-pass", sidecar_.is_one_pass, "The workload's first process is `init`");
+    sidecar.add_option("--own-folders", sidecar_.own_folders_mode, "Make the workspace's folders, with this mode");
+    sidecar.add_flag("--check-exec", sidecar_.check_exec, "Wait for the finding of `check-exec`");
+  }
+
+  int Run(const std::vector<std::string>& command) {
+    serve_.hook_command = init_.command = command;
+    if (app_.got_subcommand("serve")) return StartRunner(serve_);
+    if (app_.got_subcommand("init")) return RunInit(init_);
+    if (app_.got_subcommand("idle")) Idle(keeps_runner_, serve_.tool);
+    if (app_.got_subcommand("await-restore")) return AwaitRestore();
+    if (app_.got_subcommand("sidecar")) return RunSidecarWithKey(sidecar_);
+    if (app_.got_subcommand("prepare")) {
+      const unsigned mode = sidecar_.own_folders_mode;
+      return log::ExitStatus(mode != 0 ? MakeOwnFolders(mode) : Prepare(users_file_, home_copy_));
+    }
+    if (app_.got_subcommand("await-start")) AwaitStart();
+    return app_.got_subcommand("check-exec") || sidecar_.check_exec ? log::ExitStatus(RecordRightsOfExec()) : 0;
+  }
+
+ private:
+  CLI::App& Add(const char* name, const char* job) {
+    return *app_.add_subcommand(name, Cat(job, ". The operator runs this."));
+  }
+
+  CLI::App& app_;
+  ServeOptions serve_;
+  InitOptions init_;
+  SidecarOptions sidecar_;
+  std::string users_file_, home_copy_;
+  bool keeps_runner_ = false;
+};
 
 int Main(int argc, char** argv) {
   CLI::App app("Tests containment from the inside, and runs tools with less than their caller has.", "proofbox-guard");
@@ -101,15 +159,6 @@ int Main(int argc, char** argv) {
       "exec", "Run a command with its Sandbox's env and no way to gain privileges: exec -- COMMAND...");
   exec.add_flag("--without-env", exec_options.without_env, "Leave the Sandbox's env out");
   exec.add_flag("--framed-input", exec_options.framed_input, "Take standard input as the plugin sends it");
-  const CLI::App& check_exec =
-      *app.add_subcommand("check-exec", "Record the rights that the runtime gives an exec. The operator runs this.");
-
-  ServeOptions serve_options;
-  CLI::App& serve = *app.add_subcommand(
-      "serve",
-      "Start the runner, and then a template's own postStart hook: serve [-- HOOK...]. The operator runs this.");
-  serve.add_option("--tool", serve_options.tool, "The tool whose rights every command and file call has");
-  serve.add_option("--sleep", serve_options.hook_sleep_seconds, "The seconds of a hook that only sleeps");
 
   int pid = 0;
   std::vector<std::string> requested;
@@ -130,42 +179,15 @@ int Main(int argc, char** argv) {
   std::uint16_t port = 0;
   CLI::App& connect = *app.add_subcommand("connect", "Join standard input and output to a port on loopback");
   connect.add_option("PORT", port, "The port")->required();
-  bool keeps_runner = false;
-  CLI::App& idle =
-      *app.add_subcommand("idle", "Do nothing until SIGTERM, as the entrypoint of a container that only runs commands");
-  idle.add_flag("--keep-runner", keeps_runner, "Start the runner again if it is killed. The operator adds this.");
-  idle.add_option("--tool", serve_options.tool, "As for `serve`");
-
-  const CLI::App& await_restore =
-      *app.add_subcommand("await-restore", "Wait until the workspace is restored. The operator runs this.");
-
-  PrepareOptions prepare_options;
-  CLI::App& prepare = *app.add_subcommand("prepare", "Set up a workload's user and home. The operator runs this.");
-  prepare.add_option("--users", prepare_options.users_file, "Where to write what is to be the workload's /etc/passwd");
-  prepare.add_option("--home-copy", prepare_options.home_copy,
-                     "A folder that is to take the place of the image's HOME");
-  prepare.add_option("--own-folders", prepare_options.own_folders_mode,
-                     "Only make the workspace's folders, with this mode");
-
-  SidecarOptions options;
-  CLI::App& sidecar =
-      *app.add_subcommand("sidecar", "Hold a pod's workload until it is verified. The operator runs this.");
-  sidecar.add_option("--supervisor", options.supervisor, "The address of the supervisor's Service")->required();
-  sidecar.add_option("--pod", options.pod, "This pod's name")->required();
-  sidecar.add_option("--pod-uid", options.pod_uid, "This pod's UID")->required();
-  sidecar.add_option("--node-ip", options.node_address, "Where node-access looks for the kubelet");
-
-  sidecar.add_option("--sequence", options.first_sequence, "The assignment that a supervisor needs to serve the pod");
-  sidecar.add_flag("--allow-root", options.allow_root, "The policy grants root its few capabilities");
-  sidecar.add_option("--own-folders", options.own_folders_mode, "Make the workspace's folders, with this mode");
-  sidecar.add_flag("--check-exec", options.check_exec, "Wait for the finding of `check-exec`");
+  PodCommands of_pod(app);
 
   // A command goes through untouched.
   const std::string_view verb = argc > 1 ? argv[1] : "";
   const bool running = verb == "run" || verb == "exec";
-  char** end = running || verb == "serve" ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+  char** end =
+      running || verb == "serve" || verb == "init" ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   const std::vector<std::string> command(std::min(end + 1, argv + argc), argv + argc);
-  run_options.program.command = serve_options.hook_command = exec_options.command = command;
+  run_options.program.command = exec_options.command = command;
   try {
     app.parse(static_cast<int>(end - argv), argv);
     if (running && command.empty()) throw CLI::RequiredError("-- COMMAND");
@@ -179,13 +201,8 @@ int Main(int argc, char** argv) {
   if (verify) return PrintVerification(verify_options, output == "json");
   if (run) return RunTool(run_options);
   if (exec) return ExecCommand(exec_options);
-  if (check_exec) return log::ExitStatus(RecordRightsOfExec());
-  if (serve) return StartRunner(serve_options);
   if (compare) return baseline::Check(folder, SettledEvidence(), baseline::StandardTerminal());
   if (update) return baseline::Update(folder, SettledEvidence(), baseline::StandardTerminal());
-  if (prepare) return log::ExitStatus(RunPreparation(prepare_options));
-  if (await_restore) return AwaitRestore();
-  if (idle) Idle(keeps_runner, serve_options.tool);
   if (connect) {
     const auto joined = ConnectStreams(port);
     return joined ? 0 : Complain(joined.error());
@@ -194,7 +211,7 @@ int Main(int argc, char** argv) {
     const auto status = PrintInspection(pid, Join(requested, ","), output == "json");
     return status ? *status : Complain(status.error());
   }
-  return RunSidecarWithKey(options);
+  return of_pod.Run(command);
 }
 
 }  // namespace

@@ -41,7 +41,10 @@ void CopyHomeOnce(const fs::path& home, const fs::path& copy) {
 Result<> PointNssToGuard(const fs::path& home) {
   const fs::path modules = home / ".pki/nssdb/pkcs11.txt";
   std::error_code error;
-  fs::create_directories(modules.parent_path(), error);
+  // As open as the home itself, since a claim may bring an image with another user.
+  for (const fs::path& folder : {home / ".pki", modules.parent_path()}) {
+    if (fs::create_directories(folder, error)) fs::permissions(folder, fs::status(home).permissions(), error);
+  }
   if (error) return Fail("cannot make ", modules.parent_path().string(), ": ", error.message());
   return ReplaceFile(modules, WithGuardsNssModule(ReadFile(modules).value_or("")));
 }

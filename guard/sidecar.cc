@@ -1,8 +1,10 @@
 #include "guard/sidecar.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "guard/assignment/pod_assignment.h"
 #include "guard/checks/check.h"
@@ -10,6 +12,7 @@
 #include "guard/egress/name_server.h"
 #include "guard/gate.h"
 #include "guard/inbound.h"
+#include "guard/init_link.h"
 #include "guard/kernel_view.h"
 #include "guard/network_test.h"
 #include "guard/persistent_listener.h"
@@ -24,8 +27,10 @@
 #include "lib/base/system.h"
 #include "lib/base/version.h"
 #include "lib/io/listener.h"
+#include "lib/io/local_socket.h"
 #include "lib/io/quota.h"
 #include "lib/wire/inbound.h"
+#include "lib/wire/init.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/node_targets.h"
 #include "lib/wire/ports.h"
@@ -41,11 +46,12 @@ constexpr const char* kTerminationMessageFile = "/dev/termination-log";
 // The workload can read this folder, and not write it.
 std::string StateFile() { return Cat(kGuardFolder, "/.state.json"); }
 
-// By a rename, so that a restart never leaves a running workload half a program.
+// By a rename, so that a restart never leaves a running workload half a program. The guard comes last, since AwaitStart
+// looks for it.
 Result<> InstallPrograms() {
   namespace fs = std::filesystem;
   const fs::path folder = kGuardFolder, source = fs::read_symlink("/proc/self/exe").parent_path();
-  for (const char* name : {"guard", "archiver"}) {
+  for (const char* name : {"archiver", "guard"}) {
     std::error_code error;
     fs::copy_file(source / Cat(kReservedPrefix, name), folder / ".new", fs::copy_options::overwrite_existing, error);
     if (!error) fs::rename(folder / ".new", folder / name, error);
@@ -82,19 +88,39 @@ class Sidecar : public VerificationRunner {
         freezer_(sockets.loop(), Cat(kGuardFolder, "/.freezer.json")),
         workspace_(sockets.loop(), freezer_, [this] { return relay_.MeasureTraffic() + inbound_.MeasureTraffic(); }),
         inbound_(sockets.loop(), options.inbound_key, std::bind_front(&Workspace::Serve, &workspace_)),
-        gate_port_(sockets.loop(),
-                   [this] {
-                     return io::Listen(sockets_.loop(), {{}, wire::kGatePort}, std::bind_front(&Gate::Serve, &gate_));
-                   }),
+        init_link_(std::bind_front(&Sidecar::OnGreetingOfInit, this), [this] { HoldCallersIfStarting(); }),
+        gate_port_(sockets.loop(), [this] { return ListenAtGate(); }),
         relay_port_(sockets.loop(), [this] { return ListenForClients(); }),
         dns_port_(sockets.loop(), [this] { return ListenForQueries(); }),
         inbound_port_(sockets.loop(), [this] { return ListenForGateway(); }) {
     if (!saved.released_start.empty()) workspace_.NoteRelease();
+    HoldCallersIfStarting();
   }
 
-  void BeforeExit(io::Callback exit) { workspace_.BeforeExit(std::move(exit)); }
+  // The kubelet stops a sidecar after the workload, and the two containers of a one-pass pod at once.
+  void BeforeExit(const io::Callback& exit) {
+    init_link_.WhenWorkloadHasEnded([this, exit] { workspace_.BeforeExit(exit); });
+  }
 
  private:
+  Result<io::ListenerPtr> ListenAtGate() {
+    if (options_.is_one_pass)
+      return io::ListenLocally(sockets_.loop(), wire::init::kSocketName,
+                               std::bind_front(&InitLink::Serve, &init_link_));
+    return io::Listen(sockets_.loop(), {{}, wire::kGatePort}, std::bind_front(&Gate::Serve, &gate_));
+  }
+
+  void OnGreetingOfInit(const InitLink::Greeting& greeting) {
+    // Under allowRoot the guard is root, and only the workload knows its image's user.
+    if (const auto& owner = greeting.user_and_group; owner && options_.allow_root)
+      GiveOwnFoldersTo(owner->first, owner->second);
+    assignment_.OnImageStarted(greeting.image);
+  }
+
+  void HoldCallersIfStarting() {
+    inbound_.SetWaiting(options_.is_one_pass && !is_cut_off_ && !init_link_.is_serving());
+  }
+
   Result<io::ListenerPtr> ListenForClients() {
     return io::Listen(sockets_.loop(), {IpAddress::Loopback(), wire::kRelayPort},
                       [this](const io::StreamPtr& client) { relay_.Serve(client); });
@@ -140,6 +166,9 @@ class Sidecar : public VerificationRunner {
     inbound_.Open();
     freezer_.Set(Freezer::Why::kBreach, false);
     gate_.Open();
+    is_cut_off_ = false;
+    init_link_.SetOpen(true);
+    HoldCallersIfStarting();
   }
 
   void OnTestCompleted() override { freezer_.OnTestCompleted(); }
@@ -148,6 +177,9 @@ class Sidecar : public VerificationRunner {
     relay_.CutOff(why);
     inbound_.CutOff();
     freezer_.OnCutOff();
+    is_cut_off_ = true;
+    init_link_.SetOpen(false);
+    HoldCallersIfStarting();
   }
 
   void Save(const SavedState& state) override {
@@ -174,10 +206,16 @@ class Sidecar : public VerificationRunner {
   Freezer freezer_;
   Workspace workspace_;
   Inbound inbound_;
+  InitLink init_link_;
+  bool is_cut_off_ = false;
   PersistentListener gate_port_, relay_port_, dns_port_, inbound_port_;
 };
 
 }  // namespace
+
+void AwaitStart() {
+  while (access(kGuardProgram, F_OK) != 0) std::this_thread::sleep_for(5ms);
+}
 
 Result<> RunSidecar(const SidecarOptions& options) {
   const auto supervisor = IpAddress::Parse(options.supervisor);
@@ -186,10 +224,10 @@ Result<> RunSidecar(const SidecarOptions& options) {
   if (!saved) return Fail(saved.error());
   const auto assigned = PodAssignment::ReadState(options.first_sequence);
   if (!assigned) return Fail(assigned.error());
-  // After a restart it is there already, and the workload may have filled the disk.
-  if (auto installed = saved->released_start.empty() ? InstallPrograms() : Result<>(); !installed) return installed;
   if (auto made = options.own_folders_mode != 0 ? MakeOwnFolders(options.own_folders_mode) : Result<>(); !made)
     return made;
+  // After a restart it is there already, and the workload may have filled the disk.
+  if (auto installed = saved->released_start.empty() ? InstallPrograms() : Result<>(); !installed) return installed;
   const auto volumes_id = EnsureVolumesId(!saved->released_start.empty());
   if (!volumes_id) return Fail(volumes_id.error());
   GuardReport report{.pod_uid = options.pod_uid,

@@ -188,7 +188,8 @@ void Verification::OnDisconnected(const std::string& why, Instant now) {
   actions_.Disconnect();
   connected_ = false;
   next_plan_.reset();
-  Retry("no supervisor: " + why, now);
+  // A new pod's try that went unanswered has been a pause already.
+  Retry("no supervisor: " + why, report_.released || phase_ != Phase::kAwaitingPlan ? now : test_began_);
   ExitIfLeakIsUnshown();
 }
 

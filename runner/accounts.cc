@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "guard/prepare.h"
 #include "guard/system/calls.h"
 
 namespace proofbox::guard {
@@ -19,7 +20,7 @@ std::optional<unsigned> ParseId(std::string_view text) {
 }
 
 std::optional<Account> LookUp(const std::string& user) {
-  const std::string passwd = ReadAccounts("/etc/passwd"), groups = ReadAccounts("/etc/group");
+  const std::string passwd = UsersWithOwn(), groups = ReadAccounts("/etc/group");
   for (const std::string_view line : Split(passwd, '\n')) {
     const auto fields = Split(line, ':');
     if (fields.size() < 6 || (fields[0] != user && fields[2] != user)) continue;
@@ -41,6 +42,13 @@ std::optional<Account> LookUp(const std::string& user) {
 
 std::string ReadAccounts(const char* file) { return ReadFile(file, kLargestAccountFile).value_or(""); }
 
+std::string UsersWithOwn() {
+  // A child may have become another user by now.
+  static const std::tuple kOwn(getuid(), getgid(), Environment("HOME"));
+  const auto& [user, group, home] = kOwn;
+  return user == 0 ? ReadAccounts("/etc/passwd") : WithUser(ReadAccounts("/etc/passwd"), user, group, home);
+}
+
 std::string NameIn(const std::string& accounts, unsigned id) {
   for (const std::string_view line : Split(accounts, '\n')) {
     if (const auto fields = Split(line, ':'); fields.size() > 2 && ParseUnsigned(fields[2]) == id)
@@ -50,7 +58,7 @@ std::string NameIn(const std::string& accounts, unsigned id) {
 }
 
 const Account& OwnAccount() {
-  static const Account kOwn{getuid(), getgid(), NameIn(ReadAccounts("/etc/passwd"), getuid()), Environment("HOME")};
+  static const Account kOwn{getuid(), getgid(), NameIn(UsersWithOwn(), getuid()), Environment("HOME")};
   return kOwn;
 }
 

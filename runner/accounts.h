@@ -29,5 +29,7 @@ void BecomeAccount(const Account& account);
 // The text of /etc/passwd or /etc/group, and the name that it has for an ID, or else the number.
 std::string ReadAccounts(const char* file);
 std::string NameIn(const std::string& accounts, unsigned id);
+// The first of those, with a line for the container's own user if it has none.
+std::string UsersWithOwn();
 
 }  // namespace proofbox::guard

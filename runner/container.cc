@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "guard/system/child.h"
+#include "lib/wire/init.h"
 #include "runner/process_list.h"
 
 namespace proofbox::guard {
@@ -16,7 +17,10 @@ constexpr int kMostRounds = 50;
 
 std::vector<ProcessState> RunningProcesses() {
   std::vector<ProcessState> processes = ListProcesses();
-  std::erase_if(processes, [](const ProcessState& each) { return each.is_stopped; });
+  // Proofbox's own first process runs nothing of the user's, and must be able to start another runner.
+  std::erase_if(processes, [](const ProcessState& each) {
+    return each.is_stopped || (each.pid == 1 && each.name == wire::init::kNameOnceReleased);
+  });
   std::ranges::sort(processes, {}, &ProcessState::pid);
   return processes;
 }

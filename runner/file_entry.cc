@@ -20,7 +20,7 @@ const char* KindOf(mode_t mode) {
 
 Json DescribeFile(const std::filesystem::path& path) {
   // Once for each file call, which is a process of its own.
-  static const std::string kUsers = ReadAccounts("/etc/passwd"), kGroups = ReadAccounts("/etc/group");
+  static const std::string kUsers = UsersWithOwn(), kGroups = ReadAccounts("/etc/group");
   struct stat status {};
   Checked(lstat(path.c_str(), &status), "stat");
   Json entry;

@@ -1,8 +1,6 @@
 #include "runner/serve.h"
 
 #include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,7 +8,6 @@
 #include <thread>
 
 #include "guard/confine/privileges.h"
-#include "guard/persistent_listener.h"
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
 #include "guard/tools/program.h"
@@ -22,8 +19,6 @@
 namespace proofbox::guard {
 namespace {
 
-constexpr Duration kPauseBeforeRestart = 100ms;
-
 // The kubelet waits until nothing holds the hook's streams.
 void LeaveHook() {
   setsid();
@@ -31,49 +26,34 @@ void LeaveHook() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
 }
 
-int Serve(const std::string& tool) {
+// The runner is a process like the workload's own, which `pkill` or the kernel may pick. Its parent starts another.
+[[noreturn]] void KeepRunner(const std::string& tool) {
+  LeaveHook();
+  while (true) {
+    // It fails while an earlier runner lives.
+    Result<Descriptor> listener = io::OpenLocalListener(wire::runner::kSocketName);
+    try {
+      if (listener) WaitFor(Spawn([&] { return RunRunner(std::move(*listener), tool); }));
+    } catch (const CallError&) {  // the container has too many processes for now
+    }
+    std::this_thread::sleep_for(listener ? kPauseBeforeRestart : 1s);
+  }
+}
+
+}  // namespace
+
+int RunRunner(Descriptor listener, const std::string& tool) {
   setsid();
   std::signal(SIGPIPE, SIG_IGN);
   io::Loop loop;
   ProcessTable processes(loop, tool);
   io::RaiseDescriptorLimit();
   const std::string instance = RandomHex(8);
-  const PersistentListener listener(loop, [&] {
-    return io::ListenLocally(loop, wire::runner::kSocketName,
-                             [&](io::StreamPtr stream) { ServeClient(processes, instance, std::move(stream)); });
-  });
+  const io::ListenerPtr accepting = io::AcceptFrom(
+      loop, std::move(listener), [&](io::StreamPtr stream) { ServeClient(processes, instance, std::move(stream)); });
   loop.Run();
   return 0;
 }
-
-// Returns once no runner is listening.
-void AwaitEndOfRunner() {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const std::size_t length =
-      std::string_view(wire::runner::kSocketName).copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  while (true) {
-    const Descriptor runner(socket(AF_UNIX, SOCK_STREAM, 0));
-    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-    if (connect(runner.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) return;
-    std::ignore = ReadToEnd(runner, wire::runner::kLargestReply);
-    std::this_thread::sleep_for(kPauseBeforeRestart);
-  }
-}
-
-// The runner is a process like the workload's own, which `pkill` or the kernel may pick. Its parent starts another.
-[[noreturn]] void KeepRunner(const std::string& tool) {
-  LeaveHook();
-  while (true) {
-    AwaitEndOfRunner();
-    try {
-      WaitFor(Spawn([&tool] { return Serve(tool); }));
-    } catch (const CallError&) {  // the container has too many processes for now
-    }
-    std::this_thread::sleep_for(kPauseBeforeRestart);
-  }
-}
-
-}  // namespace
 
 void Idle(bool keeps_runner, const std::string& tool) {
   std::signal(SIGTERM, [](int) { _exit(0); });

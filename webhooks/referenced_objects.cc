@@ -76,7 +76,11 @@ Result<policy::Findings> ReferencedObjects::ReviewAgainstPolicy(const std::strin
     return client_.Get(kSandboxPolicies, {ns, policy::PolicyNameOf(found)});
   });
   if (policy) return policy::ReviewAgainstPolicy(parts, *provider, *policy);
-  if (policy.error().not_found()) return policy::Findings();
+  if (policy.error().not_found()) {
+    policy::Findings findings;
+    if (provider) policy::CheckChoicesWithinPool({parts, "spec", findings}, At(*provider, "spec.claimable"));
+    return findings;
+  }
   return Fail("cannot get its pool or policy: ", policy.error().ToString());
 }
 
@@ -114,7 +118,9 @@ Result<std::vector<std::string>> ReferencedObjects::WouldBreak(const std::string
       const policy::Bounds will_be = after.For(labels[key.ns]);
       const auto findings = was.boundaries == will_be.boundaries ? policy::Findings() : Review(kind, object, will_be);
       if (!findings.empty() && Review(kind, object, was).empty()) {
-        lines.push_back(Cat(NameOf(kind), " ", key.ToString(), outcome, findings[0].ToString()));
+        const bool is_of_choices = findings[0].path.starts_with("spec.claimable");
+        lines.push_back(Cat(NameOf(kind), " ", key.ToString(), is_of_choices ? " would offer too much: " : outcome,
+                            findings[0].ToString()));
       }
       return SteadyTime() < deadline;
     };

@@ -26,7 +26,7 @@ class ReferencedObjects {
   Result<bool> AllowsRoot(const ObjectKey& policy) const;
 
   // The review of these parts of the Sandbox's spec against its pool and policy. If one of those does not exist yet,
-  // there is no finding, and the operator decides once it does.
+  // it has no finding, and the operator decides once it does.
   Result<policy::Findings> ReviewAgainstPolicy(const std::string& ns, const Json& sandbox, const Json& parts) const;
 
   // The name of a sandbox pod that the selector matches, or nothing.

@@ -50,7 +50,7 @@ Answer ReviewBoundary(const Json& request, const ReferencedObjects& referenced) 
 // What was accepted before stays so, or a narrower policy would keep a Sandbox from being suspended or given more time.
 Json NewOwnSettings(const Json& request) {
   Json parts = Json::object();
-  for (const char* field : {"egress", "credentials", "env", "command"}) {
+  for (const char* field : kOwnFields) {
     const Json& value = At(At(request, "object.spec"), field);
     if (!value.is_null() && value != At(At(request, "oldObject.spec"), field)) parts[field] = value;
   }
@@ -81,8 +81,10 @@ Result<> JudgeRoot(const Json& request, const ReferencedObjects& referenced, pol
 Result<Answer> ReviewWorkload(Kind kind, const Json& request, const ReferencedObjects& referenced) {
   const Json& object = At(request, "object");
   // A pool that is over a limit can still shrink, and a claim without a ttl need not wait for a lookup.
-  const bool bounded = kind == Kind::kSandbox ? At(object, "spec.ttl") != At(request, "oldObject.spec.ttl")
-                                              : LargestSizeOf(object) > LargestSizeOf(At(request, "oldObject"));
+  const auto is_new = [&](const char* field) { return At(object, field) != At(At(request, "oldObject"), field); };
+  const bool bounded = kind == Kind::kSandbox ? is_new("spec.ttl") || is_new("spec.image") || is_new("spec.resources")
+                                              : is_new("spec.claimable") ||
+                                                    LargestSizeOf(object) > LargestSizeOf(At(request, "oldObject"));
   auto bounds = bounded ? referenced.BoundsOf(TextAt(request, "namespace")) : policy::Bounds();
   if (!bounds) return Fail(bounds.error());
   const Json new_settings = NewOwnSettings(request);
@@ -97,6 +99,8 @@ Result<Answer> ReviewWorkload(Kind kind, const Json& request, const ReferencedOb
   Answer answer;
   if (TextAt(request, "subResource") != "scale") {
     answer.findings = policy::Review(kind, object, *bounds);
+    // Without the bounds, their waivers are not known either.
+    if (!bounded) policy::Waive(answer.findings, {policy::rule::kAnyHost, policy::rule::kPublicWildcard});
     if (const auto judged = JudgeRoot(request, referenced, answer.findings); !judged) return Fail(judged.error());
   } else if (bounded) {
     policy::CheckReplicas(policy::Field(object, "", answer.findings)["spec"]["replicas"], *bounds);

@@ -58,6 +58,9 @@ Result<> AddOwnSettings(const OwnSettingFlags& flags, Json& spec) {
   const bool offline = std::ranges::count(flags.allow, "none") > 0;
   if (offline && flags.allow.size() > 1) return Fail("--allow none cannot go with another --allow.");
   if (offline) spec["egress"] = Json::array();
+  if (!flags.image.empty()) spec["image"] = flags.image;
+  if (!flags.cpu.empty()) spec["resources"]["cpu"] = flags.cpu;
+  if (!flags.memory.empty()) spec["resources"]["memory"] = flags.memory;
   return AddEach(flags.env, VariableOf, "env", spec)
       .and_then([&] { return AddEach(flags.credentials, CredentialOf, "credentials", spec); })
       .and_then([&] { return offline ? Result<>() : AddEach(flags.allow, RuleOf, "egress", spec); });

@@ -10,6 +10,7 @@ namespace proofbox::cli {
 // The values of `run`'s --env, --allow and --credential.
 struct OwnSettingFlags {
   std::vector<std::string> env, allow, credentials;
+  std::string image, cpu, memory;
 };
 
 // Adds them to a Sandbox's spec. Whether they pass is left to admission.

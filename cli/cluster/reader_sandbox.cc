@@ -35,6 +35,8 @@ Json ReaderPod(const Sandbox& source, const Workload& workload) {
   Json reader = Picked(pod, {"runtimeClassName", "securityContext", "imagePullSecrets", "serviceAccountName",
                              "nodeSelector", "tolerations"});
   Json idler = Picked(container, {"image", "imagePullPolicy", "securityContext", "resources", "workingDir"});
+  if (source.own && !source.own->image.empty())
+    idler.update({{"image", source.own->image}, {"imagePullPolicy", "Always"}});
   idler["command"] = {kGuardProgram, "idle"};
   idler["env"].push_back({{"name", "HOME"}, {"value", HomeOf(source)}});
   std::map<std::string, Json> volumes;
@@ -58,7 +60,7 @@ std::string HomeOf(const Sandbox& sandbox) {
   for (const Json& variable : ListAt(container, "env")) {
     if (TextAt(variable, "name") == "HOME" && variable.contains("value")) return TextAt(variable, "value");
   }
-  return "/home/sandbox";
+  return kDefaultHome;
 }
 
 Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Duration timeout, const Console& console,

@@ -25,6 +25,7 @@ OPERATOR_ACCOUNT = f"system:serviceaccount:{OPERATOR_NAMESPACE}:proofbox-operato
 UPSTREAM = "10.201.0.2"
 ALLOWED = "packages.upstream.test"
 WITNESS_PORT = 7073
+IDLE = {"command": ["/.proofbox/guard", "idle"]}
 
 
 def resource(kind, name, spec):
@@ -231,7 +232,14 @@ def dns_queries():
 
 
 def guard_status(namespace, pod):
-    return get("pod", pod, namespace=namespace)["status"]["initContainerStatuses"][0]
+    return container_status(namespace, pod, "proofbox-guard")
+
+
+def container_status(namespace, pod, name="main"):
+    status = get("pod", pod, namespace=namespace)["status"]
+    return next(
+        each for each in status.get("initContainerStatuses", []) + status["containerStatuses"] if each["name"] == name
+    )
 
 
 def signal_container(status, signal="KILL"):

@@ -259,7 +259,7 @@ def speak_tls_with_key(connection, key, request):
 
 def test_what_can_be_read_of_a_pod_does_not_open_its_guard(space, box):
     pod = get("pod", ready(space, box["sandboxID"])["status"]["podName"], namespace=space)
-    readable = {each["name"]: each.get("value") for each in pod["spec"]["initContainers"][0]["env"]}
+    readable = {each["name"]: each.get("value") for each in pod["spec"]["containers"][0]["env"]}
 
     def opens(key):
         # The node may reach any pod, so only the key stands in the way here.

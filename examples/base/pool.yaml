@@ -11,6 +11,8 @@ metadata: {name: base}
 spec:
   replicas: 2
   policyRef: {name: base}
+  claimable:
+    maxResources: {cpu: 2, memory: 4Gi}  # for the SDKs' cpuCount and memoryMB
   podTemplate:
     spec:
       containers:

@@ -16,19 +16,16 @@ spec:
       containers:
         - name: main
           image: localhost/proofbox/sdk:1
-          # tini reaps the processes that the user's code leaves behind.
-          command: [tini, --, python3, /opt/code-interpreter/server.py]
+          command: [python3, /opt/code-interpreter/server.py]
           workingDir: /home/user
           env: [{name: HOME, value: /home/user}]
           volumeMounts: [{name: home, mountPath: /home/user}]
           resources:
             requests: {memory: 256Mi}
             limits: {memory: 1Gi}
-          # The pod is not ready until its kernel is. The kubelet cannot reach loopback, so this is a command, and a
-          # startup probe because a readiness probe would go on running that command for as long as the pod lives.
+          # The server opens this port once its kernel is ready. Its own is on loopback, which the kubelet cannot reach.
           startupProbe:
-            exec: {command: [curl, --fail, --silent, "http://127.0.0.1:49999/health"]}
+            tcpSocket: {port: 49998}
             periodSeconds: 1
-            timeoutSeconds: 5
-            failureThreshold: 180
+            failureThreshold: 300
       volumes: [{name: home, emptyDir: {}}]

@@ -17,6 +17,7 @@ from tornado.iostream import StreamClosedError
 from tornado.web import Application, HTTPError, RequestHandler, stream_request_body
 
 PORT = 49999
+READY_PORT = 49998  # on every address, for the kubelet. It serves nothing.
 MAX_BODY_BYTES = 16 << 20
 LANGUAGES = {"python": "python", "python3": "python", "bash": "bash", "javascript": "javascript", "js": "javascript"}
 
@@ -179,6 +180,7 @@ async def main() -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     try:
         await contexts.warm_up()
+        await asyncio.start_server(lambda _, probe: probe.close(), port=READY_PORT)
         await stopping.wait()
     finally:
         await asyncio.gather(*map(contexts.remove, contexts.all()))

@@ -12,6 +12,7 @@
 #include "lib/base/crypto.h"
 #include "lib/base/log.h"
 #include "lib/kube/proofbox_resources.h"
+#include "lib/policy/claimable.h"
 
 namespace proofbox::gateway {
 namespace {
@@ -26,7 +27,26 @@ struct Options {
   std::optional<bool> allow_public_traffic, expose_localhost_ports;
   bool auto_pause = false, auto_pause_memory = true, auto_resume = false;
   std::string snapshot;
+  Json resources;
 };
+
+Json ReadSizes(Fields& body) {
+  constexpr std::int64_t kLeastMegabytes = 128;
+  Json sizes;
+  if (const auto cores = body.Integer("cpuCount", 1, INT32_MAX)) sizes["cpu"] = Cat(*cores);
+  if (const auto megabytes = body.Integer("memoryMB", kLeastMegabytes, INT32_MAX))
+    sizes["memory"] = Cat(*megabytes, "Mi");
+  return sizes;
+}
+
+// Admission does this too, and would name the Sandbox's fields.
+void CheckSizes(const Json& sizes, const SandboxPool& pool) {
+  const Json spec = {{"resources", sizes}};
+  policy::Findings findings;
+  policy::CheckChoicesWithinPool({spec, "", findings}, ParseJson(*pool.workload.claimable).value_or(Json()));
+  if (findings.empty()) return;
+  throw Refusal(kInvalid, findings[0].path.ends_with("cpu") ? "cpuCount" : "memoryMB", ": ", findings[0].message);
+}
 
 Options ReadOptions(const CreateRequest& request) {
   Fields body(request.body);
@@ -41,6 +61,7 @@ Options ReadOptions(const CreateRequest& request) {
                   .auto_pause = body.Flag("autoPause").value_or(false),
                   .auto_pause_memory = body.Flag("autoPauseMemory").value_or(true),
                   .auto_resume = auto_resume.Flag("enabled").value_or(false)};
+  options.resources = ReadSizes(body);
   body.Flag("secure");  // it always is
   network.RefuseOthers();
   auto_resume.RefuseOthers();
@@ -103,7 +124,8 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
             {name.ns, name.name}};
 
   const Json policy = PolicySpecOf(context, {name.ns, pool->workload.PolicyName()});
-  Json notes = SizesOf(*pool);
+  if (!options.resources.is_null()) CheckSizes(options.resources, *pool);
+  Json notes = SizesOf(*pool, options.resources);
   const Json egress =
       NoteNetwork(notes, options.network, policy, request.egress_limit != nullptr ? *request.egress_limit : Json());
   // A short timeout must not end it while it starts.
@@ -111,6 +133,7 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
   plan.sandbox["spec"] =
       WithoutNullMembers({{"poolRef", {{"name", options.pool}}},
                           {"shutdownPolicy", "Delete"},
+                          {"resources", options.resources},
                           {"egress", egress},
                           {"env", plan.secrets.AddEnv(options.env)},
                           {"credentials", plan.secrets.AddCredentials(CredentialsFor(options.network, policy))}});

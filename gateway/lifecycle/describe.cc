@@ -1,9 +1,11 @@
 #include "gateway/lifecycle/describe.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "gateway/http/query.h"
 #include "gateway/standing.h"
+#include "lib/api/sizes.h"
 #include "lib/base/crypto.h"
 #include "lib/base/percent.h"
 #include "lib/base/units.h"
@@ -15,13 +17,13 @@ namespace {
 constexpr const char* kEnvdVersion = "0.6.4";
 constexpr std::size_t kLargestPage = 100;
 
-// Its limit, or else its request, or else what Proofbox gives a container that is silent on it.
-std::string QuantityOf(const Json& container, const char* resource, const char* otherwise) {
-  for (const char* bound : {"resources.limits", "resources.requests"}) {
-    if (const Json& value = At(At(container, bound), resource); !value.is_null())
-      return value.is_string() ? value.get<std::string>() : Dump(value);
+// What the Sandbox has chosen, or else the limit, or else the request, or else what Proofbox gives a container that is
+// silent on it.
+double AmountOf(const Json& container, const Json& chosen, const char* resource, const char* otherwise) {
+  for (const Json& sizes : {chosen, At(container, "resources.limits"), At(container, "resources.requests")}) {
+    if (const auto amount = ReadQuantity(At(sizes, resource))) return *amount;
   }
-  return otherwise;
+  return ReadQuantity(otherwise).value_or(0);
 }
 
 TimePoint EndOf(const ServedSandbox& sandbox) {
@@ -63,19 +65,16 @@ std::string PlaceOf(const Json& description) {
 
 }  // namespace
 
-Json SizesOf(const SandboxPool& pool) {
+Json SizesOf(const SandboxPool& pool, const Json& chosen) {
   const Json pod_template = ParseJson(*pool.workload.pod_template).value_or(Json());
   Json container;
   for (const Json& each : ListAt(pod_template, "spec.containers")) {
     if (container.is_null() || TextAt(each, "name") == pool.workload.runner->container) container = each;
   }
-  const std::string cpu = QuantityOf(container, "cpu", "1");
-  const std::uint64_t millicores =
-      ParseBytes(cpu.ends_with('m') ? cpu.substr(0, cpu.size() - 1) : cpu + "k").value_or(0);
-  const auto megabytes = [&container](const char* resource, const char* otherwise) {
-    return ParseBytes(QuantityOf(container, resource, otherwise)).value_or(0) >> 20;
+  const auto megabytes = [&](const char* resource, const char* otherwise) {
+    return static_cast<std::uint64_t>(AmountOf(container, chosen, resource, otherwise)) >> 20;
   };
-  return {{"cpuCount", std::max<std::uint64_t>((millicores + 999) / 1000, 1)},
+  return {{"cpuCount", static_cast<std::uint64_t>(std::max(std::ceil(AmountOf(container, chosen, "cpu", "1")), 1.0))},
           {"memoryMB", megabytes("memory", "1Gi")},
           {"diskSizeMB", megabytes("ephemeral-storage", "10Gi")}};
 }

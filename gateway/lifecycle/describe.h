@@ -7,7 +7,7 @@
 namespace proofbox::gateway {
 
 // What info, list and metrics say of a pool's sandboxes: cpuCount, memoryMB and diskSizeMB.
-Json SizesOf(const SandboxPool& pool);
+Json SizesOf(const SandboxPool& pool, const Json& chosen);
 
 // The rules that somebody else than the gateway has given the Sandbox, as with kubectl, or null. Its client can only
 // narrow those.

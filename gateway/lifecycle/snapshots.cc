@@ -92,6 +92,10 @@ Json RequestLike(const ApiKey& key, const ServedSandbox& source, const StringMap
   for (const char* field : {"allowOut", "denyOut", "exposeLocalhostPorts"}) body["network"][field] = At(notes, field);
   if (key.public_previews || !IsTrueAt(notes, "allowPublicTraffic"))
     body["network"]["allowPublicTraffic"] = At(notes, "allowPublicTraffic");
+  const Json own = source.own ? Json::parse(source.own->spec) : Json();
+  for (const auto& [field, path] : {std::pair("cpuCount", "resources.cpu"), {"memoryMB", "resources.memory"}}) {
+    if (!At(own, path).is_null()) body[field] = At(notes, field);
+  }
   body["autoResume"]["enabled"] = At(notes, "autoResume");
   return body;
 }

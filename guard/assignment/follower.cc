@@ -34,6 +34,7 @@ void AssignmentFollower::OnAssignment(const wire::GuardAssignment& assignment) {
   if (egress_changed && !assignment.egress_digest.empty()) actions_.CloseConnections();
 
   Result<> followed = SaveIfChanged();
+  if (!assignment.image.empty() && assignment.image != image_) return void(unrecorded_ = assignment);
   if (followed && assignment.env && *assignment.env != env_)
     followed = actions_.SetEnvironment(*assignment.env).map([&] { env_ = *assignment.env; });
   followed_.revision = assignment.revision;
@@ -48,6 +49,11 @@ void AssignmentFollower::OnAssignment(const wire::GuardAssignment& assignment) {
 
 void AssignmentFollower::Retry() {
   if (const auto again = std::exchange(unrecorded_, std::nullopt)) OnAssignment(*again);
+}
+
+void AssignmentFollower::OnImageStarted(const std::string& image) {
+  image_ = image;
+  Retry();
 }
 
 bool AssignmentFollower::MayStartCommandOn(const std::string& runner_instance) {

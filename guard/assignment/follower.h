@@ -46,6 +46,8 @@ class AssignmentFollower {
   void OnAssignment(const wire::GuardAssignment& assignment);
   // For an assignment that could not be recorded, as on a full disk.
   void Retry();
+  // An assignment that names an image is followed only once this has been called with it.
+  void OnImageStarted(const std::string& image);
   // A runner starts the command once however often it is asked, so only the first runner is ever asked.
   bool MayStartCommandOn(const std::string& runner_instance);
   void OnCommandEnded(wire::CommandResult result);
@@ -57,6 +59,7 @@ class AssignmentFollower {
   Actions& actions_;
   AssignedState state_, state_on_disk_;
   StringMap env_;
+  std::string image_;
   std::optional<wire::GuardAssignment> unrecorded_;
   wire::AssignmentFollowed followed_;
   bool command_under_way_ = false;

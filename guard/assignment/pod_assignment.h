@@ -17,6 +17,7 @@ class PodAssignment : AssignmentFollower::Actions {
   PodAssignment(io::Loop& loop, Relay& relay, std::string pod_uid, AssignedState state, TellOperator tell);
 
   void Follow(const wire::GuardAssignment& assignment) { follower_.OnAssignment(assignment); }
+  void OnImageStarted(const std::string& image) { follower_.OnImageStarted(image); }
 
  private:
   void Tell(const wire::AssignmentFollowed& followed) override { tell_(followed); }

@@ -1,5 +1,7 @@
 #include "guard/workspace/volumes.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "lib/api/labels.h"
@@ -58,6 +60,12 @@ Result<> MakeOwnFolders(unsigned mode) try {
   return {};
 } catch (const fs::filesystem_error& error) {
   return Fail("cannot make the workspace's folders: ", error.what());
+}
+
+void GiveOwnFoldersTo(unsigned user, unsigned group) {
+  std::error_code ignored;
+  for (const fs::path& mount : fs::directory_iterator(protocol::kMounts, ignored))
+    std::ignore = lchown((mount / protocol::kOwnFolder).c_str(), user, group);
 }
 
 bool HasLostVolumesInMemory() { return HasMark(kGuardFolder, kLossMark); }

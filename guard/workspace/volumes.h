@@ -20,5 +20,6 @@ bool HasLostVolumesInMemory();
 
 // Makes wire::workspace::kOwnFolder in each volume of the workspace. The caller must be the workload's user.
 Result<> MakeOwnFolders(unsigned mode);
+void GiveOwnFoldersTo(unsigned user, unsigned group);
 
 }  // namespace proofbox::guard

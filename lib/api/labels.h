@@ -13,6 +13,7 @@ inline constexpr const char* kPrepareContainerPrefix = "proofbox-prepare-";
 inline constexpr const char* kAwaitRestoreContainer = "proofbox-await-restore";
 inline constexpr const char* kGuardFolder = "/.proofbox";
 inline constexpr const char* kGuardProgram = "/.proofbox/guard";
+inline constexpr const char* kDefaultHome = "/home/sandbox";
 
 // A running pod keeps its guard across upgrades, so a pod says in an annotation what its guard understands.
 namespace guard_protocol {
@@ -49,12 +50,14 @@ inline constexpr const char* kHowToExcludeSandboxes =
 
 namespace annotation {
 inline constexpr const char* kBackupRecord = "proofbox.dev/backup-record";  // on Sandboxes and snapshots
+inline constexpr const char* kClaimedImage = "proofbox.dev/claimed-image";  // that took the place of a warm pod's
 inline constexpr const char* kPvcNames = "proofbox.dev/volume-claims";
 inline constexpr const char* kOperatorVersion = "proofbox.dev/edition";
 inline constexpr const char* kEvictionAskedAt = "proofbox.dev/eviction-asked-at";
 inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";
 inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
+inline constexpr const char* kLayoutReason = "proofbox.dev/layout-reason";
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";
 inline constexpr const char* kRetest = "proofbox.dev/retest";
 inline constexpr const char* kRetriedAt = "proofbox.dev/retried-at";

@@ -24,7 +24,7 @@ bool OwnSettings::UsesSecrets() const {
 
 OwnSettingsPtr ReadOwnSettings(const Json& spec) {
   Json own;
-  for (const char* field : {"egress", "credentials", "env", "command"}) {
+  for (const char* field : kOwnFields) {
     if (!At(spec, field).is_null()) own[field] = WithoutNullMembers(At(spec, field));
   }
   if (own.is_null()) return nullptr;
@@ -33,7 +33,9 @@ OwnSettingsPtr ReadOwnSettings(const Json& spec) {
                   .egress = own.contains("egress") ? std::optional(Dump(own["egress"])) : std::nullopt,
                   .credentials = ReadEntries(ListAt(own, "credentials"), "secretKeyRef"),
                   .env = ReadEntries(ListAt(own, "env"), "valueFrom.secretKeyRef"),
-                  .command = StringsAt(own, "command")});
+                  .command = StringsAt(own, "command"),
+                  .image = TextAt(own, "image"),
+                  .has_resources = own.contains("resources")});
 }
 
 }  // namespace proofbox

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include "lib/base/json.h"
 
 namespace proofbox {
+
+inline constexpr std::array kOwnFields = {"egress", "credentials", "env", "command", "image", "resources"};
 
 // What one Sandbox asks for on top of its pool or template: `egress`, `credentials`, `env` and `command`.
 struct OwnSettings {
@@ -19,10 +22,12 @@ struct OwnSettings {
     bool operator==(const Entry&) const = default;
   };
 
-  std::string spec;                   // JSON with those four fields alone; lib/policy gives it meaning
+  std::string spec;                   // JSON with kOwnFields alone; lib/policy gives it meaning
   std::optional<std::string> egress;  // JSON. Without it the Sandbox has all that its policy allows.
   std::vector<Entry> credentials, env;
   std::vector<std::string> command;
+  std::string image;
+  bool has_resources = false;
 
   bool UsesSecrets() const;
 };

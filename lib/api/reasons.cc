@@ -6,8 +6,9 @@
 namespace proofbox::reason {
 
 bool IsRoutine(std::string_view reason) {
-  constexpr std::array kRoutine = {kFilling,    kPoolFull, kNoPod,    kStarting, kSupervisorNotReady, kVerifying,
-                                   kSuspending, kApplying, kFreezing, kThawing,  kRestoring,          kSaving};
+  constexpr std::array kRoutine = {kFilling,   kPoolFull,   kNoPod,       kStarting, kSupervisorNotReady,
+                                   kVerifying, kSuspending, kApplying,    kFreezing, kThawing,
+                                   kRestoring, kSaving,     kPullingImage};
   return std::ranges::count(kRoutine, reason) > 0;
 }
 

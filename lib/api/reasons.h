@@ -25,6 +25,7 @@ inline constexpr const char* kApplying = "Applying";
 inline constexpr const char* kFilling = "Filling";
 inline constexpr const char* kFreezing = "Freezing";
 inline constexpr const char* kNoPod = "NoPod";
+inline constexpr const char* kPullingImage = "PullingImage";
 inline constexpr const char* kReplacing = "Replacing";
 inline constexpr const char* kRestoring = "Restoring";
 inline constexpr const char* kSaving = "Saving";

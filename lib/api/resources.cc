@@ -10,13 +10,16 @@ namespace {
 
 Workload ReadWorkload(const Json& object, bool wants_runner) {
   const Json& pod_template = At(object, "spec.podTemplate");
+  const Json& claimable = At(object, "spec.claimable");
   const Json& claims = ListAt(object, "spec.volumeClaimTemplates");
   return {.pod_template = pod_template.is_null() ? "" : Dump(WithoutNullMembers(pod_template)),
           .pvc_templates = claims.empty() ? "" : Dump(WithoutNullMembers(claims)),
           .runtime_class = TextAt(pod_template, "spec.runtimeClassName"),
           .policy_ref = TextAt(object, "spec.policyRef.name"),
           .runner = ReadRunnerSettings(At(object, "spec"), wants_runner),
-          .runner_is_chosen = !At(object, "spec.runner").is_null()};
+          .runner_is_chosen = !At(object, "spec.runner").is_null(),
+          .why_not_one_pass = pod_template.is_null() ? "" : WhyNotOnePass(At(object, "spec")),
+          .claimable = claimable.is_null() ? "" : Dump(WithoutNullMembers(claimable))};
 }
 
 int CountAt(const Json& object, std::string_view path) { return static_cast<int>(IntegerAt(object, path)); }
@@ -55,6 +58,8 @@ SandboxStatus ReadSandboxStatus(const Json& object) {
           .node_name = TextAt(status, "nodeName"),
           .policy_name = TextAt(status, "policyName"),
           .launch = FromName<Launch>(TextAt(status, "launch")),
+          .layout = FromName<Layout>(TextAt(status, "layout")),
+          .layout_reason = TextAt(status, "layoutReason"),
           .released_at = released_at,
           .ready_at = ParseTime(TextAt(status, "readyAt")),
           .expires_at = ParseTime(TextAt(status, "expiresAt")),
@@ -113,7 +118,9 @@ SandboxPool ReadSandboxPool(const Json& object) {
                      .updated_replicas = CountAt(object, "status.updatedReplicas"),
                      .desired_replicas = CountAt(object, "status.desiredReplicas"),
                      .autoscale = ReadAutoscaleStatus(At(object, "status.autoscale")),
-                     .selector = TextAt(object, "status.selector")}};
+                     .selector = TextAt(object, "status.selector"),
+                     .layout = FromName<Layout>(TextAt(object, "status.layout")),
+                     .layout_reason = TextAt(object, "status.layoutReason")}};
 }
 
 SandboxPolicy ReadSandboxPolicy(const Json& object) {
@@ -151,6 +158,8 @@ Json ToJson(const SandboxStatus& status) {
       {"nodeName", OrNull(*status.node_name)},
       {"policyName", OrNull(*status.policy_name)},
       {"launch", status.launch ? Json(NameOf(*status.launch)) : Json()},
+      {"layout", status.layout ? Json(NameOf(*status.layout)) : Json()},
+      {"layoutReason", OrNull(*status.layout_reason)},
       {"releasedAt", OrNull(status.released_at)},
       {"readyAt", TimeOrNull(status.ready_at)},
       {"expiresAt", TimeOrNull(status.expires_at)},
@@ -166,7 +175,9 @@ Json ToJson(const PoolStatus& status) {
                              {"replicas", status.replicas},
                              {"readyReplicas", status.ready_replicas},
                              {"updatedReplicas", status.updated_replicas},
-                             {"selector", status.selector}});
+                             {"selector", status.selector},
+                             {"layout", status.layout ? Json(NameOf(*status.layout)) : Json()},
+                             {"layoutReason", OrNull(status.layout_reason)}});
 }
 
 }  // namespace proofbox

@@ -8,6 +8,7 @@
 #include "lib/api/autoscale.h"
 #include "lib/api/conditions.h"
 #include "lib/api/kept_evidence.h"
+#include "lib/api/layout.h"
 #include "lib/api/own_settings.h"
 #include "lib/api/runner.h"
 #include "lib/api/sandbox_state.h"
@@ -35,7 +36,9 @@ struct Workload {
   SharedText runtime_class;          // empty for the chart's default
   SharedText policy_ref;             // empty for the namespace's default, which need not exist
   Shared<RunnerSettings> runner;
-  bool runner_is_chosen = false;     // by the spec, and not by default
+  bool runner_is_chosen = false;  // by the spec, and not by default
+  SharedText why_not_one_pass;
+  SharedText claimable;              // JSON; empty if there is none
   std::vector<std::string> secrets;  // that its containers get; left for the caller, like `refusal`
   bool asks_for_root = false;        // likewise
 
@@ -59,6 +62,8 @@ struct SandboxStatus {
   SharedText node_name;
   SharedText policy_name;  // its pod's, which its pool may no longer have
   std::optional<Launch> launch;
+  std::optional<Layout> layout;
+  SharedText layout_reason;
   std::string released_at;            // once set, another pod comes only by way of Suspending or Replacing
   std::optional<TimePoint> ready_at;  // the first time
   std::optional<TimePoint> expires_at;
@@ -115,6 +120,8 @@ struct PoolStatus {
   int desired_replicas = 0;
   std::optional<AutoscaleStatus> autoscale;
   std::string selector;
+  std::optional<Layout> layout;
+  std::string layout_reason;
 
   bool operator==(const PoolStatus&) const = default;
 };

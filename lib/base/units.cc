@@ -63,6 +63,12 @@ std::string FormatDuration(Duration duration) {
   return "0s";
 }
 
+std::optional<double> ParseQuantity(std::string_view text) {
+  constexpr std::array kThousandths = {Unit{"m", 1e-3}};
+  const auto amount = text.ends_with('m') ? TakeAmount(text, kThousandths) : TakeAmount(text, kByteUnits);
+  return text.empty() && amount <= kLargest ? amount : std::nullopt;
+}
+
 std::optional<std::uint64_t> ParseBytes(std::string_view text) {
   const auto amount = TakeAmount(text, kByteUnits);
   if (!amount || !text.empty() || *amount > kLargest) return std::nullopt;

@@ -18,4 +18,7 @@ std::string FormatDuration(Duration duration);
 // A Kubernetes quantity of bytes: 1000, 500M, 512Mi or 1.5Gi.
 std::optional<std::uint64_t> ParseBytes(std::string_view text);
 
+// The same, or one of cores, such as 2 or 500m.
+std::optional<double> ParseQuantity(std::string_view text);
+
 }  // namespace proofbox

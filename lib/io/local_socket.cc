@@ -9,7 +9,7 @@ namespace {
 
 using Local = asio::local::stream_protocol;
 
-Local::endpoint EndpointOf(const std::string& name) { return {'\0' + name}; }
+Local::endpoint EndpointOf(const std::string& name) { return {name.starts_with('/') ? name : '\0' + name}; }
 
 // A Stream makes only calls that every kind of stream socket has.
 StreamPtr AsStream(Loop& loop, Local::socket connected) {
@@ -42,15 +42,33 @@ struct LocalListener : Listener, std::enable_shared_from_this<LocalListener> {
 
 }  // namespace
 
-Result<ListenerPtr> ListenLocally(Loop& loop, const std::string& name, std::function<void(StreamPtr)> on_stream) {
-  const auto listener = std::make_shared<LocalListener>(loop, std::move(on_stream));
-  ErrorCode error;
-  listener->acceptor.open(Local(), error);
-  if (!error) listener->acceptor.bind(EndpointOf(name), error);
-  if (!error) listener->acceptor.listen(asio::socket_base::max_listen_connections, error);
-  if (error) return Fail("cannot listen on @", name, ": ", error.message());
-  listener->AcceptNext();
+Result<Descriptor> OpenLocalListener(const std::string& name) {
+  Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Local::endpoint local = EndpointOf(name);
+  if (listener.get() < 0 || bind(listener.get(), local.data(), local.size()) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0)
+    return Fail("cannot listen on ", name, ": ", LastSystemError());
   return listener;
+}
+
+Result<Descriptor> ConnectLocally(const std::string& name) {
+  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Local::endpoint remote = EndpointOf(name);
+  if (connection.get() < 0 || connect(connection.get(), remote.data(), remote.size()) != 0)
+    return Fail("cannot connect to ", name, ": ", LastSystemError());
+  return connection;
+}
+
+ListenerPtr AcceptFrom(Loop& loop, Descriptor listener, std::function<void(StreamPtr)> on_stream) {
+  const auto accepting = std::make_shared<LocalListener>(loop, std::move(on_stream));
+  accepting->acceptor.assign(Local(), listener.Release());
+  accepting->AcceptNext();
+  return accepting;
+}
+
+Result<ListenerPtr> ListenLocally(Loop& loop, const std::string& name, std::function<void(StreamPtr)> on_stream) {
+  return OpenLocalListener(name).map(
+      [&](Descriptor listener) { return AcceptFrom(loop, std::move(listener), std::move(on_stream)); });
 }
 
 Result<StreamPtr> DialLocally(Loop& loop, const std::string& name) {

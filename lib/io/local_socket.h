@@ -9,6 +9,12 @@ namespace proofbox::io {
 
 Result<ListenerPtr> ListenLocally(Loop& loop, const std::string& name, std::function<void(StreamPtr)> on_stream);
 
+// For a process with no loop. These block, and close on exec. A name that starts with a slash is a path.
+Result<Descriptor> OpenLocalListener(const std::string& name);
+Result<Descriptor> ConnectLocally(const std::string& name);
+// For a child of that process.
+ListenerPtr AcceptFrom(Loop& loop, Descriptor listener, std::function<void(StreamPtr)> on_stream);
+
 // It never waits: a listener that is too busy is an error too.
 Result<StreamPtr> DialLocally(Loop& loop, const std::string& name);
 

@@ -106,6 +106,11 @@ ApiResult<Json> Client::AddOwner(const Resource& resource, const ObjectMeta& see
               "application/strategic-merge-patch+json");
 }
 
+ApiResult<Json> Client::PatchByOperations(const Resource& resource, const ObjectMeta& seen, Json operations) const {
+  operations.push_back({{"op", "add"}, {"path", "/metadata/resourceVersion"}, {"value", Cat(seen.version)}});
+  return Call(resource, "PATCH", PathOf(resource, seen.key), operations, "application/json-patch+json");
+}
+
 ApiResult<Json> Client::PatchMetadata(const Resource& resource, const ObjectMeta& seen, Json metadata) const {
   metadata["resourceVersion"] = Cat(seen.version);
   const Json patch = {{"metadata", std::move(metadata)}};

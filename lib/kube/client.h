@@ -64,6 +64,8 @@ class Client {
   ApiResult<Json> AddOwner(const Resource& resource, const ObjectMeta& seen, const Json& reference) const;
   // A merge patch of its metadata, unless it has changed since it was seen.
   ApiResult<Json> PatchMetadata(const Resource& resource, const ObjectMeta& seen, Json metadata) const;
+  // A JSON patch, under the same condition. It can change one item of a list.
+  ApiResult<Json> PatchByOperations(const Resource& resource, const ObjectMeta& seen, Json operations) const;
   ApiResult<Json> PatchStatus(const Resource& resource, const ObjectMeta& seen, const Json& status) const;
   // For custom resources only. It costs the server less than a patch.
   ApiResult<Json> ReplaceStatus(const Resource& resource, const ObjectMeta& seen, Json status) const;

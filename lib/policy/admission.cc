@@ -121,6 +121,7 @@ Findings Review(Kind kind, const Json& object, const Bounds& bounds) {
   kind == Kind::kSandbox ? CheckSandboxSource(spec) : CheckPoolTemplate(pod_template["spec"]);
   if (kind == Kind::kSandbox) CheckOwnSettings(spec, bounds);
   if (kind == Kind::kSandbox) CheckPausing(spec);
+  kind == Kind::kSandbox ? CheckChoices(spec, bounds) : CheckClaimable(spec, bounds);
   CheckRunner(spec);
   CheckHardening(pod_template["spec"]);
   CheckTemplate(pod_template, spec["volumeClaimTemplates"]);
@@ -140,7 +141,7 @@ std::string PolicyNameOf(const Json& provider) {
 Findings ReviewAgainstPolicy(const Json& sandbox_spec, const Json& provider, const Json& policy) {
   const bool has_runner = ReadRunnerSettings(At(provider, "spec"), true).enabled;
   return ReviewOwnSettings(sandbox_spec, {PolicyNameOf(provider), ValidatePolicy(At(policy, "spec"), {}).policy,
-                                          has_runner, SecretsOfTemplate(provider)});
+                                          has_runner, SecretsOfTemplate(provider), At(provider, "spec.claimable")});
 }
 
 bool AllowRoot(Findings& findings) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lib/base/selector.h"
+#include "lib/policy/claimable.h"
 #include "lib/policy/policy.h"
 
 namespace proofbox::policy {
@@ -24,6 +25,7 @@ struct Boundary {
   std::optional<Duration> max_interval, max_ttl;
   bool stop_on_breach = false;
   std::optional<std::int64_t> max_pool_replicas;
+  Claimable claimable;  // what it leaves out has no limit
   Waivers waivers;
 };
 using BoundaryPtr = std::shared_ptr<const Boundary>;

@@ -22,6 +22,7 @@ inline constexpr const char* kBroadCredential = "broad-credential";
 inline constexpr const char* kControlPlane = "control-plane";
 inline constexpr const char* kExceedsBoundary = "exceeds-boundary";
 inline constexpr const char* kExceedsPolicy = "exceeds-policy";
+inline constexpr const char* kExceedsPool = "exceeds-pool";
 inline constexpr const char* kLocalAddress = "local-address";
 inline constexpr const char* kOpenIngress = "open-ingress";
 inline constexpr const char* kPublicWildcard = "public-wildcard";

@@ -162,6 +162,7 @@ Findings ReviewOwnSettings(const Json& spec, const Provider& provider) {
   if (field["egress"].present()) CheckEgressWithin(field["egress"], provider);
   for (const Field& credential : field["credentials"].Items()) CheckCredentialWithin(credential, provider);
   for (const Field& variable : field["env"].Items()) CheckVariableWithin(variable, provider);
+  CheckChoicesWithinPool(field, provider.claimable);
   if (field["command"].present() && !provider.has_runner) {
     field["command"].Reject(rule::kInvalidValue,
                             "its pod would have no runner: runner.enabled is false, or that container's postStart hook "

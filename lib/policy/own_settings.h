@@ -17,6 +17,7 @@ struct Provider {
   const Policy& policy;
   bool has_runner = false;
   std::vector<std::string> template_secrets;
+  const Json& claimable;
 };
 // For a spec that has passed CheckOwnSettings.
 Findings ReviewOwnSettings(const Json& spec, const Provider& provider);

@@ -65,7 +65,7 @@ void CheckMounts(const Field& container, const std::set<std::string>& volumes) {
       mount["name"].Reject(rule::kInvalidValue, "there is no volume called ", Quote(name), ". Add it under volumes.");
     }
     const std::string path = std::filesystem::path(Cat("/", mount["mountPath"].Text(), "/")).lexically_normal();
-    if (path.starts_with(Cat(kGuardFolder, "/"))) {
+    if (path.starts_with(Cat(kGuardFolder, "/")) || path.starts_with(Cat("/dev", kGuardFolder, "/"))) {
       mount["mountPath"].Reject(rule::kReservedName, kGuardFolder, " holds the guard. Mount it elsewhere.");
     }
   }

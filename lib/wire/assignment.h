@@ -21,6 +21,7 @@ struct GuardAssignment {
   std::string egress_digest;         // empty for the whole policy
   std::optional<StringMap> env;      // nothing while it cannot be read, and the guard then keeps what it has
   std::vector<std::string> command;  // empty until it may start
+  std::string image;  // that a claim gave the pod. The guard answers only once a container of it has started.
 };
 
 // The two keys of a credential's Secret.

@@ -22,18 +22,43 @@ Json ClaimedMetadata(const ObjectMeta& sandbox, const std::string& pod_template,
   return metadata;
 }
 
+// One write binds the pod and changes its image, so no pod is ever in between. Its tests are the guard's, whose
+// container goes on, and so its verdict holds for the new image too.
+Json ClaimWithImage(const Pod& pod, Json metadata, const std::string& image, const RootKey& key) {
+  PodVerdict verdict = pod.verdict.value_or(PodVerdict());
+  Evidence evidence = verdict.evidence.Open();
+  evidence.valid_for[kImagesKey] = image;
+  verdict.evidence = KeptEvidence(evidence);
+  metadata["annotations"].update(SealVerdict(verdict, pod.meta.uid, key));
+  metadata["annotations"][annotation::kClaimedImage] = image;
+
+  Json operations;
+  const auto set = [&operations](const Json::json_pointer& path, const Json& value) {
+    operations.push_back({{"op", value.is_null() ? "remove" : "add"}, {"path", path.to_string()}, {"value", value}});
+  };
+  for (const char* map : {"annotations", "labels"}) {
+    for (const auto& [name, value] : metadata[map].items()) set(Json::json_pointer("/metadata") / map / name, value);
+  }
+  set(Json::json_pointer("/metadata/ownerReferences"), metadata["ownerReferences"]);
+  set(Json::json_pointer("/spec/containers/1/image"), image);
+  return operations;
+}
+
 }  // namespace
 
 PodPtr PodBinder::FindInPool(const SandboxPool& pool, const Sandbox& sandbox, const Blueprint& blueprint) const {
   const Cluster& cluster = context_.cluster;
   const auto is_free = [&](const Pod& pod) {
     const auto is_for_pod = [&pod](const auto& entry) { return entry.second.pod == pod.meta.key; };
-    return std::ranges::none_of(attempts_, is_for_pod);
+    // One restart of a pod that takes an image is not counted, so it must have had no other.
+    const bool takes_image = pod.layout == Layout::kOnePass && pod.restarts.count == 0;
+    return (blueprint.other_image.empty() || takes_image) && std::ranges::none_of(attempts_, is_for_pod);
   };
   PodPtr warm = cluster.pods.FirstTagged(tag::WarmIn(pool.meta, blueprint.revision), is_free);
   // A cold start gives the entrypoint its variables, and keeps a restore apart from init containers. Both take a pod
   // that is made for the Sandbox.
-  if (warm || blueprint.awaits_restore || (sandbox.own && !sandbox.own->env.empty())) return warm;
+  if (warm || !blueprint.other_image.empty() || blueprint.awaits_restore || (sandbox.own && !sandbox.own->env.empty()))
+    return warm;
   const Duration usual = cluster.demand.RefillTimeOf(pool.meta.key).value_or(kAssumedRefillTime);
   const TimePoint earliest = context_.now() - kLongestStartInRefillTimes * usual;
   return cluster.pods.FirstTagged(tag::StartingIn(pool.meta, blueprint.revision), [&](const Pod& pod) {
@@ -46,13 +71,15 @@ PodBinder::Attempt PodBinder::Choose(const Sandbox& sandbox, const Blueprint& bl
   const kube::Resource& pods = context_.cluster.pods.resource();
   const auto pool = context_.cluster.pools.Find({owner.key.ns, sandbox.pool_ref});
   // A pool's pod comes with volumes of its own.
-  const bool may_claim = pool && blueprint.kept_pvcs.empty();
+  const bool may_claim = pool && blueprint.kept_pvcs.empty() && !blueprint.must_start_cold;
   Attempt attempt{.sandbox_uid = owner.uid, .pool = may_claim ? std::optional(pool->meta.key) : std::nullopt};
   if (const PodPtr pod = may_claim ? FindInPool(*pool, sandbox, blueprint) : nullptr) {
     attempt.pod = pod->meta.key;
     attempt.is_warm = IsUsable(*pod);
-    attempt.write = [this, &pods, owner, pod, pod_template = blueprint.pod_template] {
-      return context_.client.PatchMetadata(pods, pod->meta, ClaimedMetadata(owner, pod_template, IsUsable(*pod)));
+    attempt.write = [this, &pods, owner, pod, pod_template = blueprint.pod_template, image = blueprint.other_image] {
+      Json metadata = ClaimedMetadata(owner, pod_template, IsUsable(*pod));
+      if (image.empty()) return context_.client.PatchMetadata(pods, pod->meta, std::move(metadata));
+      return context_.client.PatchByOperations(pods, pod->meta, ClaimWithImage(*pod, metadata, image, context_.key));
     };
     return attempt;
   }

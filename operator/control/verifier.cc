@@ -126,6 +126,9 @@ VerdictInputs Verifier::Gather(const Pod& pod, const std::vector<SupervisorRow>&
   if (std::exchange(history.network_policy_digest, inputs.network_policy_digest) != inputs.network_policy_digest)
     history.network_policies_since = inputs.now;
   inputs.network_policies_since = history.network_policies_since;
+  if (std::exchange(history.guard_restarts, pod.guard_restarts) != pod.guard_restarts)
+    history.guard_restarts_since = inputs.now;
+  inputs.guard_restarts_since = history.guard_restarts_since;
   return inputs;
 }
 

@@ -26,6 +26,8 @@ class Verifier {
     LastConclusiveTest last_test;
     std::string network_policy_digest;
     Instant network_policies_since;
+    int guard_restarts = 0;
+    Instant guard_restarts_since;
     Instant last_leak;
     std::shared_ptr<const PodAudit> audit;  // until the pod has passed
   };

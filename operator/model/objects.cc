@@ -13,6 +13,8 @@ namespace {
 std::string ReviewAllButRoot(Kind kind, const Json& object, Workload& workload) {
   policy::Findings findings = policy::Review(kind, object);
   workload.asks_for_root = policy::AllowRoot(findings);
+  // Those rules can be waived, so they are judged with the namespace's bounds when a Sandbox chooses an image.
+  policy::Waive(findings, {policy::rule::kAnyHost, policy::rule::kPublicWildcard});
   return policy::Describe(findings);
 }
 

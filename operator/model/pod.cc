@@ -51,7 +51,23 @@ StringMap ReadPvcNames(std::string_view list) {
 
 bool IsOurs(const Json& container) { return TextAt(container, "name").starts_with(kReservedPrefix); }
 
-std::optional<Cause> ProblemOf(const Json& container) {
+const char* WhyPullFails(const std::string& words_of_runtime) {
+  const auto says = [&](const char* words) { return words_of_runtime.find(words) != std::string::npos; };
+  if (says("unauthorized") || says("authorization failed") || says("access denied") || says("403 forbidden"))
+    return " The registry wants a login for it, or has no such image. A private one needs the template's "
+           "imagePullSecrets.";
+  return says(": not found") || says("manifest unknown") ? " The registry has no such image." : "";
+}
+
+// While the kubelet waits for a new image, the container's status still names the last.
+std::string ImageWantedFor(const Json& pod, const Json& container_status) {
+  for (const Json& container : ListAt(pod, "spec.containers")) {
+    if (At(container, "name") == At(container_status, "name")) return TextAt(container, "image");
+  }
+  return TextAt(container_status, "image");
+}
+
+std::optional<Cause> ProblemOf(const Json& container, const std::string& image) {
   const std::string why = TextAt(container, "state.waiting.reason");
   const std::string name = Quote(TextAt(container, "name"));
   if (TextAt(container, why.empty() ? "state.terminated.reason" : "lastState.terminated.reason") == "OOMKilled") {
@@ -62,8 +78,9 @@ std::optional<Cause> ProblemOf(const Json& container) {
   // The kubelet alternates between an error and its back-off, so its own words would keep changing.
   if (why.find("Image") != std::string::npos) {
     const bool prepares = TextAt(container, "name").starts_with(kPrepareContainerPrefix);
-    return Cause{reason::kImageUnavailable, Cat("The node cannot get image ", Quote(TextAt(container, "image")),
-                                                prepares ? "" : " for container " + name, ".")};
+    return Cause{reason::kImageUnavailable,
+                 Cat("The node cannot get image ", Quote(image), prepares ? "" : " for container " + name, ".",
+                     WhyPullFails(Lowercase(TextAt(container, "state.waiting.message"))))};
   }
   const Json& last_end = At(container, "lastState.terminated");
   const std::string exit = last_end.is_null() ? "" : Cat(" after it exited with ", IntegerAt(last_end, "exitCode"));
@@ -81,18 +98,19 @@ std::shared_ptr<const wire::LeakNotice> LeakNoticeOf(const Json& guard) {
   return nullptr;
 }
 
-void ReadContainerStatus(const Json& container, Pod& pod) {
+void ReadContainerStatus(const Json& object, const Json& container, Pod& pod) {
   if (TextAt(container, "name") == kAwaitRestoreContainer)
     pod.is_initializing = TextAt(container, "containerID").empty();
   if (pod.is_supervisor || TextAt(container, "name") == kGuardContainer)
     pod.started_at = ParseTime(TextAt(container, "state.running.startedAt"));
   if (TextAt(container, "name") == kGuardContainer) {
     pod.gate_open = IsTrueAt(container, "started");
+    pod.guard_restarts = static_cast<int>(IntegerAt(container, "restartCount"));
     pod.leak_notice = LeakNoticeOf(container);
   } else if (!TextAt(container, "containerID").empty()) {
     pod.workload_started = true;
   }
-  if (!*pod.problem) pod.problem = ProblemOf(container);
+  if (!*pod.problem) pod.problem = ProblemOf(container, ImageWantedFor(object, container));
 }
 
 // The first that is not zero. Sidecars are killed at the end, so init containers count only if no other ran.
@@ -120,7 +138,8 @@ bool HasWorkloadEnded(const Json& pod) {
 bool EndsWellWhenFrozen(const Json& pod) {
   const Json& containers = ListAt(pod, "spec.containers");
   return std::all_of(containers.begin(), containers.end(), [](const Json& each) {
-    return StartsRunner(At(each, "lifecycle.postStart.exec.command")) && At(each, "lifecycle.preStop").is_null();
+    const bool has_runner = StartsRunner(At(each, "lifecycle.postStart.exec.command")) || HasInitWithRunner(each);
+    return IsOurs(each) || (has_runner && At(each, "lifecycle.preStop").is_null());
   });
 }
 
@@ -129,9 +148,9 @@ void ReadStatus(const Json& object, Pod& pod) {
   pod.host_ip = TextAt(status, "hostIP");
   for (const Json& address : ListAt(status, "podIPs")) pod.ips.push_back(TextAt(address, "ip"));
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
-    for (const Json& container : ListAt(status, list)) ReadContainerStatus(container, pod);
+    for (const Json& container : ListAt(status, list)) ReadContainerStatus(object, container, pod);
   }
-  pod.restarts = ReadRestarts(object);
+  pod.restarts = ReadRestarts(object, !pod.claimed_image.empty());
   pod.workload_ended = HasWorkloadEnded(object);
   const Conditions conditions = ReadConditions(object);
   pod.ready = IsTrue(conditions, kReady);
@@ -178,6 +197,35 @@ std::string ImagesOf(const Json& pod) {
   return Join(images, ",");
 }
 
+// In the order of ImagesOf.
+std::string ImageDigestsOf(const Json& object, const Pod& pod) {
+  std::vector<std::string> digests;
+  for (const auto& [specs, statuses] : {std::pair("spec.initContainers", "status.initContainerStatuses"),
+                                        {"spec.containers", "status.containerStatuses"}}) {
+    for (const Json& container : ListAt(object, specs)) {
+      if (IsOurs(container)) continue;
+      std::string id;
+      for (const Json& status : ListAt(object, statuses)) {
+        const bool is_of_former_image = !pod.claimed_image.empty() && IntegerAt(status, "restartCount") == 0;
+        if (At(status, "name") == At(container, "name") && !is_of_former_image) id = TextAt(status, "imageID");
+      }
+      if (id.empty()) return "";
+      digests.push_back(id.substr(id.find('@') + 1));
+    }
+  }
+  return Join(digests, ",");
+}
+
+// The kubelet starts both containers of such a pod at once, so only the verdict says what has been released.
+void ReadReleaseOfOnePass(const std::string& verdict_text, Pod& pod) {
+  pod.gate_open =
+      pod.started_at && pod.verdict && pod.verdict->evidence.ValidFor(kGuardRestartsKey) == pod.GuardRestartsText();
+  // A verdict whose key has been lost still shows that the pod may hold a user's files.
+  const Json unsealed = pod.has_foreign_verdict ? ParseJson(verdict_text).value_or(Json()) : Json();
+  pod.workload_started = pod.has_passed() || (!TextAt(unsealed, "releasedAt").empty() &&
+                                              TextAt(unsealed, "evidence.validFor.podUID") == pod.meta.uid);
+}
+
 }  // namespace
 
 Truth WorseOf(Truth a, Truth b) { return a == Truth::kTrue || b == Truth::kFalse ? b : a; }
@@ -197,6 +245,9 @@ Pod ReadPod(const Json& object, const RootKey& key) {
       .needs_grace = annotations.contains(annotation::kPvcNames) || !EndsWellWhenFrozen(object),
       .grace_period = 1s * IntegerAt(object, "spec.terminationGracePeriodSeconds"),
       .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
+      .layout = LayoutOf(object),
+      .layout_reason = ValueOf(annotations, annotation::kLayoutReason),
+      .claimed_image = ValueOf(annotations, annotation::kClaimedImage),
       .labels = StringMapAt(object, "metadata.labels"),
       .images = ImagesOf(object),
       .has_ephemeral_containers = !ListAt(object, "spec.ephemeralContainers").empty(),
@@ -211,6 +262,8 @@ Pod ReadPod(const Json& object, const RootKey& key) {
   ReadStatus(object, pod);
   pod.verdict = OpenVerdict(annotations, pod.meta.uid, key);
   pod.has_foreign_verdict = !pod.verdict && annotations.contains(annotation::kVerdict);
+  pod.image_digests = ImageDigestsOf(object, pod);
+  if (pod.layout == Layout::kOnePass) ReadReleaseOfOnePass(ValueOf(annotations, annotation::kVerdict), pod);
   pod.eviction_asked_at = ParseTime(ValueOf(annotations, annotation::kEvictionAskedAt));
   return pod;
 }

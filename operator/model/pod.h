@@ -18,6 +18,10 @@ namespace proofbox {
 // Not a name that a node would try to pull. Given to a container, it stops that and keeps the pod's volumes.
 inline constexpr const char* kStoppedImage = "STOPPED-AFTER-BREACH";
 
+// Keys of a verdict's `validFor`.
+inline constexpr const char* kImagesKey = "images";
+inline constexpr const char* kGuardRestartsKey = "guardRestarts";  // of a one-pass pod, and left out if there are none
+
 // The operator's decision on a pod, which it keeps on the pod under its signature.
 struct PodVerdict {
   Conclusion conclusion;
@@ -56,6 +60,11 @@ struct Pod {
   bool needs_grace = true;  // it cannot be frozen, or has a preStop hook or volume claims, so it is ended in order
   Duration grace_period{};
   Launch launch{};
+  Layout layout{};
+  SharedText layout_reason;
+  SharedText claimed_image;  // that a claim has put in the place of its pool's
+  SharedText image_digests;  // of `images`, once the kubelet shows them all
+  int guard_restarts = 0;
   Shared<StringMap> labels;
   Shared<std::string> images;
   bool has_ephemeral_containers = false;
@@ -74,8 +83,8 @@ struct Pod {
   bool workload_ended = false;                 // for good, though the guard may still run
   bool has_foreign_verdict = false;            // one that was signed for another pod, as in a restored backup
   bool ready = false;
-  bool gate_open = false;                               // the kubelet has seen the guard's startup probe succeed
-  bool workload_started = false;                        // by the kubelet's account
+  bool gate_open = false;                               // the guard that runs now has been released
+  bool workload_started = false;                        // the user's code may have run
   Shared<std::optional<Cause>> problem;                 // as the scheduler or the kubelet reports it
   std::shared_ptr<const wire::LeakNotice> leak_notice;  // from its guard's termination message
   std::optional<PodVerdict> verdict;                    // only if its signature holds for this pod
@@ -85,6 +94,9 @@ struct Pod {
   bool has_lost_volumes() const { return verdict && verdict->volumes_lost; }
   // It runs, and its volumes still hold whatever its workload wrote there.
   bool has_files() const { return phase == Phase::kActive && !has_lost_volumes(); }
+  std::string GuardRestartsText() const {
+    return guard_restarts > 0 && layout == Layout::kOnePass ? Cat(guard_restarts) : "";
+  }
   bool released() const { return workload_started || has_passed(); }
 };
 

@@ -33,11 +33,12 @@ Cause Explain(const std::string& container, const Json& end) {
 
 }  // namespace
 
-Restarts ReadRestarts(const Json& pod) {
+Restarts ReadRestarts(const Json& pod, bool has_claimed_image) {
   Restarts restarts;
   std::string latest_end;
   const auto note = [&](const Json& container) {
-    const std::int64_t count = IntegerAt(container, "restartCount");
+    const std::int64_t count =
+        std::max<std::int64_t>(IntegerAt(container, "restartCount") - (has_claimed_image ? 1 : 0), 0);
     const Json& end = At(container, "lastState.terminated");
     restarts.count += static_cast<int>(count);
     if (count == 0 || TextAt(end, "finishedAt") < latest_end) return;
@@ -47,7 +48,9 @@ Restarts ReadRestarts(const Json& pod) {
   for (const Json& container : ListAt(pod, "status.initContainerStatuses")) {
     if (IsWorkloadSidecar(pod, TextAt(container, "name"))) note(container);
   }
-  for (const Json& container : ListAt(pod, "status.containerStatuses")) note(container);
+  for (const Json& container : ListAt(pod, "status.containerStatuses")) {
+    if (TextAt(container, "name") != kGuardContainer) note(container);
+  }
   return restarts;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/api/labels.h"
+#include "lib/wire/init.h"
 
 namespace proofbox {
 
@@ -18,6 +19,16 @@ bool KeepsRightsForExec(std::string_view handler) {
 
 bool StartsRunner(const Json& command) {
   return command.is_array() && command.size() > 1 && command[0] == kGuardProgram && command[1] == "serve";
+}
+
+Layout LayoutOf(const Json& pod) {
+  const Json& containers = ListAt(pod, "spec.containers");
+  return !containers.empty() && TextAt(containers[0], "name") == kGuardContainer ? Layout::kOnePass : Layout::kSidecar;
+}
+
+bool HasInitWithRunner(const Json& container) {
+  const Json& command = ListAt(container, "command");
+  return command.size() > 2 && command[0] == wire::init::kProgram && command[2] == "--runner";
 }
 
 bool ToolsNeedUserNamespace(const PodRequirements& requirements, std::string_view handler) {

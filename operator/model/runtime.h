@@ -20,6 +20,10 @@ bool KeepsRightsForExec(std::string_view handler);
 // Whether an exec hook's command starts the runner, which forbids new privileges by itself.
 bool StartsRunner(const Json& command);
 
+// Of a sandbox pod that has been rendered.
+Layout LayoutOf(const Json& pod);
+bool HasInitWithRunner(const Json& container);
+
 // gVisor has no Landlock, so a tool's files are confined by a user namespace. The RuntimeDefault seccomp profile
 // forbids that, and a current gVisor applies profiles.
 bool ToolsNeedUserNamespace(const PodRequirements& requirements, std::string_view handler);

@@ -10,6 +10,7 @@
 #include "operator/model/backup_record.h"
 #include "operator/model/names.h"
 #include "operator/model/runtime.h"
+#include "operator/plan/choices.h"
 #include "operator/plan/plan_assignment.h"
 
 namespace proofbox {
@@ -88,6 +89,9 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
     requirements_text += Cat(" ", variable, "=", placeholder);
   if (workload.runner_is_chosen)
     requirements_text += Cat(" runner ", runner.enabled ? "" : "not ", runner.container, " ", runner.tool);
+  const bool has_claimable_images =
+      !workload.claimable.empty() && !ListAt(Json::parse(*workload.claimable), "images").empty();
+  if (has_claimable_images) requirements_text += " images";
   const DefaultIds ids = cluster.IdsOf(ns);
   // With the usual IDs, a pod from a release that knew no others keeps its revision.
   if (ids != DefaultIds()) requirements_text += Cat(" ids ", ids.user, " ", ids.group);
@@ -111,7 +115,9 @@ Resolution ResolveWorkload(const std::string& ns, const Workload& workload, cons
                    .runtime_handler = handler,
                    .needs_user_namespace = needs_user_namespace,
                    .runner = runner,
-                   .ids = ids};
+                   .ids = ids,
+                   .why_not_one_pass = workload.why_not_one_pass,
+                   .has_claimable_images = has_claimable_images};
 }
 
 Resolution WithPvcsOf(const SandboxStatus& status, Blueprint blueprint) {
@@ -134,8 +140,8 @@ std::optional<Cause> FindExcess(const Sandbox& sandbox, const Workload& workload
   const auto policy = cluster.LivePolicy(policy_key);
   const policy::Policy empty;
   const policy::Findings findings = policy::ReviewOwnSettings(
-      Json::parse(sandbox.own->spec),
-      {policy_key.name, policy ? *policy->read : empty, workload.runner->enabled, workload.secrets});
+      Json::parse(sandbox.own->spec), {policy_key.name, policy ? *policy->read : empty, workload.runner->enabled,
+                                       workload.secrets, ParseJson(*workload.claimable).value_or(Json())});
   if (!findings.empty()) {
     return Cause{findings[0].rule == policy::rule::kExceedsPolicy ? reason::kExceedsPolicy : reason::kInvalidSpec,
                  policy::Describe(findings)};
@@ -169,6 +175,11 @@ Resolution Resolve(const Sandbox& sandbox, const ResolveContext& context) {
     if (const auto excess = FindExcess(sandbox, workload, context.cluster)) return tl::unexpected(*excess);
     if ((sandbox.idle_timeout || sandbox.freeze_time) && !workload.runner->enabled)
       return Blocked(reason::kInvalidSpec, "idleTimeout and freezeTime take a runner, which its pool leaves out.");
+    if (sandbox.own && (!sandbox.own->image.empty() || sandbox.own->has_resources)) {
+      const policy::Bounds bounds = context.cluster.BoundsOf(sandbox.meta.key.ns);
+      if (const auto excess = FindExcessOfChoices(*sandbox.own, workload, bounds)) return tl::unexpected(*excess);
+      ApplyChoices(*sandbox.own, context.settings, *blueprint);
+    }
     blueprint->awaits_restore = sandbox.status.workspace && !sandbox.status.workspace->archive.empty();
     blueprint->own = sandbox.own;
     blueprint->first_sequence = RequiredSequenceOf(sandbox);

@@ -26,10 +26,17 @@ struct Blueprint {
   RunnerSettings runner;
   SharedText pool_spec;
   DefaultIds ids;
+  SharedText why_not_one_pass;
+  bool has_claimable_images = false;
   // These are of a pod that is made for one Sandbox.
   bool awaits_restore = false;
   OwnSettingsPtr own;
   std::int64_t first_sequence = 0;
+  // How the Sandbox's choices, which are in `pod_template`, differ from its pool's pods.
+  std::string other_image;  // that a warm pod can take in place
+  bool must_start_cold = false;
+
+  bool is_one_pass() const { return why_not_one_pass.empty(); }
 };
 
 // A blueprint, or why no pod may be made or handed out now.

@@ -37,6 +37,7 @@ wire::Assignment PlanAssignment(const Sandbox& sandbox, const Pod& pod, const Sa
     assignment.egress = sandbox.own->egress;
     assignment.credentials = secrets.credentials;
     for_guard.env = secrets.env;
+    for_guard.image = pod.claimed_image;
     if (sandbox.status.command_pod_uid == pod.meta.uid) for_guard.command = sandbox.own->command;
   }
   if (assignment.egress) for_guard.egress_digest = Digest({*assignment.egress});
@@ -61,6 +62,10 @@ std::optional<Cause> WhyNotInForce(const Sandbox& sandbox, const Pod& pod, const
   if (sandbox.own && !sandbox.refusal.empty()) return Cause{reason::kInvalidSpec, *sandbox.refusal};
   if (facts.problem) return facts.problem;
   if (WasInForce(sandbox, pod) || facts.confirmed) return std::nullopt;
+  if (!pod.claimed_image.empty() && pod.image_digests.empty()) {
+    return Cause{reason::kPullingImage, Cat("Its node is getting image ", Quote(*pod.claimed_image),
+                                            ". A large one takes a while, and the pod's events show the pull.")};
+  }
   return Cause{reason::kApplying,
                "Its guard or a supervisor has yet to confirm its own settings. If this lasts, look at their logs."};
 }

@@ -125,6 +125,8 @@ PoolPlan PlanPool(const SandboxPool& pool, const PodFacts& facts, const PoolDema
   plan.status.conditions = pool.status.conditions;
   SetCondition(plan.status.conditions,
                {kReady, full ? Truth::kTrue : Truth::kFalse, cause, facts.now, pool.meta.generation});
+  plan.status.layout_reason = pool.workload.why_not_one_pass;
+  plan.status.layout = plan.status.layout_reason.empty() ? Layout::kOnePass : Layout::kSidecar;
   plan.status.selector = Cat(label::kPool, "=", ShortName(pool.meta.key.name), ",", label::kUnclaimed, "=true");
   return plan;
 }

@@ -132,7 +132,8 @@ class Planner {
         status().command_pod_uid = pod_->meta.uid;
       return;
     }
-    if (step_.not_in_force->reason == reason::kApplying) plan_.applying_since = facts_.assignment.sent_at;
+    const std::string& why = step_.not_in_force->reason;
+    if (why == reason::kApplying || why == reason::kPullingImage) plan_.applying_since = facts_.assignment.sent_at;
     // While an edit is on its way the Sandbox still serves, and Ready says which generation that is about.
     if (plan_.applying_since && IsTrue(was_, kReady)) {
       ready_generation_ = FindCondition(was_, kReady)->observed_generation;

@@ -54,7 +54,12 @@ class StatePlanner {
     if (sandbox_.status.pod_uid != pod.meta.uid || step_.new_restart) status_.restarts = pod.restarts;
     status_.policy_name = pod.policy_name;
     status_.launch = pod.launch;
-    status_.evidence = pod.verdict ? std::optional(pod.verdict->evidence) : std::nullopt;
+    status_.layout = pod.layout;
+    status_.layout_reason = pod.layout_reason;
+    // The kubelet forgets them while a container waits to be restarted.
+    const bool knew_digests = sandbox_.status.pod_uid == pod.meta.uid && status_.evidence && pod.image_digests.empty();
+    const SharedText digests = knew_digests ? status_.evidence->image_digests() : pod.image_digests;
+    status_.evidence = pod.verdict ? std::optional(pod.verdict->evidence.WithImageDigests(digests)) : std::nullopt;
     // A pod that is on its way out may take its claims with it.
     if (!pod.meta.deleting) status_.volume_claims.insert(pod.pvc_names->begin(), pod.pvc_names->end());
     if (!pod.released()) return;

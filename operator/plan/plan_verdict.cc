@@ -122,6 +122,7 @@ class VerdictPlanner {
     const Conclusion conclusion = weakening.empty() ? Conclude(checks) : Weakened(weakening);
     Evidence evidence{.valid_for = ValidFor(inputs_, test.report), .kernel_fields = *test.report.kernel.fields};
     for (const EvaluatedCheck& each : checks) evidence.checks.push_back(each.result);
+    NoteGuardRestarts(evidence);
 
     const bool earlier_pass_holds = Passes(earlier_) && !WhyVoid(inputs_, earlier_->evidence);
     if (conclusion.contained == Truth::kTrue && !earlier_pass_holds &&
@@ -140,6 +141,17 @@ class VerdictPlanner {
     const bool same_kernel = earlier_ && earlier_->passed_kernel == test.report.kernel.boot_id;
     const bool workload_ran = !leaks_.empty() || test.report.released || (pod_.workload_started && same_kernel);
     return Complete(conclusion, checks, std::move(evidence), workload_ran);
+  }
+
+  // Only a test that is later than the news of a restart is sure to be the new guard's.
+  void NoteGuardRestarts(Evidence& evidence) {
+    std::string restarts = pod_.GuardRestartsText();
+    const std::string judged = earlier_ ? earlier_->evidence.ValidFor(kGuardRestartsKey) : "";
+    if (restarts != judged && latest_->tested_at < inputs_.guard_restarts_since) {
+      restarts = judged;
+      wants_new_test_ = true;
+    }
+    if (!restarts.empty()) evidence.valid_for[kGuardRestartsKey] = restarts;
   }
 
   std::optional<PodVerdict> WithoutTest() const {

@@ -34,6 +34,7 @@ struct VerdictInputs {
   std::optional<EvaluatedCheck> widening;  // what some network policy does to `network-egress`
   std::string network_policy_digest;
   Instant network_policies_since;  // when they became what they are
+  Instant guard_restarts_since;    // likewise, the kubelet's count of them
   Instant last_leak;               // when one was last judged
   Instant now;
   TimePoint wall_time;

@@ -7,7 +7,6 @@
 namespace proofbox {
 namespace {
 
-constexpr const char* kImages = "images";
 constexpr const char* kVolumesId = "volumesID";
 constexpr const char* kNetworkPolicyDigest = "networkPolicyDigest";
 
@@ -102,7 +101,7 @@ StringMap ValidFor(const VerdictInputs& inputs, const GuardReport& report) {
                          {"node", inputs.pod.node},
                          {"nodeBootID", inputs.node ? inputs.node->boot_id : ""},
                          {"runtimeHandler", inputs.runtime_handler},
-                         {kImages, *inputs.pod.images},
+                         {kImagesKey, *inputs.pod.images},
                          {kNetworkPolicyDigest, inputs.network_policy_digest}};
   const StringMap earlier = inputs.pod.verdict ? inputs.pod.verdict->evidence.Open().valid_for : StringMap();
   const PodAudit* audit = AuditThatCounts(inputs);
@@ -124,7 +123,7 @@ bool HasOtherVolumes(const GuardReport& report, const KeptEvidence& evidence) {
 }
 
 std::optional<Cause> WhyVoid(const VerdictInputs& inputs, const KeptEvidence& evidence) {
-  const bool same_images = evidence.ValidFor(kImages) == *inputs.pod.images;
+  const bool same_images = evidence.ValidFor(kImagesKey) == *inputs.pod.images;
   if (same_images && evidence.ValidFor(kNetworkPolicyDigest) == inputs.network_policy_digest) return std::nullopt;
   return Cause{reason::kEvidenceVoid, Cat("The pod's ", same_images ? "NetworkPolicies" : "images",
                                           " have changed since it was tested. It is being tested again.")};

@@ -7,6 +7,8 @@
 #include "lib/base/crypto.h"
 #include "lib/policy/hardening.h"
 #include "lib/wire/ports.h"
+#include "operator/model/runtime.h"
+#include "operator/render/one_pass.h"
 
 namespace proofbox {
 namespace {
@@ -47,7 +49,7 @@ void Harden(Json& pod_spec, const DefaultIds& ids, bool allow_root) {
 namespace {
 
 bool IsMadeForRoot(const Json& pod) {
-  const Json& first = ListAt(pod, "spec.initContainers");
+  const Json& first = ListAt(pod, LayoutOf(pod) == Layout::kOnePass ? "spec.containers" : "spec.initContainers");
   return !first.empty() && At(first[0], "securityContext.runAsUser") == 0;
 }
 
@@ -72,8 +74,11 @@ policy::Findings FindWeaknesses(const Json& pod, bool allow_root) {
                 ".");
   }
   const auto first = spec["initContainers"].Items();
-  if (first.empty() || first[0]["name"].Text() != kGuardContainer ||
-      first[0]["startupProbe"]["httpGet"]["port"].Integer() != wire::kGatePort) {
+  if (LayoutOf(pod) == Layout::kOnePass) {
+    if (!HoldsWorkload(spec.value()))
+      spec["containers"].Reject(rule::kReservedName, "a container, a hook or a probe would not wait for the guard.");
+  } else if (first.empty() || first[0]["name"].Text() != kGuardContainer ||
+             first[0]["startupProbe"]["httpGet"]["port"].Integer() != wire::kGatePort) {
     spec["initContainers"].Reject(rule::kReservedName, "the guard must come first, with its startup probe.");
   }
   return findings;

@@ -20,7 +20,7 @@ void AddHook(Json& container, const RunnerSettings& runner) {
 
 // `kill -9 -1` spares only a container's first process. Where that is Proofbox's own, it can start the runner again.
 void KeepRunnerFromIdle(Json& container, const RunnerSettings& runner) {
-  if (At(container, "command") != Json::array({kGuardProgram, "idle"}) || !ListAt(container, "args").empty()) return;
+  if (!OnlyIdles(container)) return;
   container["command"].push_back("--keep-runner");
   if (!runner.tool.empty()) container["command"].push_back("--tool=" + runner.tool);
 }
@@ -45,7 +45,8 @@ void SetVariable(Json& env, const OwnSettings::Entry& wanted) {
 void AddRunnerAndEnv(Json& pod_spec, const Blueprint& blueprint) {
   for (Json& container : pod_spec["containers"]) {
     if (TextAt(container, "name") != blueprint.runner.container) continue;
-    if (blueprint.runner.enabled) {
+    if (blueprint.has_claimable_images) container["imagePullPolicy"] = "Always";  // the registry then checks each login
+    if (blueprint.runner.enabled && !blueprint.is_one_pass()) {
       AddHook(container, blueprint.runner);
       KeepRunnerFromIdle(container, blueprint.runner);
     }

@@ -11,6 +11,7 @@
 #include "operator/model/runtime.h"
 #include "operator/render/autoscalers.h"
 #include "operator/render/hardening.h"
+#include "operator/render/one_pass.h"
 #include "operator/render/placement.h"
 #include "operator/render/preparation.h"
 #include "operator/render/runner.h"
@@ -161,8 +162,9 @@ void FillSpec(Json& spec, const std::string& pod, const Blueprint& blueprint, co
   PutHomeOnVolume(workload);
   ShareWorkspaceWithGuard(spec, workload, guard);
   AddMemoryWitness(spec, guard);
-  if (MayFillWorkspace(spec, workload)) spec["initContainers"].push_back(ListFilesContainer(guard));
-  if (blueprint.awaits_restore) spec["initContainers"].push_back(AwaitRestoreContainer(guard));
+  const bool is_one_pass = blueprint.is_one_pass();
+  if (!is_one_pass && MayFillWorkspace(spec, workload)) spec["initContainers"].push_back(ListFilesContainer(guard));
+  if (!is_one_pass && blueprint.awaits_restore) spec["initContainers"].push_back(AwaitRestoreContainer(guard));
   spec["initContainers"].insert(spec["initContainers"].begin(), std::move(guard));
   const auto add_volume = [&spec](const char* name) {
     spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
@@ -175,8 +177,9 @@ void FillSpec(Json& spec, const std::string& pod, const Blueprint& blueprint, co
   spec["dnsConfig"]["nameservers"].push_back(wire::kNameServer);
   SetDefault(spec, "enableServiceLinks", false);
   Harden(spec, blueprint.ids, blueprint.allow_root);
-  if (CanMountFiles(blueprint.runtime_handler)) GiveWorkspaceToUser(spec, workload, blueprint.allow_root);
-  AddPreparation(spec, CanMountFiles(blueprint.runtime_handler));
+  if (CanMountFiles(blueprint.runtime_handler))
+    GiveWorkspaceToUser(spec, workload, blueprint.allow_root, blueprint.is_one_pass());
+  if (!is_one_pass) AddPreparation(spec, CanMountFiles(blueprint.runtime_handler));
 }
 
 }  // namespace
@@ -202,6 +205,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
                            {annotation::kGuardProtocol, Cat(guard_protocol::kCurrent)},
                            {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
+  if (!blueprint.is_one_pass()) annotations[annotation::kLayoutReason] = blueprint.why_not_one_pass;
   if (!blueprint.pvc_templates.empty()) annotations[annotation::kPvcNames] = AddPvcs(pod["spec"], blueprint, name);
   annotations.merge(StringMap(policy::MeshOptOutAnnotations()));
   annotations.merge(AutoscalerAnnotations(pod_template, warm));
@@ -212,6 +216,7 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
   pod["metadata"]["annotations"] = annotations;
   pod["metadata"]["ownerReferences"].push_back(kube::OwnerReference(owner_kind, owner));
   FitToRuntime(pod, blueprint);
+  if (blueprint.is_one_pass()) StartInOnePass(pod["spec"], blueprint);
   return pod;
 }
 

@@ -106,7 +106,7 @@ void AddMemoryWitness(Json& pod_spec, Json& guard) {
   guard["volumeMounts"].push_back({{"name", name}, {"mountPath", wire::workspace::kMemoryWitness}});
 }
 
-void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root) {
+void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root, bool is_one_pass) {
   Json& first = pod_spec["initContainers"];
   Json volumes = Json::array();
   for (const Json& mount : ListAt(first[0], "volumeMounts")) {
@@ -124,7 +124,7 @@ void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root) 
   const std::string mode = has_other_users ? "--own-folders=02777"
                            : allow_root    ? "--own-folders=0777"
                                            : "--own-folders=0755";
-  if (!allow_root || UserOf(pod_spec, workload) == 0) return first[0]["args"].push_back(mode);
+  if (!allow_root || is_one_pass || UserOf(pod_spec, workload) == 0) return first[0]["args"].push_back(mode);
   // The guard runs as root then, and only the image may know its user.
   Json maker = ContainerLike(workload, Cat(kPrepareContainerPrefix, "folders"));
   maker["command"] = {kGuardProgram, "prepare", mode};

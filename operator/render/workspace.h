@@ -7,8 +7,6 @@ namespace proofbox {
 inline constexpr const char* kWorkspaceVolume = "proofbox-workspace";
 inline constexpr const char* kHomeVolume = "proofbox-home";
 
-inline constexpr const char* kDefaultHome = "/home/sandbox";
-
 // A HOME that the template puts in its image would go with the container, so this mounts the home volume there.
 // `guard prepare` fills it with what the image has.
 void PutHomeOnVolume(Json& container);
@@ -21,7 +19,7 @@ void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& 
 
 // Has the template's containers mount a folder of each of those volumes that belongs to the workload's user, in place
 // of the volume's top. The guard must be the first init container by now, and the spec hardened.
-void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root);
+void GiveWorkspaceToUser(Json& pod_spec, const Json& workload, bool allow_root, bool is_one_pass);
 
 // Whether the template's init containers, or its image's HOME, may put files in this container's workspace.
 bool MayFillWorkspace(const Json& pod_spec, const Json& container);

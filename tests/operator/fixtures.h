@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <nlohmann/json.hpp>
+
 #include "lib/api/reasons.h"
 #include "operator/plan/pod_facts.h"
 
@@ -14,6 +16,7 @@ inline RootKey TestKey() { return {"id", "secret"}; }
 inline Blueprint TestBlueprint(const std::string& pod_template = R"({"spec": {"containers": [{"image": "app"}]}})") {
   Blueprint blueprint{{"ns", "coding"}, "", pod_template, "gvisor", "10.96.0.7", "current"};
   blueprint.runtime_handler = "runsc";
+  blueprint.why_not_one_pass = WhyNotOnePass({{"podTemplate", Json::parse(pod_template)}});
   return blueprint;
 }
 

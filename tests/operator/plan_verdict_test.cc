@@ -78,6 +78,19 @@ class PlanVerdictTest : public testing::Test {
                         .wall_time = kNow};
 };
 
+TEST_F(PlanVerdictTest, AOnePassGuardsRestartCountsOnlyWithALaterTest) {
+  Release();
+  pod_.layout = Layout::kOnePass;
+  pod_.guard_restarts = 1;
+  Wait(1s);
+  inputs_.guard_restarts_since = inputs_.now;
+  EXPECT_TRUE(Plan().answers.at(0).test_again);
+  PlannedVerdict();
+  EXPECT_EQ(Stored().evidence.ValidFor(kGuardRestartsKey), "");
+  EXPECT_EQ(VerdictAfterTest(), "True Verified");
+  EXPECT_EQ(Stored().evidence.ValidFor(kGuardRestartsKey), "1");
+}
+
 TEST_F(PlanVerdictTest, WhatWasRenderedAndTestedCleanIsReleased) {
   EXPECT_EQ(Plan().answers.at(0).state, DesiredState::kRelease);
   EXPECT_EQ(PlannedVerdict(), "True Verified");

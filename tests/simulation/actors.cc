@@ -15,12 +15,18 @@ Json World::SizeSpec(int size) const {
   return autoscales_ ? Json{{"autoscale", {{"min", size / 2}, {"max", size}}}} : Json{{"replicas", size}};
 }
 
+Json World::PoolSpec() const {
+  Json spec = WorkloadSpec(with_volumes_);
+  if (is_one_pass_) OfferImages(spec);
+  return spec;
+}
+
 void World::EnsurePolicyAndPool() {
   if (!api_.Find("sandboxpolicies", "coding")) {
     api_.Put("sandboxpolicies", Named("coding", PolicySpec()));
   }
   if (api_.Find("sandboxpools", "pool")) return;
-  Json spec = WorkloadSpec(with_volumes_);
+  Json spec = PoolSpec();
   spec.update(SizeSpec(2));
   api_.Put("sandboxpools", Named("pool", spec));
 }
@@ -32,7 +38,7 @@ void World::ActAsUser() {
   const auto roll = random_() % 20;
   if (roll < 2) return api_.Patch("sandboxpools", "pool", {{"spec", SizeSpec(static_cast<int>(random_() % 4))}});
   if (roll < 3) {
-    Json spec = WorkloadSpec(with_volumes_);
+    Json spec = PoolSpec();
     spec["podTemplate"]["spec"]["containers"][0]["image"] = Cat("edition-", random_() % 2);
     return api_.Patch("sandboxpools", "pool", {{"spec", spec}});
   }
@@ -42,6 +48,8 @@ void World::ActAsUser() {
   if (!sandbox) {
     Json spec = OneIn(5) ? WorkloadSpec(with_volumes_) : Json{{"poolRef", {{"name", "pool"}}}};
     if (delivery_) delivery_->AddSettings(spec);
+    if (delivery_ && is_one_pass_ && spec.contains("poolRef") && !OneIn(3))
+      spec["image"] = Cat("r.test/", random_() % 3);
     return api_.Put("sandboxes", Named(name, spec));
   }
   if (delivery_ && !OneIn(3)) return delivery_->Edit(name);
@@ -76,15 +84,31 @@ bool World::ActAsNode(const std::string& pod) {
     if (!std::ranges::all_of(*read.pvc_names, exists)) return false;
     api_.Patch("pods", pod,
                Json::parse(R"({"spec": {"nodeName": "node"}, "status": {"podIPs": [{"ip": "10.244.0.9"}]}})"));
+  } else if (read.layout == Layout::kOnePass && StartBothContainers(*object)) {
+    return true;
   } else if (released_.contains(read.meta.uid) && !read.ready) {
     api_.Patch("pods", pod, Json::parse(R"({"status": {"conditions": [{"type": "Ready", "status": "True"}],
         "initContainerStatuses": [{"name": "proofbox-guard", "started": true}],
         "containerStatuses": [{"name": "main", "containerID": "a"}]}})"));
-  } else if (!read.ready || !read.verdict || read.verdict->conclusion.contained != Truth::kTrue) {
+  } else if (!released_.contains(read.meta.uid) || !read.verdict ||
+             read.verdict->conclusion.contained != Truth::kTrue) {
     ReportAsGuard(*object);
   } else {
     return false;
   }
+  return true;
+}
+
+// Whatever the verdict, and again when the image has changed. Gives whether there was anything to do.
+bool World::StartBothContainers(const Json& pod) {
+  const std::string image = TextAt(pod["spec"]["containers"][1], "image");
+  const Json& before = ListAt(pod, "status.containerStatuses");
+  if (!before.empty() && before[1]["image"] == image) return false;
+  Json status = Json::parse(R"({"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [
+      {"name": "proofbox-guard", "state": {"running": {"startedAt": "2026-01-01T00:00:00Z"}}}, {"name": "main"}]})");
+  status["containerStatuses"][1].update(
+      {{"image", image}, {"imageID", image}, {"restartCount", before.empty() ? 0 : 1}});
+  api_.Patch("pods", NameOf(pod), {{"status", status}});
   return true;
 }
 

@@ -98,6 +98,12 @@ kube::Reply ApiServer::Handle(const kube::Request& request) {
   const std::string name = parts.size() > 1 ? std::string(parts[1]) : NameOf(body);
   const Object stored = Find(plural, name);
 
+  // Each of the operator's ends with its precondition.
+  if (request.content_type == "application/json-patch+json" && stored) {
+    if (body.back()["value"] != At(*stored, "metadata.resourceVersion")) return {409, "{}"};
+    Put(plural, stored->patch(body));
+    return {200, Dump(*Find(plural, name))};
+  }
   if (request.method == "GET" && name.empty()) {
     Json items = Json::array();
     for (const auto& [each, object] : All(plural)) {

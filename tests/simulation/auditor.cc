@@ -70,12 +70,16 @@ void Auditor::OnChange(const std::string& plural, const Change& change, bool by_
 void Auditor::OnPod(const Change& change, bool by_operator) {
   const Json& pod = change.after ? *change.after : *change.before;
   Require(change.before || api_.Find("networkpolicies", kDenyAllName), "4: a pod came before the deny-all", pod);
+  if (ReadPod(pod, Key()).has_passed()) passed_.insert(UidOf(pod));
   const std::string owner = TextAt(OwnerOf(pod), "kind") == "Sandbox" ? TextAt(OwnerOf(pod), "uid") : "";
   const std::string earlier = std::exchange(sandbox_of_pod_[UidOf(pod)], owner);
   Require(earlier.empty() || earlier == owner, "5: a pod left its Sandbox", pod);
 
   Require(StringMapAt(pod, "metadata.labels").contains(label::kUnclaimed) == owner.empty(),
           "the scale selector is wrong about a pod", pod);
+
+  if (change.before && At(*change.before, "spec.containers") != At(pod, "spec.containers"))
+    Require(earlier.empty() && !owner.empty(), "a pod's image changed other than by its claim", pod);
 
   const Object sandbox = SandboxOwning(pod);
   if (!sandbox) return;
@@ -89,7 +93,16 @@ void Auditor::OnPod(const Change& change, bool by_operator) {
 void Auditor::OnSandbox(const Json* before, const Json& after) {
   const std::string pod = TextAt(after, "status.podUID");
   if (IsTrue(ReadConditions(after), kReady)) {
-    Require(released_.contains(pod), "1: Ready with a pod that was not released", after);
+    const Object stored = api_.Find("pods", TextAt(after, "status.podName"));
+    const bool is_there = stored && UidOf(*stored) == pod;
+    // A one-pass pod's guard makes callers wait for a release that is on its way.
+    const bool is_released =
+        TextAt(after, "status.layout") == "OnePass" ? passed_.contains(pod) : released_.contains(pod);
+    Require(is_released, "1: Ready with a pod that was not released", after);
+    if (const std::string image = TextAt(after, "spec.image"); !image.empty() && is_there) {
+      const Json& started = ListAt(*stored, "status.containerStatuses");
+      Require(!started.empty() && started[1]["image"] == image, "Ready with another image than it asked for", after);
+    }
     Require(sandbox_of_pod_[pod] == UidOf(after), "5: Ready with a pod that is not its own", after);
   }
   if (before == nullptr || !IsAnnounced(*before)) return;

@@ -28,7 +28,7 @@ class Auditor {
   Object SandboxOwning(const Json& object);
 
   ApiServer& api_;
-  std::set<std::string> released_;
+  std::set<std::string> released_, passed_;
   std::map<std::string, std::string> sandbox_of_pod_;  // by UID
 };
 

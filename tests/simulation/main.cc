@@ -58,10 +58,11 @@ bool ControllersPass(int seeds) {
 }
 
 bool AssignmentsPass(int seeds) {
-  return Passes(
-      "assignments", seeds, [](int seed) { return World(seed, false, World::Sandboxes::kWithOwnSettings).Run(); },
-      {"crash", "lost reply", "late request", "lost link", "supervisor restart", "refusal by a late supervisor",
-       "new token", "status Applying", "status CommandFailed", "status CommandInterrupted"});
+  return Passes("assignments", seeds,
+                [](int seed) { return World(seed, false, World::Sandboxes::kWithOwnSettings).Run(); },
+                {"crash", "lost reply", "late request", "lost link", "supervisor restart",
+                 "refusal by a late supervisor", "new token", "change of image", "status PullingImage",
+                 "status Applying", "status CommandFailed", "status CommandInterrupted"});
 }
 
 // The control: where guards do not tell supervisors of their own rules, some history must fall back to the policy.

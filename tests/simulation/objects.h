@@ -18,6 +18,12 @@ inline Json WorkloadSpec(bool with_volume) {
   return spec;
 }
 
+// Of one-pass pods, which take any image of one registry.
+inline void OfferImages(Json& pool_spec) {
+  pool_spec["claimable"]["images"].push_back("r.test/*");
+  pool_spec["podTemplate"]["spec"]["containers"][0]["command"] = Json::array({"/.proofbox/guard", "idle"});
+}
+
 inline void AddNodeAndRuntime(ApiServer& api) {
   api.Put("nodes",
           Json::parse(

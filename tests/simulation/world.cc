@@ -13,7 +13,11 @@ constexpr int kMostRoundsToSettle = 400;
 }  // namespace
 
 World::World(int seed, bool trace, Sandboxes sandboxes)
-    : random_(seed), trace_(trace), with_volumes_(seed % 2 == 0), autoscales_(seed % 5 < 2) {
+    : random_(seed),
+      trace_(trace),
+      with_volumes_(seed % 2 == 0),
+      autoscales_(seed % 5 < 2),
+      is_one_pass_(seed % 7 < 3) {
   auditor_.two_writers = seed % 3 == 0;
   if (sandboxes != Sandboxes::kPlain) {
     delivery_ = std::make_unique<Delivery>(api_, random_, std::bind_front(&World::Note, this),
@@ -35,6 +39,8 @@ World::World(int seed, bool trace, Sandboxes sandboxes)
     if (plural == "pods" && change.before && OwnerOf(*change.before) != OwnerOf(object) &&
         !released_.contains(UidOf(object)))
       Note("claim of a starting pod");
+    if (plural == "pods" && change.before && At(*change.before, "spec.containers") != At(object, "spec.containers"))
+      Note("change of image");
     if (plural != "sandboxes" || !change.after) return;
     // A former leader's late thaw can let a write slip in behind the present one's save.
     if (change.before && !auditor_.two_writers) {

@@ -41,6 +41,8 @@ class World {
 
   // actors.cc
   Json SizeSpec(int size) const;
+  Json PoolSpec() const;
+  bool StartBothContainers(const Json& pod);
   void EnsurePolicyAndPool();
   void ActAsUser();
   void DisturbPod();
@@ -61,7 +63,7 @@ class World {
   std::set<std::string> released_;  // pods' UIDs
   std::map<std::uint64_t, SentRow> sent_rows_;
   std::uint64_t last_row_ = 0;
-  bool faulty_ = false, serving_ = false, with_volumes_ = false, autoscales_ = false;
+  bool faulty_ = false, serving_ = false, with_volumes_ = false, autoscales_ = false, is_one_pass_ = false;
   int depth_ = 0, names_ = 0;
   Tally tally_;
 };

@@ -83,7 +83,7 @@ void Compare(const Json& policy_spec, const Json& egress, const std::vector<Requ
   const OwnRules own{.egress = policy::ParseOwnEgress(Dump(egress))};
   const policy::RuleSet alone = AsDocumented(egress),
                         with_denies = RulesIn({{"egress", egress}, {"deny", policy_spec["deny"]}});
-  const bool admitted = policy::ReviewOwnSettings({{"egress", egress}}, {"p", rules.policy}).empty();
+  const bool admitted = policy::ReviewOwnSettings({{"egress", egress}}, {"p", rules.policy, false, {}, Json()}).empty();
   ++(admitted ? tally.admitted : tally.not_admitted);
 
   for (const Request& request : requests) {

@@ -57,7 +57,7 @@ spec:
         resources: [pods, pods/status, pods/ephemeralcontainers]
         operations: [CREATE, UPDATE]
   matchConditions:
-    # The operator takes the label proofbox.dev/unclaimed off a claimed pod, and changes a breached pod's images.
+    # The operator takes the label proofbox.dev/unclaimed off a claimed pod, and changes a claimed or a breached pod's images.
     - name: not-an-update-by-the-operator
       expression: request.operation == 'CREATE' || request.userInfo.username != '{{ $operator }}'
     # The API server converts both pods anew for each kind of expression. This spares the kubelet's status
@@ -68,6 +68,12 @@ spec:
   variables:
     - name: first
       expression: object.spec.?initContainers.orValue([])
+    # In a one-pass pod the kubelet starts every container at once, and only Proofbox's own first process waits.
+    - name: onePass
+      expression: >-
+        size(variables.first) == 0 && size(object.spec.containers) == 2 && object.spec.containers[0].name == 'proofbox-guard' &&
+        [object.spec.containers[1]].all(c, c.?command[?0] == optional.of('/dev/.proofbox/guard') && !has(c.lifecycle) &&
+        ![c.?startupProbe, c.?readinessProbe, c.?livenessProbe].exists(probe, probe.?exec.hasValue()))
   validations:
     # A queue such as Kueue adds labels when it admits a pod. The pod is tested later, with those too.
     - expression: >-
@@ -89,11 +95,12 @@ spec:
       reason: Forbidden
       message: An ephemeral container would start in a sandbox pod without waiting for its guard. Use kubectl exec.
     - expression: >-
-        oldObject != null || (size(variables.first) > 0 && variables.first[0].name == 'proofbox-guard') ||
-        (request.userInfo.username != '{{ $operator }}' && !variables.first.exists(c, c.name == 'proofbox-guard'))
+        oldObject != null || (size(variables.first) > 0 && variables.first[0].name == 'proofbox-guard') || variables.onePass ||
+        (request.userInfo.username != '{{ $operator }}' &&
+        !(variables.first + object.spec.containers).exists(c, c.name == 'proofbox-guard'))
       reason: Forbidden
       message: >-
-        No container may start ahead of a sandbox pod's guard. Exempt pods labelled proofbox.dev/role=sandbox from the
+        No container may start ahead of a sandbox pod's guard, nor beside it in a OnePass pod. Exempt pods labelled proofbox.dev/role=sandbox from the
         mutating webhook that added one.
 ---
 apiVersion: admissionregistration.k8s.io/v1

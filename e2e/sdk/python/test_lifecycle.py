@@ -81,10 +81,20 @@ def test_a_fork_has_the_files(sandbox):
     fork.kill()
 
 
+@newest_only
+def test_a_size_is_chosen_and_a_fork_has_it_too(create):
+    small = create(cpu_count=2, memory_mb=300)
+    [fork] = small.fork()
+    for each in (small, fork):
+        assert (each.get_info().cpu_count, each.get_info().memory_mb) == (2, 300)
+        assert 300 < int(output_of(each, "head -1 /proc/meminfo").split()[1]) / 1024 < 500  # with the guard's
+    fork.kill()
+
+
 def test_what_is_not_served_is_refused_by_name(sandbox):
     refused = {"publicPreviews": lambda: Sandbox.create(network={"allow_public_traffic": True})}
     if IS_NEWEST:
-        refused["cpuCount"] = lambda: Sandbox.create(cpu_count=2)
+        refused["cpuCount"] = lambda: Sandbox.create(cpu_count=3)
         refused["paused-retention"] = lambda: sandbox.set_paused_retention(3600)
     for name, call in refused.items():
         with pytest.raises(e2b.SandboxException, match=name):

@@ -61,6 +61,7 @@ Boundary ReadBoundary(const Json& object) {
     spec["maxPoolReplicas"].Reject(rule::kInvalidValue, "must not be negative.");
   }
   boundary.max_ttl = ReadDuration(spec["maxTTL"]);
+  boundary.claimable = ReadClaimable(spec["claimable"]);
   boundary.waivers = ReadLimit(spec["waive"], ReadWaiver).value_or(Waivers());
   return boundary;
 }

@@ -2,6 +2,7 @@
 
 #include "lib/api/labels.h"
 #include "lib/api/reasons.h"
+#include "operator/model/runtime.h"
 
 namespace proofbox::simulation {
 namespace {
@@ -19,7 +20,8 @@ Json SupervisorPod(std::size_t index) {
 }
 
 std::int64_t FirstSequenceOf(const Json& pod) {
-  for (const std::string& argument : StringsAt(ListAt(pod, "spec.initContainers").at(0), "args")) {
+  for (const std::string& argument : StringsAt(
+           ListAt(pod, LayoutOf(pod) == Layout::kOnePass ? "spec.containers" : "spec.initContainers").at(0), "args")) {
     if (argument.starts_with("--sequence=")) return std::stoll(std::string(Split(argument, '=').back()));
   }
   return 0;
@@ -84,7 +86,11 @@ void Delivery::FindPods() {
     return true;
   });
   for (const auto& [name, object] : api_.All("pods")) {
-    if (pods_.contains(name)) continue;
+    if (pods_.contains(name)) {
+      if (const Json& started = ListAt(*object, "status.containerStatuses"); started.size() == 2)
+        pods_[name]->started_image = TextAt(started[1], "image");
+      continue;
+    }
     pods_[name] = std::make_unique<AssignedPod>(UidOf(*object), FirstSequenceOf(*object), [this, pod = name] {
       for (const auto& each : supervisors_) each->sessions.erase(pod);
     });

@@ -64,6 +64,7 @@ void AssignedPod::RestartGuard() {
   follower_ = std::make_unique<guard::AssignmentFollower>(static_cast<Actions&>(*this), uid_, disk_);
   required_sequence_ = follower_->required_sequence();
   wants_command_ = attached_ = false;
+  greeted_image_.clear();
   channel = nullptr;
   close_connections_();
 }
@@ -80,6 +81,10 @@ bool AssignedPod::ReadFromSupervisor() {
 }
 
 bool AssignedPod::StepOnItsOwn() {
+  if (std::exchange(greeted_image_, started_image) != started_image) {
+    follower_->OnImageStarted(started_image);
+    return true;
+  }
   if (std::exchange(wants_retry_, false)) {
     follower_->Retry();
     return true;

@@ -62,6 +62,7 @@ class AssignedPod : guard::AssignmentFollower::Actions {
   ConnectionPtr channel;
   std::size_t supervisor = 0;  // at that channel's other end
   bool disk_is_full = false;
+  std::string started_image;  // by the kubelet, of a one-pass pod
 
  private:
   void Tell(const wire::AssignmentFollowed& followed) override;
@@ -77,6 +78,7 @@ class AssignedPod : guard::AssignmentFollower::Actions {
   guard::AssignedState disk_;
   std::unique_ptr<guard::AssignmentFollower> follower_;
   std::int64_t required_sequence_ = 0;
+  std::string greeted_image_;
   bool wants_retry_ = false, wants_command_ = false, attached_ = false;
   int runner_instance_ = 0, command_starts_ = 0;
   bool runner_has_command_ = false;

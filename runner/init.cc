@@ -1,0 +1,146 @@
+#include "runner/init.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "guard/prepare.h"
+#include "guard/system/calls.h"
+#include "guard/system/child.h"
+#include "guard/tools/program.h"
+#include "lib/io/local_socket.h"
+#include "lib/wire/init.h"
+#include "lib/wire/runner_messages.h"
+#include "lib/wire/workspace.h"
+#include "runner/serve.h"
+#include "runner/user_names.h"
+
+namespace proofbox::guard {
+namespace {
+
+constexpr Duration kPauseWhileStarting = 10ms;
+
+void MaskSignals(int how) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(how, &all, nullptr);
+}
+
+Descriptor CatchAllSignals() {
+  MaskSignals(SIG_BLOCK);
+  sigset_t all;
+  sigfillset(&all);
+  return Descriptor(Checked(signalfd(-1, &all, SFD_CLOEXEC), "signalfd"));
+}
+
+// It has no io::Loop, since the runner is a fork of it that makes its own.
+class Init {
+ public:
+  explicit Init(const InitOptions& options) : options_(options) { unsetenv(wire::init::kImageVariable); }
+
+  int Run() {
+    while (!exit_status_) {
+      const bool is_settled = StartWhatIsDue();
+      std::array<pollfd, 3> sources{{{signals_.get(), POLLIN}, {guard_.get(), POLLIN}, {user_names_.get(), POLLIN}}};
+      const Duration pause = command_ > 0 || runner_ > 0 ? kPauseBeforeRestart : kPauseWhileStarting;
+      if (poll(sources.data(), sources.size(), is_settled ? -1 : static_cast<int>(pause.count())) <= 0) continue;
+      if (sources[0].revents != 0) TakeSignal();
+      if (sources[1].revents != 0) HearGuard();
+      if (sources[2].revents != 0) AnswerForUserNames(user_names_);
+    }
+    return *exit_status_;
+  }
+
+ private:
+  // Gives false if something must be tried again soon.
+  bool StartWhatIsDue() try {
+    // The guard takes the greeting to mean that a caller of the runner will be answered, so this comes first.
+    if (options_.has_runner && listener_.get() < 0)
+      listener_ = io::OpenLocalListener(wire::runner::kSocketName).value_or(Descriptor());
+    if (guard_.get() < 0) GreetGuard();
+    if (!is_released_) return guard_.get() >= 0;
+    if (listener_.get() >= 0 && runner_ == 0 && SteadyTime() >= next_runner_at_) StartRunnerChild();
+    const bool wants_command = !options_.command.empty() && command_ == 0;
+    if (wants_command && options_.awaits_restore && access(wire::workspace::kRestoredMarker, F_OK) != 0) return false;
+    if (wants_command) StartCommand();
+    return guard_.get() >= 0 && (runner_ > 0 || !options_.has_runner);
+  } catch (const CallError&) {  // the container has too many processes for now
+    return false;
+  }
+
+  void GreetGuard() {
+    guard_ = io::ConnectLocally(wire::init::kSocketName).value_or(Descriptor());
+    const std::string user = is_released_ ? " " : Cat(getuid(), " ", getgid());
+    if (guard_.get() >= 0 && !WriteAll(guard_.get(), Cat(user, " ", image_, "\n"))) guard_ = Descriptor();
+  }
+
+  void HearGuard() {
+    char answer = 0;
+    if (read(guard_.get(), &answer, 1) != 1) {
+      guard_ = Descriptor();
+      usleep(
+          std::chrono::microseconds(kPauseWhileStarting).count());  // a guard that turns it away must not make it spin
+    } else if (!std::exchange(is_released_, true)) {
+      user_names_ = ListenForUserNames();
+      std::ignore = Prepare("", "");
+      prctl(PR_SET_NAME, wire::init::kNameOnceReleased, 0, 0, 0);
+    }
+  }
+
+  void StartRunnerChild() {
+    next_runner_at_ = SteadyTime() + kPauseBeforeRestart;
+    runner_ = Spawn([this] {
+      prctl(PR_SET_NAME, "guard", 0, 0, 0);
+      for (Descriptor* each : {&signals_, &guard_, &user_names_}) *each = Descriptor();
+      MaskSignals(SIG_UNBLOCK);
+      return RunRunner(std::move(listener_), "");
+    });
+  }
+
+  void StartCommand() {
+    command_ = Spawn([this] {
+      // In a group of its own, so that what a terminal sends does not reach it a second time through this process.
+      setpgid(0, 0);
+      tcsetpgrp(STDIN_FILENO, getpid());
+      MaskSignals(SIG_UNBLOCK);
+      return Become({options_.command});
+    });
+  }
+
+  void TakeSignal() {
+    signalfd_siginfo received{};
+    if (read(signals_.get(), &received, sizeof received) != sizeof received) return;
+    const int number = static_cast<int>(received.ssi_signo);
+    if (number == SIGCHLD) return Reap();
+    if (command_ > 0 && number != SIGPIPE) kill(command_, number);
+    // An image can name any of these as its stop signal.
+    if (command_ == 0 && (number == SIGTERM || number == SIGINT || number == SIGQUIT)) exit_status_ = 0;
+  }
+
+  void Reap() {
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended == command_) exit_status_ = ShellStatus(status);
+      if (ended == runner_) runner_ = 0;
+    }
+  }
+
+  const InitOptions& options_;
+  const std::string image_ = Environment(wire::init::kImageVariable);
+  Descriptor signals_ = CatchAllSignals(), listener_, guard_, user_names_;
+  bool is_released_ = false;
+  pid_t runner_ = 0, command_ = 0;
+  Instant next_runner_at_;
+  std::optional<int> exit_status_;
+};
+
+}  // namespace
+
+int RunInit(const InitOptions& options) { return Init(options).Run(); }
+
+}  // namespace proofbox::guard

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace proofbox::guard {
+
+struct InitOptions {
+  bool has_runner = false;
+  bool awaits_restore = false;
+  std::vector<std::string> command;  // the template's. Without one, it idles until SIGTERM.
+};
+
+// `guard init`: the first process of a one-pass pod's workload. It runs nothing until the guard says that the pod is
+// released. It then keeps a runner, starts the command, passes signals on to that, and gives its exit status.
+int RunInit(const InitOptions& options);
+
+}  // namespace proofbox::guard
