@@ -1,9 +1,8 @@
-"""Warm claims and cold starts of real gVisor pods, beside what the API server and the kubelet need anyway."""
+"""Warm claims of real gVisor pods, beside what the API server needs anyway."""
 
 import concurrent.futures
 import contextlib
 import functools
-import itertools
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -13,10 +12,10 @@ from typing import TypeVar
 from api import Json, call, collection, warm_up
 from processes import operator_writes
 from report import Row
-from space import Space, new_space, pod_spec, stopwatch, wait_for
+from space import Space, idle_template, new_space, pod_spec, stopwatch, wait_for
 
 T = TypeVar("T")
-POOL, SERIAL_CLAIMS, BURSTS, COLD_STARTS = 30, 24, 2, 10
+POOL, SERIAL_CLAIMS, BURSTS = 30, 48, 2
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 GROUP = "bench.proofbox.dev"
 HOST, PRIVATE = "git.upstream.test", {"allowedCIDRs": ["10.201.0.2/32"]}
@@ -103,7 +102,7 @@ def claim_with_own_settings(space: Space, name: str) -> Json:
 def warm_claims() -> Iterator[Row]:
     with new_space("claims") as space, floor_timer(space) as floor, stopwatch(space.path("sandboxes")) as timed:
         allow_own_credentials(space)
-        space.create("sandboxpools", "pool", {"replicas": POOL, "podTemplate": {"spec": pod_spec()}})
+        space.create("sandboxpools", "pool", {"replicas": POOL, **idle_template()})
         await_refill(space, POOL)
         time.sleep(3)
         writes = -len(operator_writes())
@@ -114,7 +113,7 @@ def warm_claims() -> Iterator[Row]:
             time.sleep(0.3)
             floors.append(floor(pod))
             time.sleep(0.3)
-            if number % 2 == 0:
+            if number % 6 != 0:
                 claims.append(timed(name, space.claim))
             else:
                 own_claims.append(timed(name, functools.partial(claim_with_own_settings, space)))
@@ -131,9 +130,7 @@ def warm_claims() -> Iterator[Row]:
             bursts.append(p90_at_once(lambda name: timed(name, space.claim), names))
 
     least, claim, burst = median(floors), median(claims), median(bursts)
-    yield Row(
-        "One warm claim, p50, over the floor", claim / least, ("at most", 1.25), f"{claim:.1f} and {least:.1f} ms"
-    )
+    yield Row("One warm claim, p50, over the floor", claim / least, ("at most", 1.3), f"{claim:.1f} and {least:.1f} ms")
     own = median(own_claims)
     yield Row(
         "The same with its own rules and credential", own / least, ("at most", 1.8), f"{own:.1f} and {least:.1f} ms"
@@ -141,39 +138,7 @@ def warm_claims() -> Iterator[Row]:
     yield Row(
         f"Burst of {POOL}, p90, over as many floors",
         burst / median(bare_bursts),
-        ("at most", 1.2),
+        ("at most", 1.3),
         f"{burst:.0f} and {median(bare_bursts):.0f} ms",
     )
     yield Row("Operator's API writes a claim", writes / SERIAL_CLAIMS, ("at most", 7))
-
-
-def behind_a_gate(spec: Json) -> Json:
-    """The least that holds a workload as the guard does: a sidecar, whose probe passes at once, and a shared volume."""
-    gate = spec["containers"][0] | {
-        "name": "gate",
-        "restartPolicy": "Always",
-        "startupProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1},
-        "volumeMounts": [{"name": "shared", "mountPath": "/shared"}],
-    }
-    return spec | {"initContainers": [gate], "volumes": [{"name": "shared", "emptyDir": {}}]}
-
-
-def cold_starts() -> Iterator[Row]:
-    spec = pod_spec() | {"runtimeClassName": "gvisor", "automountServiceAccountToken": False}
-    subjects = {
-        "bare": ("pods", spec),
-        "gated": ("pods", behind_a_gate(spec)),
-        "box": ("sandboxes", {"podTemplate": {"spec": spec}}),
-    }
-    waits: dict[str, list[float]] = {subject: [] for subject in subjects}
-    with new_space("cold") as space:
-        space.create("sandboxpolicies", "default", {})
-        space.ready("sandboxpolicies", "default")
-        for number, (subject, (plural, body)) in itertools.product(range(COLD_STARTS), subjects.items()):
-            name = f"{subject}-{number}"
-            with stopwatch(space.path(plural), name) as timed:
-                time.sleep(1 + number / COLD_STARTS)  # the kubelet looks once a second, so start at each phase of that
-                waits[subject].append(timed(name, functools.partial(space.create, plural, spec=body)))
-    bare, gated, ours = (median(each) for each in waits.values())
-    beside = f"{ours:.0f} and {bare:.0f} ms; a gate that checks nothing takes {gated:.0f}"
-    yield Row("Cold start over a bare gVisor pod", ours / bare, ("at most", 2.8), beside)

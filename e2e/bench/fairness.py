@@ -15,8 +15,8 @@ from api import Json, call, collection
 from claims import await_refill
 from processes import pid_of, resident_mb
 from report import Row
-from sdk_calls import SDK_IMAGE, Client, milliseconds, start_pool
-from space import Space, new_space
+from sdk_calls import Client, milliseconds, start_pool
+from space import SDK_IMAGE, Space, new_space
 
 SECONDS, HEAD_START, SANDBOXES = 30, 8, 4
 FILL_FOLDER = "mkdir /workspace/many; cd /workspace/many; seq 45000 | xargs touch"

@@ -15,6 +15,7 @@ import proxies
 import resumes
 import scale
 import sdk_calls
+import starts
 from processes import CHECKOUT, PROGRAMS, leader_pid, output_of, resident_mb
 from report import Row, table
 from space import wait_for
@@ -42,11 +43,11 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "proxies": proxies.measure,
     "guard": guard.measure,
     "claims": claims.warm_claims,
-    "cold": claims.cold_starts,
+    "cold": starts.single_starts,
     "gateway": sdk_calls.measure,
     "fairness": fairness.measure,
     "resumes": resumes.measure,
-    "filling": pools.filling,
+    "filling": starts.filling,
     "day": pools.day,
     "churn": churn.measure,
     "pools": pools.under_load,

@@ -14,14 +14,13 @@ from statistics import median
 from api import Json, call, collection
 from claims import await_refill, floor_timer
 from gateway_client import Connection, headers_for
-from processes import CHECKOUT, PROGRAMS, output_of, pid_of, resident_mb
+from processes import PROGRAMS, output_of, pid_of, resident_mb
 from report import Row
-from space import Space, new_space, pod_spec
+from space import SDK_IMAGE, Space, idle_template, load_sdk_image, new_space
 
 POOL, CREATES, COMMANDS, TRANSFERS, STREAMS = 3, 30, 40, 5, 1000
 SIZE = 100_000_000
 PLAIN_PORT = 5000
-SDK_IMAGE = "localhost/proofbox/sdk:1"
 SHELL = ["/bin/bash", "-l", "-c", "echo ready"]
 
 TIME_SHELL = f"""
@@ -154,10 +153,8 @@ def streams(client: Client, boxes: list[Json]) -> Row:
 
 
 def start_pool(space: Space, size: int) -> None:
-    output_of(CHECKOUT / "e2e" / "cluster", "load", CHECKOUT / output_of(CHECKOUT / "e2e" / "sdk-image").strip())
-    spec = pod_spec(SDK_IMAGE)
-    spec["containers"][0]["command"] = ["/.proofbox/guard", "idle"]
-    space.create("sandboxpools", "pool", {"replicas": size, "podTemplate": {"spec": spec}})
+    load_sdk_image()
+    space.create("sandboxpools", "pool", {"replicas": size, **idle_template(SDK_IMAGE)})
     await_refill(space, size)
 
 

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 
 from api import ApiError, Json, call, collection, following, is_true
+from processes import CHECKOUT, output_of
 
-TOOLBOX = "localhost/proofbox/toolbox:1"
+TOOLBOX, SDK_IMAGE = "localhost/proofbox/toolbox:1", "localhost/proofbox/sdk:1"
 
 
 def pod_spec(image: str = TOOLBOX) -> Json:
@@ -17,6 +18,21 @@ def pod_spec(image: str = TOOLBOX) -> Json:
         "terminationGracePeriodSeconds": 1,
         "containers": [{"name": "main", "image": image, "resources": resources}],
     }
+
+
+def idle_template(image: str = TOOLBOX) -> Json:
+    """For one-pass pods."""
+    spec = pod_spec(image)
+    spec["containers"][0]["command"] = ["/.proofbox/guard", "idle"]
+    return {"podTemplate": {"spec": spec}}
+
+
+def bare_pod() -> Json:
+    return pod_spec() | {"runtimeClassName": "gvisor", "automountServiceAccountToken": False}
+
+
+def load_sdk_image() -> None:
+    output_of(CHECKOUT / "e2e" / "cluster", "load", CHECKOUT / output_of(CHECKOUT / "e2e" / "sdk-image").strip())
 
 
 def wait_for(what: str, holds: Callable[[], object], seconds: float = 300) -> None:
@@ -71,13 +87,15 @@ def new_space(purpose: str, delete: bool = True) -> Iterator[Space]:
 
 
 @contextlib.contextmanager
-def stopwatch(path: str, only: str = "") -> Iterator[Callable[[str, Callable[[str], object]], float]]:
-    """Gives a function that makes an object, and returns the milliseconds until a watch showed it Ready."""
+def stopwatch(
+    path: str, only: str = "", condition: str = "Ready"
+) -> Iterator[Callable[[str, Callable[[str], object]], float]]:
+    """Gives a function that makes an object, and returns the milliseconds until a watch showed that condition."""
     ready_at: dict[str, float] = {}
     changed = threading.Condition()
 
     def note(_: str, stored: Json) -> None:
-        if is_true(stored):
+        if is_true(stored, condition):
             with changed:
                 ready_at.setdefault(stored["metadata"]["name"], time.perf_counter())
                 changed.notify_all()
@@ -87,7 +105,7 @@ def stopwatch(path: str, only: str = "") -> Iterator[Callable[[str, Callable[[st
         make(name)
         with changed:
             if not changed.wait_for(lambda: name in ready_at, 120):
-                raise TimeoutError(f"{name} did not become Ready")
+                raise TimeoutError(f"{name} did not become {condition}")
         return (ready_at[name] - began) * 1000
 
     with following(path, note, f"metadata.name={only}" if only else ""):
