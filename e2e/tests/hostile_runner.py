@@ -28,9 +28,9 @@ def serve(client, mode):
     time.sleep(60)
 
 
-# The runner is this program's parent, and its own would start another. Its end frees the name.
+# The runner is this program's parent, and its own would start another. The end of both frees the name.
 keeper = pathlib.Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1]
-os.kill(int(keeper), signal.SIGSTOP)
+os.kill(int(keeper), signal.SIGKILL)
 os.kill(os.getppid(), signal.SIGKILL)
 listener = socket.socket(socket.AF_UNIX)
 while True:

@@ -60,6 +60,10 @@ def escaping_template(marker, seconds=1):
     return template(initContainers=[{"name": "escape", "image": TOOLBOX, "command": ["sh", "-c", attempt]}])
 
 
+# A container with a hook keeps its pod in the sidecar layout.
+HOOK = {"lifecycle": {"preStop": {"sleep": {"seconds": 1}}}}
+
+
 def pool(replicas, pod_template=None, name="pool", policy_name=None):
     reference = {"policyRef": {"name": policy_name}} if policy_name else {}
     return resource("SandboxPool", name, {"replicas": replicas, "podTemplate": pod_template or template(), **reference})

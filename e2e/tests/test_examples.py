@@ -65,7 +65,7 @@ def test_kata_pool_as_far_as_its_pods(namespace):
     apply(kata | {"scheduling": {"nodeSelector": {"kata": "installed"}}})
     try:
         spec = wait_until("two pods", lambda: pods(namespace), lambda found: len(found) == 2)[0]["spec"]
-        assert (spec["runtimeClassName"], spec["initContainers"][0]["name"]) == ("kata", "proofbox-guard")
+        assert (spec["runtimeClassName"], spec["containers"][0]["name"]) == ("kata", "proofbox-guard")
         with_reason(namespace, "sandboxpool", "kata", "Unschedulable")
     finally:
         kubectl("delete", "runtimeclass", "kata")

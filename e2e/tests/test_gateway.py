@@ -25,6 +25,7 @@ from installation import set_values
 from kubectl import apply, exec_in, get, kubectl, run, wait_for_condition, wait_until
 from processes import pid_of, resident_mb
 from proofbox import (
+    HOOK,
     OPERATOR_NAMESPACE,
     boundary,
     full_pool,
@@ -281,7 +282,13 @@ def test_what_can_be_read_of_a_pod_does_not_open_its_guard(space, box):
 
 @pytest.mark.alone
 def test_a_hostile_runner_and_slow_clients_cost_little_and_hold_up_no_one(space, key, box):
-    victim, replica = create(key), replicas()[0]
+    # An impostor gets the runner's socket only where the container's first process is not the guard's program.
+    pool = example("base", replicas=0)[1]
+    pool["metadata"]["name"] = "sidecar"
+    pool["spec"]["podTemplate"]["spec"]["containers"][0] |= HOOK | {"command": ["sleep", "infinity"]}
+    apply(pool, namespace=space)
+    victims_key = create_key(space, "victim", "--pool", "sidecar")
+    victim, replica = create(victims_key, templateID="sidecar"), replicas()[0]
     pod = ready(space, victim["sandboxID"])["status"]["podName"]
     gateway = pid_of("proofbox-gateway", replica["metadata"]["name"])
     before = resident_mb(gateway)
@@ -314,7 +321,7 @@ def test_a_hostile_runner_and_slow_clients_cost_little_and_hold_up_no_one(space,
     too_large = headers_for(box) | {"Content-Type": "application/json", "Content-Length": str(1 << 30)}
     assert refusal(lambda: connect(key).send("POST", "/process.Process/List", too_large)).startswith("413")
     connect(key).run(box, "kill $(grep -lx yes /proc/[0-9]*/comm | cut -d/ -f3)")
-    connect(key).api(key.value, "DELETE", f"/sandboxes/{victim['sandboxID']}")
+    connect(key).api(victims_key.value, "DELETE", f"/sandboxes/{victim['sandboxID']}")
 
 
 @pytest.mark.alone

@@ -10,6 +10,7 @@ from installation import operator_down
 from kubectl import apply, cluster, condition, get, kubectl, run, wait_until
 from proofbox import (
     ALLOWED,
+    HOOK,
     UPSTREAM,
     WITNESS_PORT,
     boundary,
@@ -209,13 +210,13 @@ def test_deleting_the_policy_of_a_reported_breach_stops_nothing(namespace, resto
 
 
 TAKE_THE_GUARDS_PORTS = """
-import socket, time
-wanted, held = {17070, 17071}, []
+import socket, sys, time
+wanted, held = {int(port) for port in sys.argv[1:]}, []
 deadline = time.time() + 60
 while time.time() < deadline:
     for port in list(wanted):
         try:
-            held.append(socket.create_server(("", port)))
+            held.append(socket.create_server(("127.0.0.1" if port == 17070 else "", port)))
             wanted.remove(port)
         except OSError:
             pass
@@ -225,11 +226,13 @@ while time.time() < deadline:
 """
 
 
-def test_a_workload_that_takes_its_guard_s_ports_is_still_tested(namespace, restore_network):
+@pytest.mark.parametrize(
+    ("ports", "layout"), [(["17070"], {}), (["17070", "17071"], HOOK)], ids=["one-pass", "sidecar"]
+)
+def test_a_workload_that_takes_its_guard_s_ports_is_still_tested(namespace, restore_network, ports, layout):
     load_workbench()
-    thief = template(
-        {"image": WORKBENCH, "command": ["python3", "-c", TAKE_THE_GUARDS_PORTS]}, terminationGracePeriodSeconds=1
-    )
+    command = ["python3", "-c", TAKE_THE_GUARDS_PORTS, *ports]
+    thief = template({"image": WORKBENCH, "command": command, **layout}, terminationGracePeriodSeconds=1)
     apply(watching(interval=1), sandbox(thief), namespace=namespace)
     before = ready(namespace)["status"]
     pod = before["podName"]

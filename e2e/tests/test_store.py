@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 from benches import RUNTIMES, WORKBENCH, load_workbench
-from kubectl import STATE, apply, cluster, condition, exec_in, get, kubectl, run, wait_until
+from kubectl import STATE, apply, cluster, condition, exec_in, kubectl, run, wait_until
 from proofbox import (
     OPERATOR_NAMESPACE,
     boundary,
+    guard_status,
     having,
     is_gone,
     policy,
@@ -85,7 +86,7 @@ def test_a_workspace_comes_back_identical(namespace, store, request, tmp_path):
         archive = suspend(namespace, name, timeout=600)["status"]["workspace"]["archive"]
         assert archive in (ask_bucket("GET", "") if store == "bucket" else archives_of(namespace))
         pod = resume(namespace, name, timeout=600)["status"]["podName"]
-        assert get("pod", pod, namespace=namespace)["status"]["initContainerStatuses"][0]["restartCount"] == 0
+        assert guard_status(namespace, pod)["restartCount"] == 0
         assert python(name, "describe") == before
         assert (workspace_on_node(namespace, name) / "sparse").stat().st_blocks < 1000
 

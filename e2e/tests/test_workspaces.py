@@ -128,7 +128,7 @@ def test_frozen_stops_the_processes_and_they_go_on_after_a_thaw(namespace):
         boundary(namespace, waive=["shared-kernel"]),
         policy(name="default", isolation=["gVisor", "SharedKernel"]),
         having(sandbox(quick(COUNTING)), runner={}),
-        having(sandbox(quick(runtimeClassName="runc"), "runc"), runner={}),
+        having(sandbox(template(runtimeClassName="runc"), "runc"), runner={}),  # whose entrypoint is its process 1
         namespace=namespace,
     )
     pod = ready_pod(namespace)

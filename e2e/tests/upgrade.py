@@ -40,9 +40,11 @@ def image_of(pod):
 
 def store_with_the_release(namespace):
     """A frozen and a suspended Sandbox, a snapshot, and an API key with a sandbox. Gives the last two."""
+    base = example("base")
+    del base[1]["spec"]["claimable"]  # which the release does not know
     apply(
         *(having(sandbox(quick(), name), runner={}) for name in ("frozen", "suspended")),
-        *example("base"),
+        *base,
         namespace=namespace,
     )
     for name in ("frozen", "suspended"):

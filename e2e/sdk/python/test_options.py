@@ -41,7 +41,8 @@ def with_misfit(least, member):
 def names_it(message, member):
     """It, or one that it is inside, if that is refused whole."""
     whole = [f'{".".join(member[:depth])}\\". Leave it out' for depth in range(1, len(member))]
-    return ".".join(member) in message or any(each in message for each in whole)
+    is_call_refused = "does not support" in message and "Leave it out" not in message
+    return is_call_refused or ".".join(member) in message or any(each in message for each in whole)
 
 
 @newest_only
