@@ -1,5 +1,5 @@
 # Entry points only: the build itself is in CMakePresets.json.
-.PHONY: demo test build googletest unit images fleet e2e upgrade-test lint lint-new fuzz sanitize arm64 sdk-check soak bench push package packages
+.PHONY: demo test build test-programs googletest simulation unit images fleet e2e upgrade-test lint lint-new fuzz sanitize arm64 sdk-check soak bench push package packages
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
@@ -9,10 +9,12 @@ demo:
 	@e2e/demo
 
 # The demo is a test too. The end-to-end tests mostly wait, so the unit tests are built and run meanwhile.
+# GoogleTest comes last: some of its tests have deadlines, which leftover processor time does not meet.
 test: packages demo fleet
 	e2e/cluster exec kubectl delete --filename examples/sandbox.yaml --filename examples/code-interpreter/pool.yaml
-	scripts/alongside 'make unit' e2e/run-tests --no-build -m 'not slow'
+	scripts/alongside 'make simulation' e2e/run-tests --no-build -m 'not slow'
 	e2e/cluster down
+	$(MAKE) googletest
 
 packages:
 	@scripts/install-packages
@@ -20,12 +22,16 @@ packages:
 build: build/build.ninja
 	cmake --build --preset programs --parallel $(JOBS)
 
-googletest: build/build.ninja
+test-programs: build/build.ninja
 	cmake --build --preset default --parallel $(JOBS)
+
+googletest: test-programs
 	build/bin/proofbox-tests --gtest_brief=1
 
-unit: googletest
+simulation: test-programs
 	build/bin/proofbox-simulation
+
+unit: googletest simulation
 
 images: build
 	images/build
