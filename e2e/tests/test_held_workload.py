@@ -2,8 +2,11 @@
 
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from gateway_client import RefusedError
+from gateway_setup import connect, create, create_key, example
 from kubectl import CHECKOUT, STATE, apply, cluster, get, run, wait_for_condition, wait_until
 from proofbox import (
     IDLE,
@@ -63,6 +66,12 @@ def pod_of(namespace, name):
     return get("pod", get("sandbox", name, namespace=namespace)["status"]["podName"], namespace=namespace)
 
 
+def kill_pod_sandbox(pod):
+    selector = f'labels."io.kubernetes.pod.uid"=={pod["metadata"]["uid"]},labels."io.cri-containerd.kind"==sandbox'
+    found = run(["ctr", "-n", "k8s.io", "containers", "list", "-q", selector]).stdout.strip()
+    signal_container({"containerID": "//" + found})
+
+
 def is_held(namespace, name):
     """Its workload's container is running, and the verdict is against it."""
     pod = breached(namespace, name)["status"]["podName"]
@@ -118,10 +127,7 @@ def test_nothing_runs_after_a_restart_or_a_change_of_image_until_the_pod_passes_
     wait_for_condition("sandboxpool", "pool", "Ready", "False", namespace=namespace)
     apply(having(claim("task"), image=HOSTILE, command=["/bin/sh", "ends"]), namespace=namespace)
     signal_container(container_status(namespace, container["metadata"]["name"]))
-    selector = f'labels."io.kubernetes.pod.uid"=={whole["metadata"]["uid"]},labels."io.cri-containerd.kind"==sandbox'
-    signal_container(
-        {"containerID": "//" + run(["ctr", "-n", "k8s.io", "containers", "list", "-q", selector]).stdout.strip()}
-    )
+    kill_pod_sandbox(whole)
     for pod in (container, whole):
         wait_until(
             "its new container",
@@ -139,3 +145,31 @@ def test_nothing_runs_after_a_restart_or_a_change_of_image_until_the_pod_passes_
     wait_until("the controls", lambda: (runs_in(container), runs_in(whole)) == (2, 3))
     wait_for_condition("sandbox", "task", "Finished", namespace=namespace)
     assert runs_in(pod_of(namespace, "task")) == 1
+
+
+def test_a_command_by_the_gateway_does_not_run_in_a_restarted_pod_until_it_passes(namespace, restore_network):
+    policy, base = example("base")
+    apply(having(policy, verification={"onBreach": "Report"}), base, namespace=namespace)
+    full_pool(namespace, "base")
+    key = create_key(namespace, "held", "--pool", "base")
+    box = create(key)
+    ready(namespace, box["sandboxID"])
+    pod = pod_of(namespace, box["sandboxID"])
+    name = pod["metadata"]["name"]
+
+    cluster("enforcer", "off")
+    kill_pod_sandbox(pod)
+    wait_until(
+        "its new container",
+        lambda: container_status(namespace, name),
+        lambda status: status["restartCount"] > 0 and "running" in status["state"],
+    )
+    # The gateway refuses it if the status already shows the restart. If not, the guard keeps it waiting.
+    with ThreadPoolExecutor() as threads:
+        early = threads.submit(connect(key).run, box, "echo -n . >>/workspace/ran")
+        time.sleep(3)
+        assert runs_in(pod) == 0 and (not early.done() or isinstance(early.exception(), RefusedError))
+        cluster("enforcer", "on")
+        ready(namespace, box["sandboxID"])
+    wait_until("the control", lambda: connect(key).run(box, "echo -n . >>/workspace/ran; echo ran"))
+    assert runs_in(pod) > 0
