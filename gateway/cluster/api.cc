@@ -59,7 +59,7 @@ io::Task<bool> Api::Delete(const kube::Resource& resource, ObjectKey key) {
   co_return !reply.is_null();
 }
 
-io::Task<Json> Api::List(const kube::Resource& resource, std::string ns, std::string selector,
+io::Task<Json> Api::List(const kube::Resource& resource, std::string ns, const std::string& selector,
                          Json (*keep)(const Json&), std::function<Json(Json)> finish) {
   const Request request = [this, resource, ns, selector, keep, finish = std::move(finish)] {
     Json kept = Json::array();
@@ -74,7 +74,7 @@ io::Task<Json> Api::List(const kube::Resource& resource, std::string ns, std::st
   return Send(listers_, request, {std::move(ns), selector.substr(selector.find('=') + 1)}, {});
 }
 
-io::Task<std::optional<std::string>> Api::ReadLog(ObjectKey pod, std::size_t last_lines, bool previous) {
+io::Task<std::optional<std::string>> Api::ReadLog(const ObjectKey& pod, std::size_t last_lines, bool previous) {
   return listers_.Run<std::optional<std::string>>(pod.ns, [this, pod, last_lines, previous] {
     auto text = client_.ReadLog(pod, last_lines, previous);
     return text ? std::optional(std::move(*text)) : std::nullopt;

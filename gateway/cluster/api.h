@@ -21,10 +21,10 @@ class Api {
   // Gives whether there was one.
   io::Task<bool> Delete(const kube::Resource& resource, ObjectKey key);
   // What `keep` gives of each object, as an array, after `finish`. Both run on another thread.
-  io::Task<Json> List(const kube::Resource& resource, std::string ns, std::string selector, Json (*keep)(const Json&),
-                      std::function<Json(Json)> finish = {});
+  io::Task<Json> List(const kube::Resource& resource, std::string ns, const std::string& selector,
+                      Json (*keep)(const Json&), std::function<Json(Json)> finish = {});
   // Nothing if it cannot be read.
-  io::Task<std::optional<std::string>> ReadLog(ObjectKey pod, std::size_t last_lines, bool previous);
+  io::Task<std::optional<std::string>> ReadLog(const ObjectKey& pod, std::size_t last_lines, bool previous);
 
  private:
   io::Task<Json> Send(Workers& workers, std::function<kube::ApiResult<Json>()> request, ObjectKey about,

@@ -68,13 +68,13 @@ std::string CookieForLink(const net::HttpHead& request, std::string_view token) 
 }
 
 std::vector<std::string> UsableTokensOf(const net::HttpHead& request) {
-  constexpr std::size_t kMost = 4;
+  constexpr std::size_t kMostTokens = 4;
   std::vector<std::string> tokens;
   if (IsFromAnotherOrigin(request)) return tokens;
   const std::string name = IsFraming(request) ? CookieOfFrame(request) : std::string(kPreviewCookie);
   for (const std::string_view header : request.All("cookie")) {
     for (const std::string_view pair : Split(header, ';')) {
-      if (NameOfPair(pair).starts_with(name) && tokens.size() < kMost)
+      if (NameOfPair(pair).starts_with(name) && tokens.size() < kMostTokens)
         tokens.emplace_back(Trim(pair.substr(pair.find('=') + 1)));
     }
   }

@@ -184,8 +184,9 @@ Task<Refusal> Runner::ExplainEnd(std::string why) {
   while (SteadyTime() < deadline && TroubleOf(*LatestOf(*context_, sandbox_), *sandbox_).empty())
     co_await context_->directory.AwaitChange(sandbox_->meta.key, deadline);
   co_await io::Sleep(context_->loop, 0ms);
-  co_return Refusal(kInterrupted, "the connection to the sandbox's runner has ended: ", Printable(why), ".",
+  Refusal explained(kInterrupted, "the connection to the sandbox's runner has ended: ", Printable(why), ".",
                     TroubleOf(*LatestOf(*context_, sandbox_), *sandbox_));
+  co_return explained;
 }
 
 std::string Runner::Resolve(std::string_view path) const {

@@ -170,9 +170,9 @@ class Planner {
   }
 
   Cause CauseWhileFrozen() const {
-    const Cause restarted{reason::kFrozen,
-                          "A container was restarted while it was frozen, so the processes that it had are lost. New "
-                          "ones run when its operatingMode is Running."};
+    Cause restarted{reason::kFrozen,
+                    "A container was restarted while it was frozen, so the processes that it had are lost. New "
+                    "ones run when its operatingMode is Running."};
     const Cause* stored = IsTrue(was_, kFrozen) ? &*FindCondition(was_, kFrozen)->cause : nullptr;
     if (step_.new_restart || (stored != nullptr && *stored == restarted)) return restarted;
     if (stored != nullptr && !Succeeded(facts_.last_operation, FreezeOperation(sandbox_, *pod_))) return *stored;

@@ -26,6 +26,7 @@ TEST_F(EditsTest, OfConnectsThatRaceTheLongestTimeoutHolds) {
   do {
     ASSERT_EQ(Ask(key_, Path("POST", "/pause")).status, 204);
     std::vector<std::shared_ptr<Peer>> connects;
+    connects.reserve(timeouts.size());
     for (const int seconds : timeouts)
       connects.push_back(Begin(connects.size() == 1 ? second_ : first_, Path("POST", "/connect"), With(key_),
                                Dump({{"timeout", seconds}})));

@@ -40,8 +40,8 @@ class FairSharesTest : public ServedTest {
 TEST_F(FairSharesTest, CallsWithNoKeyHaveASmallBudgetAndAShortDeadlineOfTheirOwn) {
   const std::string key = PutKey("main", 1);
   const Json sandbox = Create(key);
-  std::vector<std::shared_ptr<Peer>> strangers;
-  for (int count = 0; count < 12; ++count) strangers.push_back(Stall(count < 2 ? 1000 : 100));
+  std::vector<std::shared_ptr<Peer>> strangers(12);
+  for (std::size_t index = 0; index < strangers.size(); ++index) strangers[index] = Stall(index < 2 ? 1000 : 100);
   RunUntil([this] { return first_.server.open_calls() >= limit::kKeylessCalls; });
   EXPECT_EQ(IdsOf(key).size(), 1);
   RunUntil([&] { return std::ranges::none_of(strangers, [](const auto& each) { return each->received.empty(); }); });

@@ -36,11 +36,7 @@ World::World(int seed, bool trace, Sandboxes sandboxes)
     if (change.before && change.after && autoscales_ &&
         IntegerAt(object, "status.desiredReplicas") < IntegerAt(*change.before, "status.desiredReplicas"))
       Note("scale-down");
-    if (plural == "pods" && change.before && OwnerOf(*change.before) != OwnerOf(object) &&
-        !released_.contains(UidOf(object)))
-      Note("claim of a starting pod");
-    if (plural == "pods" && change.before && At(*change.before, "spec.containers") != At(object, "spec.containers"))
-      Note("change of image");
+    if (plural == "pods" && change.before) NotePodChange(*change.before, object);
     if (plural != "sandboxes" || !change.after) return;
     // A former leader's late thaw can let a write slip in behind the present one's save.
     if (change.before && !auditor_.two_writers) {
@@ -49,6 +45,11 @@ World::World(int seed, bool trace, Sandboxes sandboxes)
     if (const Conditions conditions = ReadConditions(object); serving_)
       ++tally_["status " + FindCondition(conditions, kReady)->cause->reason];
   };
+}
+
+void World::NotePodChange(const Json& before, const Json& after) {
+  if (OwnerOf(before) != OwnerOf(after) && !released_.contains(UidOf(after))) Note("claim of a starting pod");
+  if (At(before, "spec.containers") != At(after, "spec.containers")) Note("change of image");
 }
 
 void World::Note(const std::string& what) {

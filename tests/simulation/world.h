@@ -30,6 +30,7 @@ class World {
 
   bool OneIn(unsigned count) { return random_() % count == 0; }
   void Note(const std::string& what);
+  void NotePodChange(const Json& before, const Json& after);
 
   // world.cc
   void Step();
