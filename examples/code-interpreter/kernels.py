@@ -1,5 +1,6 @@
 """One Jupyter kernel process, and the messages to and from it."""
 
+import abc
 import asyncio
 import contextlib
 import os
@@ -32,8 +33,65 @@ class KernelEnded(Exception):
         return cls(f"The kernel {f'was killed by signal {-status}' if status < 0 else f'exited with status {status}'}.")
 
 
-class Kernel:
+class KernelProcess(abc.ABC):
     """Starts at once. Its owner runs one piece of code at a time, and closes it."""
+
+    def __init__(self, starting: asyncio.Task[None]) -> None:
+        self._starting = starting
+        self._interrupting: asyncio.Task[None] | None = None
+        self._closed_because = ""
+
+    def has_ended(self) -> bool:
+        return bool(self._closed_because) or self._exit_status() is not None
+
+    async def wait_until_ready(self) -> None:
+        await asyncio.shield(self._starting)
+        self._raise_if_ended()
+
+    async def wait_until_interrupted(self) -> None:
+        """Waits for code that an earlier caller left running."""
+        if self._interrupting:
+            await asyncio.shield(self._interrupting)
+
+    @abc.abstractmethod
+    async def close(self, because: str) -> None: ...
+
+    @abc.abstractmethod
+    def _until_finished(self) -> AsyncIterator[Json]: ...
+
+    @abc.abstractmethod
+    def _exit_status(self) -> int | None: ...
+
+    @abc.abstractmethod
+    def _process_id(self) -> int | None: ...
+
+    async def _interrupt(self) -> None:
+        # The signal is repeated because a kernel that has not yet begun the code ignores it.
+        with contextlib.suppress(KernelEnded):
+            for _ in range(INTERRUPT_ATTEMPTS):
+                self._raise_if_ended()
+                self._signal(signal.SIGINT)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(INTERRUPT_SECONDS):
+                        async for _message in self._until_finished():
+                            pass
+                    return
+            await self.close("its code could not be interrupted")
+
+    def _raise_if_ended(self) -> None:
+        if self._closed_because:
+            raise KernelEnded(f"The kernel was stopped, because {self._closed_because}.")
+        if (status := self._exit_status()) is not None:
+            raise KernelEnded.with_status(status)
+
+    def _signal(self, number: int) -> None:
+        if process_id := self._process_id():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process_id, number)
+
+
+class Kernel(KernelProcess):
+    """Jupyter's, for Python."""
 
     def __init__(self, folder: str, preload: Sequence[str] = ()) -> None:
         self._files = tempfile.TemporaryDirectory(prefix="kernel-", ignore_cleanup_errors=True)
@@ -54,22 +112,8 @@ class Kernel:
         self._client = AsyncKernelClient()
         self._client.load_connection_info(connection)
         self._reading = asyncio.Lock()  # held while a socket is awaited, so that it is not closed meanwhile
-        self._closed_because = ""
         self._request_id: str | None = None  # set while code runs
-        self._starting = asyncio.create_task(self._connect())
-        self._interrupting: asyncio.Task[None] | None = None
-
-    def has_ended(self) -> bool:
-        return bool(self._closed_because) or self._process.poll() is not None
-
-    async def wait_until_ready(self) -> None:
-        await asyncio.shield(self._starting)
-        self._raise_if_ended()
-
-    async def wait_until_interrupted(self) -> None:
-        """Waits for code that an earlier caller left running."""
-        if self._interrupting:
-            await asyncio.shield(self._interrupting)
+        super().__init__(asyncio.create_task(self._connect()))
 
     @contextlib.asynccontextmanager
     async def running(self, code: str, variables: dict[str, str]) -> AsyncIterator[AsyncIterator[Json]]:
@@ -80,7 +124,7 @@ class Kernel:
         self._client.shell_channel.send(request)
         self._request_id = request["msg_id"]
         try:
-            yield self._messages()
+            yield self._until_finished()
         finally:
             if self._request_id:
                 self._interrupting = asyncio.create_task(self._interrupt())
@@ -109,7 +153,7 @@ class Kernel:
                 self._raise_if_ended()
             await self.close(f"it did not start within {START_SECONDS} s")
 
-    async def _messages(self) -> AsyncIterator[Json]:
+    async def _until_finished(self) -> AsyncIterator[Json]:
         while self._request_id:
             message = await self._receive()
             if message and message["parent_header"].get("msg_id") == self._request_id:
@@ -117,19 +161,6 @@ class Kernel:
                     self._request_id = None
                 else:
                     yield message
-
-    async def _interrupt(self) -> None:
-        # The signal is repeated because a kernel that has not yet begun the code ignores it.
-        with contextlib.suppress(KernelEnded):
-            for _ in range(INTERRUPT_ATTEMPTS):
-                self._raise_if_ended()
-                self._signal(signal.SIGINT)
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(INTERRUPT_SECONDS):
-                        async for _message in self._messages():
-                            pass
-                    return
-            await self.close("its code could not be interrupted")
 
     async def _receive(self) -> Json | None:
         await asyncio.sleep(0)  # reading a message that is already there would not let other requests run
@@ -140,12 +171,8 @@ class Kernel:
         self._raise_if_ended()
         return None
 
-    def _raise_if_ended(self) -> None:
-        if self._closed_because:
-            raise KernelEnded(f"The kernel was stopped, because {self._closed_because}.")
-        if (status := self._process.poll()) is not None:
-            raise KernelEnded.with_status(status)
+    def _exit_status(self) -> int | None:
+        return self._process.poll()
 
-    def _signal(self, number: int) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._process.pid, number)
+    def _process_id(self) -> int:
+        return self._process.pid

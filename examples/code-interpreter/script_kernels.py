@@ -11,7 +11,7 @@ import signal
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from kernels import INTERRUPT_ATTEMPTS, INTERRUPT_SECONDS, KernelEnded
+from kernels import KernelProcess
 from outputs import Json
 from variables import sandbox_variables
 
@@ -27,7 +27,7 @@ def message(kind: str, **content: object) -> Json:
     return {"msg_type": kind, "content": content}
 
 
-class ScriptKernel:
+class ScriptKernel(KernelProcess):
     """Is used as a Kernel is, and gives the messages that Jupyter would."""
 
     def __init__(self, folder: str, language: str) -> None:
@@ -36,22 +36,9 @@ class ScriptKernel:
         self._messages: asyncio.Queue[Json] = asyncio.Queue(maxsize=16)
         self._unfinished_streams = 0  # of the code that is running
         self._count = 0
-        self._closed_because = ""
         self._process: asyncio.subprocess.Process | None = None
         self._tasks: list[asyncio.Task[None]] = []
-        self._starting = asyncio.create_task(self._start(folder))
-        self._interrupting: asyncio.Task[None] | None = None
-
-    def has_ended(self) -> bool:
-        return bool(self._closed_because) or (self._process is not None and self._process.returncode is not None)
-
-    async def wait_until_ready(self) -> None:
-        await asyncio.shield(self._starting)
-        self._raise_if_ended()
-
-    async def wait_until_interrupted(self) -> None:
-        if self._interrupting:
-            await asyncio.shield(self._interrupting)
+        super().__init__(asyncio.create_task(self._start(folder)))
 
     @contextlib.asynccontextmanager
     async def running(self, code: str, variables: dict[str, str]) -> AsyncIterator[AsyncIterator[Json]]:
@@ -150,24 +137,8 @@ class ScriptKernel:
         elif "result" in outcome:
             yield message("execute_result", data=outcome["result"])
 
-    async def _interrupt(self) -> None:
-        with contextlib.suppress(KernelEnded):
-            for _ in range(INTERRUPT_ATTEMPTS):
-                self._signal(signal.SIGINT)
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(INTERRUPT_SECONDS):
-                        async for _message in self._until_finished():
-                            pass
-                    return
-            await self.close("its code could not be interrupted")
+    def _exit_status(self) -> int | None:
+        return self._process.returncode if self._process else None
 
-    def _raise_if_ended(self) -> None:
-        if self._closed_because:
-            raise KernelEnded(f"The kernel was stopped, because {self._closed_because}.")
-        if self._process and self._process.returncode is not None:
-            raise KernelEnded.with_status(self._process.returncode)
-
-    def _signal(self, number: int) -> None:
-        if self._process:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._process.pid, number)
+    def _process_id(self) -> int | None:
+        return self._process.pid if self._process else None
