@@ -36,6 +36,22 @@ Json DescribeSnapshot(const Json& object) {
           {"names", name.empty() ? Json::array() : Json::array({name})}};
 }
 
+// The API server lists by name, which is the order of the pages.
+Json SelectSnapshots(const ApiKey& key, const StringMap& query, std::size_t page_size, const Json& all) {
+  const std::string sandbox = ValueOf(query, "sandboxID"), name = ValueOf(query, "name"),
+                    last_seen = ValueOf(query, "nextToken");
+  Json page = Json::array();
+  for (const Json& each : all) {
+    const std::string id = TextAt(each, "snapshotID");
+    if (id <= last_seen || (!sandbox.empty() && sandbox != TextAt(each, "sandboxID")) ||
+        (!name.empty() && id != name && id != IdOf(key, name)))
+      continue;
+    if (page.size() == page_size) return PrintPage(page, TextAt(page.back(), "snapshotID"));
+    page.push_back(each);
+  }
+  return PrintPage(page, "");
+}
+
 // Two requests with one Idempotency-Key, which may be empty, render the same.
 Json RenderSnapshot(const ApiKey& key, const ServedSandbox& sandbox, const std::string& name,
                     const std::string& idempotency_key) {
@@ -144,25 +160,10 @@ Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandb
   co_return DescribeSnapshot(taken);
 }
 
-Task<Json> ListSnapshots(Context& context, const ApiKey& key, StringMap query) {
+Task<Json> ListSnapshots(Context& context, const ApiKey& key, const StringMap& query) {
   RefuseOtherParameters(query, {"sandboxID", "name", "nextToken", "limit"});
-  // The API server lists by name.
   return context.api.List(kSandboxSnapshots, key.meta.key.ns, Cat(label::kGateway, "=", key.owner_id), DescribeSnapshot,
-                          [key, query = std::move(query)](const Json& all) {
-                            const std::string sandbox = ValueOf(query, "sandboxID"), name = ValueOf(query, "name");
-                            Json page = Json::array();
-                            for (const Json& each : all) {
-                              const std::string id = TextAt(each, "snapshotID");
-                              if (id <= ValueOf(query, "nextToken") ||
-                                  (!sandbox.empty() && sandbox != TextAt(each, "sandboxID")) ||
-                                  (!name.empty() && id != name && id != IdOf(key, name)))
-                                continue;
-                              if (page.size() == PageSizeOf(query))
-                                return PrintPage(page, TextAt(page.back(), "snapshotID"));
-                              page.push_back(each);
-                            }
-                            return PrintPage(page, "");
-                          });
+                          std::bind_front(SelectSnapshots, key, query, PageSizeOf(query)));
 }
 
 Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox, const Json& body) {

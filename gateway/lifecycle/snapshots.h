@@ -16,7 +16,7 @@ Task<std::optional<Snapshot>> FindSnapshot(Context& context, const ApiKey& key, 
 // These take and give what E2B's API has.
 Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandbox& sandbox, const Json& body,
                           std::string idempotency_key);
-Task<Json> ListSnapshots(Context& context, const ApiKey& key, StringMap query);  // as PrintPage
+Task<Json> ListSnapshots(Context& context, const ApiKey& key, const StringMap& query);  // as PrintPage
 Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox, const Json& body);
 
 }  // namespace proofbox::gateway
