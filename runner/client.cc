@@ -99,7 +99,8 @@ class Client : public std::enable_shared_from_this<Client> {
   }
 
   void Handle(const protocol::Signal& signal) {
-    WithRunning(signal.pid, [&signal](const ProcessPtr& to) { return to->Signal(signal.number); });
+    const int pid = signal.pid == protocol::kOwnProcess && process_ ? process_->pid() : signal.pid;
+    WithRunning(pid, [&signal](const ProcessPtr& to) { return to->Signal(signal.number); });
   }
 
   void Handle(const protocol::Resize& resize) {

@@ -78,6 +78,11 @@ for _ in range(50):
 counter.send(type="close-input")
 assert counter.finish()[1] == b"5000000\n"
 
+hasty = Runner()
+hasty.send(type="start", command=["sleep", "100"])
+hasty.send(type="signal", pid=0, number=9)
+assert hasty.finish()[0] == 137
+
 trapping = shell("trap 'exit 9' TERM; echo up; sleep 100 & wait")
 trapping.read_until(b"up")
 assert trapping.reply["pid"] in [each["pid"] for each in Runner(type="list").reply["running"]]

@@ -86,8 +86,8 @@ Task<std::string> RunCommand(ToolCall& in) {
   if (!start.folder.empty()) start.folder = runner.Resolve(start.folder);
   runner.SetTimeLimit(Duration(start.timeout_ms) + limit::kSilentRunner);
   runner.Send(start);
-  const protocol::Started started = co_await runner.Expect<protocol::Started>();
-  runner.KillWhenDropped(started.pid, in.is_cancelled);
+  runner.KillWhenDropped(in.is_cancelled);
+  co_await runner.Expect<protocol::Started>();
   Tail output, errors;
   while (true) {
     const protocol::Message message = co_await runner.Next();

@@ -144,11 +144,6 @@ void Runner::Require(std::string_view feature) const {
                 ". A pause without memory gives it a new pod.");
 }
 
-void Runner::KillWhenDropped(int pid, std::function<bool()> is_wanted) {
-  connection_->pid = pid;
-  connection_->kills_process = std::move(is_wanted);
-}
-
 Task<bool> Runner::Reset() {
   SetTimeLimit(kTimeToReset);
   Send(protocol::Reset());
@@ -225,6 +220,7 @@ Task<protocol::Message> Runner::Next() {
   }
   if (const auto* refused = std::get_if<protocol::Refused>(&*message))
     throw Refusal(refused->not_found ? kNotFound : kInvalid, Printable(refused->why));
+  if (const auto* started = std::get_if<protocol::Started>(&*message)) connection_->pid = started->pid;
   connection_->is_answered = std::holds_alternative<protocol::Ended>(*message) ||
                              std::holds_alternative<protocol::Done>(*message) ||
                              std::holds_alternative<protocol::Processes>(*message);

@@ -27,8 +27,9 @@ class Runner {
   bool is_current() const { return hello_.revision >= protocol::kRevision; }
   void Require(std::string_view feature) const;
 
-  // If this is dropped before the process has ended, and `is_wanted` then, the process is killed.
-  void KillWhenDropped(int pid, std::function<bool()> is_wanted);
+  // If this is dropped before its process has ended, and `is_wanted` then, the process is killed. That holds even if
+  // the runner has yet to say that it has started.
+  void KillWhenDropped(std::function<bool()> is_wanted) { connection_->kills_process = std::move(is_wanted); }
 
   void Send(const protocol::Message& message);
   // It waits while the runner takes no more.
@@ -70,7 +71,7 @@ class Runner {
     std::string pod_uid;
     protocol::ChannelPtr channel;
     bool is_answered = false;
-    int pid = 0;
+    int pid = protocol::kOwnProcess;
     std::function<bool()> kills_process;
   };
   io::Stream& stream() const { return connection_->channel->stream(); }

@@ -19,7 +19,8 @@ inline constexpr const char* kSocketName = "proofbox-runner";
 inline constexpr std::size_t kLargestPayload = 1 << 20;
 inline constexpr std::size_t kLargestReply = 128 << 10;  // that a runner sends
 
-// What a runner knows. One of revision 0 ignores a file's metadata, `part` and `with_entries`, and refuses SetUser.
+// What a runner knows. One of revision 0 ignores a file's metadata, `part` and `with_entries`, and refuses SetUser
+// and kOwnProcess.
 inline constexpr int kRevision = 1;
 
 struct TerminalSize {
@@ -81,6 +82,9 @@ struct Input {
 struct CloseInput {
   static constexpr const char* kType = "close-input";
 };
+
+// In a Signal, it stands for the process that the connection follows, whose pid its client may not have heard yet.
+inline constexpr int kOwnProcess = 0;
 
 // SIGKILL and SIGTERM go to the process's whole session, and any other to its group.
 struct Signal {

@@ -65,7 +65,6 @@ TEST_F(McpTest, ALostConnectionCancelsOnlyInTheStatelessRevision) {
   const auto leave = [this](const std::shared_ptr<Peer>& client) {
     const int before = sleepers_;
     RunUntil([&] { return sleepers_ > before; });
-    EXPECT_EQ(Send("{id: 2, method: ping}").status, 200);  // by its end, the gateway knows the command's pid
     client->stream->Close();
     RunUntil([this] { return second_.server.open_calls() == 0; });
   };
@@ -74,6 +73,9 @@ TEST_F(McpTest, ALostConnectionCancelsOnlyInTheStatelessRevision) {
   EXPECT_EQ(kills_, 0);
   leave(BeginStateless(ToolCallFor(sandbox_, "sleep")));
   RunUntil([this] { return kills_ == 1; });
+  // A busy runner may not have given the command's pid by then.
+  leave(BeginStateless(ToolCallFor(sandbox_, "sleep unannounced")));
+  RunUntil([this] { return kills_ == 2; });
 }
 
 }  // namespace

@@ -151,8 +151,9 @@ void ServedTest::ServeAsRunner(const wire::runner::ChannelPtr& gateway) {
   gateway->Read([this, gateway](const Result<runner::Message>& message) {
     if (!message) return;
     if (const auto* start = std::get_if<runner::Start>(&*message)) {
-      gateway->Send(runner::Started{7});
-      start->command.back() == "sleep" ? void(++sleepers_) : gateway->Send(runner::Ended());
+      const std::string& script = start->command.back();
+      if (script != "sleep unannounced") gateway->Send(runner::Started{7});
+      script.starts_with("sleep") ? void(++sleepers_) : gateway->Send(runner::Ended());
     } else if (const auto* list = std::get_if<runner::FileCall>(&*message)) {
       gateway->Send(runner::Started{8});
       for (int number = 0; number < list->depth; ++number)
