@@ -12,7 +12,7 @@ enum class OperatingMode { kRunning, kFrozen, kSuspended };
 template <>
 inline constexpr auto kNames<OperatingMode> = std::to_array<std::string_view>({"Running", "Frozen", "Suspended"});
 
-// Where a Sandbox is in its life. operator/plan/lifecycle.cc has the transitions.
+// Where a Sandbox is in its life. operator/sandbox/lifecycle.cc has the transitions.
 enum class SandboxState {
   kPending,     // no pod of its has been released
   kRunning,     // though perhaps not Ready

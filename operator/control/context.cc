@@ -6,7 +6,7 @@
 
 #include "lib/api/reasons.h"
 #include "lib/kube/resources.h"
-#include "operator/plan/slow_start.h"
+#include "operator/sandbox/slow_start.h"
 
 namespace proofbox {
 

@@ -3,10 +3,10 @@
 #include "lib/base/crypto.h"
 #include "lib/kube/controller.h"
 #include "lib/kube/events.h"
-#include "operator/control/perform_operation.h"
 #include "operator/control/setup_warnings.h"
+#include "operator/files/perform_operation.h"
 #include "operator/metrics/metrics.h"
-#include "operator/plan/pod_facts.h"
+#include "operator/pod/pod_facts.h"
 
 namespace proofbox {
 

@@ -1,11 +1,11 @@
 #include "operator/control/controllers.h"
 
 #include "lib/kube/resources.h"
-#include "operator/control/policy_controller.h"
-#include "operator/control/snapshot_controller.h"
+#include "operator/files/snapshot_controller.h"
 #include "operator/model/names.h"
 #include "operator/model/pod_state.h"
-#include "operator/plan/widening.h"
+#include "operator/policy/policy_controller.h"
+#include "operator/verdict/widening.h"
 
 namespace proofbox {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <array>
 
-#include "operator/control/archive_sweeper.h"
-#include "operator/control/claim_backlog.h"
-#include "operator/control/node_controls.h"
-#include "operator/control/pool_controller.h"
-#include "operator/control/sandbox_controller.h"
-#include "operator/control/standby_links.h"
-#include "operator/control/supervisor_links.h"
-#include "operator/control/verifier.h"
+#include "operator/files/archive_sweeper.h"
+#include "operator/files/standby_links.h"
 #include "operator/metrics/sampler.h"
+#include "operator/policy/supervisor_links.h"
+#include "operator/pool/pool_controller.h"
+#include "operator/sandbox/claim_backlog.h"
+#include "operator/sandbox/sandbox_controller.h"
+#include "operator/verdict/node_controls.h"
+#include "operator/verdict/verifier.h"
 
 namespace proofbox {
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "operator/control/controllers.h"
-#include "operator/control/endpoint_keeper.h"
+#include "operator/policy/endpoint_keeper.h"
 
 namespace proofbox {
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/kube/resources.h"
-#include "operator/model/backup_record.h"
+#include "operator/files/backup_record.h"
 #include "operator/model/names.h"
 #include "operator/model/pod_state.h"
 

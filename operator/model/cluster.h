@@ -4,12 +4,12 @@
 #include <string>
 
 #include "lib/kube/cache.h"
-#include "operator/model/foreign_policy.h"
 #include "operator/model/objects.h"
 #include "operator/model/pod.h"
-#include "operator/model/policy_validator.h"
-#include "operator/model/pool_demand.h"
-#include "operator/model/supervisor_rows.h"
+#include "operator/policy/policy_validator.h"
+#include "operator/pool/pool_demand.h"
+#include "operator/verdict/foreign_policy.h"
+#include "operator/verdict/supervisor_rows.h"
 
 namespace proofbox {
 

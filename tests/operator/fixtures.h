@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lib/api/reasons.h"
-#include "operator/plan/pod_facts.h"
+#include "operator/pod/pod_facts.h"
 
 namespace proofbox {
 

@@ -2,9 +2,9 @@
 
 #include "lib/api/labels.h"
 #include "operator/model/names.h"
-#include "operator/plan/plan_assignment.h"
-#include "operator/plan/plan_sandbox.h"
-#include "operator/render/sandbox_pod.h"
+#include "operator/pod/sandbox_pod.h"
+#include "operator/sandbox/plan_assignment.h"
+#include "operator/sandbox/plan_sandbox.h"
 #include "tests/operator/fixtures.h"
 #include "tests/support/text.h"
 #include "tests/support/yaml.h"

@@ -1,4 +1,4 @@
-#include "operator/plan/plan_pool_size.h"
+#include "operator/pool/plan_pool_size.h"
 
 #include <gtest/gtest.h>
 

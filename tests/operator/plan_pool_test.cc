@@ -1,4 +1,4 @@
-#include "operator/plan/plan_pool.h"
+#include "operator/pool/plan_pool.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "operator/plan/plan_sandbox.h"
+#include "operator/sandbox/plan_sandbox.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
-#include "operator/plan/plan_verdict.h"
+#include "operator/verdict/plan_verdict.h"
 
 #include "operator/model/names.h"
-#include "operator/render/sandbox_pod.h"
+#include "operator/pod/sandbox_pod.h"
 #include "tests/operator/fixtures.h"
 #include "tests/support/observations.h"
 #include "tests/support/text.h"

@@ -1,4 +1,4 @@
-#include "operator/control/pod_binder.h"
+#include "operator/sandbox/pod_binder.h"
 
 #include "operator/control/orphans.h"
 #include "operator/model/names.h"

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "operator/render/sandbox_pod.h"
+#include "operator/pod/sandbox_pod.h"
 #include "tests/operator/fixtures.h"
 #include "tests/support/yaml.h"
 

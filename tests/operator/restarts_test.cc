@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "operator/plan/plan_sandbox.h"
+#include "operator/sandbox/plan_sandbox.h"
 #include "tests/operator/fixtures.h"
 #include "tests/support/text.h"
 #include "tests/support/yaml.h"

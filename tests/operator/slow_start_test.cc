@@ -1,7 +1,7 @@
-#include "operator/plan/slow_start.h"
+#include "operator/sandbox/slow_start.h"
 
-#include "operator/plan/plan_pool.h"
-#include "operator/plan/plan_sandbox.h"
+#include "operator/pool/plan_pool.h"
+#include "operator/sandbox/plan_sandbox.h"
 #include "tests/operator/fixtures.h"
 #include "tests/support/text.h"
 

@@ -1,12 +1,12 @@
-#include "operator/control/verifier.h"
+#include "operator/verdict/verifier.h"
 
 #include <gtest/gtest.h>
 
 #include "lib/api/reasons.h"
-#include "operator/control/node_controls.h"
 #include "operator/model/names.h"
-#include "operator/render/network_policies.h"
-#include "operator/render/sandbox_pod.h"
+#include "operator/pod/sandbox_pod.h"
+#include "operator/policy/render_network_policies.h"
+#include "operator/verdict/node_controls.h"
 #include "tests/operator/context_fixture.h"
 #include "tests/support/observations.h"
 #include "tests/support/text.h"

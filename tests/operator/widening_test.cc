@@ -1,8 +1,8 @@
-#include "operator/plan/widening.h"
+#include "operator/verdict/widening.h"
 
 #include <gtest/gtest.h>
 
-#include "operator/model/calico_selector.h"
+#include "operator/verdict/calico_selector.h"
 #include "tests/support/text.h"
 #include "tests/support/yaml.h"
 

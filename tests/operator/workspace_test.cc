@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "operator/control/archive_sweeper.h"
-#include "operator/model/backup_record.h"
+#include "operator/files/archive_sweeper.h"
+#include "operator/files/backup_record.h"
+#include "operator/files/plan_snapshot.h"
 #include "operator/model/names.h"
-#include "operator/plan/plan_sandbox.h"
-#include "operator/plan/plan_snapshot.h"
+#include "operator/sandbox/plan_sandbox.h"
 #include "tests/operator/context_fixture.h"
 
 namespace proofbox {

@@ -11,10 +11,10 @@
 #include "lib/policy/admission.h"
 #include "lib/wire/keys.h"
 #include "lib/wire/messages.h"
-#include "operator/model/backup_record.h"
+#include "operator/files/backup_record.h"
 #include "operator/model/pod_state.h"
-#include "operator/plan/plan_verdict.h"
-#include "operator/plan/widening.h"
+#include "operator/verdict/plan_verdict.h"
+#include "operator/verdict/widening.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/scripted_transport.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operator/control/perform_operation.h"
+#include "operator/files/perform_operation.h"
 #include "tests/simulation/api_server.h"
 
 namespace proofbox::simulation {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "operator/plan/plan_pool_size.h"
+#include "operator/pool/plan_pool_size.h"
 
 namespace proofbox {
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "operator/files/pod_operation.h"
+#include "operator/files/store_client.h"
+
+namespace proofbox {
+
+struct OperationJob {
+  PodOperation operation;
+  wire::GuardAddress guard;
+  std::string new_archive;  // for a save
+};
+
+// Talks to the pod's guard and to the store, and blocks meanwhile.
+OperationResult PerformOperation(StoreClient& store, const OperationJob& job, const std::stop_token& stop);
+
+}  // namespace proofbox

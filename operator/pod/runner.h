@@ -1,0 +1,10 @@
+#pragma once
+
+#include "operator/pod/blueprint.h"
+
+namespace proofbox {
+
+// Gives the runner's container the hook that starts it, and a cold Sandbox's `env`. Its containers have their names.
+void AddRunnerAndEnv(Json& pod_spec, const Blueprint& blueprint);
+
+}  // namespace proofbox
