@@ -26,11 +26,16 @@ Result<> ReceiveCopy(int input, const std::string& destination, const std::strin
   const fs::path folder = fs::canonical(destination + "/.", missing);
   if (missing && destination.ends_with('/')) return Fail(Quote(destination), " is not a folder");
   const std::string path = missing ? fs::path(destination) : name.empty() ? folder : folder / name;
-  std::string buffer(1 << 18, '\0');
-  return Unpack({{kTreeName, path}}, Fidelity::kCopy, [&]() -> Result<std::string_view> {
-    const ssize_t count = RetryIfInterrupted([&] { return read(input, buffer.data(), buffer.size()); });
-    if (count < 0) return Fail(LastSystemError());
-    return std::string_view(buffer).substr(0, count);
+  return Unpack({{kTreeName, path}}, Fidelity::kCopy, SourceOf(input));
+}
+
+Result<> CopyLocally(const std::string& source, const std::string& destination, const std::string& name) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> packed(std::tmpfile(), std::fclose);
+  if (!packed) return Fail("cannot make a temporary file: ", LastSystemError());
+  const int file = fileno(packed.get());
+  return SendCopy(source, file).and_then([&] {
+    lseek(file, 0, SEEK_SET);
+    return ReceiveCopy(file, destination, name);
   });
 }
 

@@ -9,10 +9,11 @@
 // Paths are the archive's.
 namespace proofbox::archive {
 
-// A file or a folder, and the one path segment that stands for it in the archive.
+// A file or a folder, and the one path segment that stands for it in the archive. One with no path is not unpacked.
 struct Tree {
   std::string name, path;
 };
+inline constexpr const char* kAnyOtherTree = "";  // as the name of one with no path
 
 // From a folder's path to the name of each file or folder that has gone from it.
 using Deletions = std::multimap<std::string, std::string>;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <map>
 #include <memory>
@@ -17,30 +18,11 @@ namespace proofbox::archive {
 namespace {
 
 constexpr int kBlockSize = 256 << 10;
-constexpr std::uint64_t kHeaderSize = 512;  // counts against the limit, which so bounds the number of files too
-
-// Lets the owner read a file or folder whose mode forbids that, for as long as this lasts.
-class LentAccess {
- public:
-  LentAccess(int parent, std::string name, mode_t mode)
-      : parent_(parent), name_(std::move(name)), mode_(mode & ALLPERMS) {
-    SetMode(mode_ | S_IRUSR | S_IXUSR);
-  }
-  LentAccess(const LentAccess&) = delete;
-  ~LentAccess() { SetMode(mode_); }
-
- private:
-  void SetMode(mode_t mode) const { std::ignore = fchmodat(parent_, name_.c_str(), mode, AT_SYMLINK_NOFOLLOW); }
-
-  const int parent_;
-  const std::string name_;
-  const mode_t mode_;
-};
 
 class Packer {
  public:
-  Packer(std::uint64_t limit, const Sink& sink, const Deletions& deletions)
-      : limit_(limit), sink_(sink), deletions_(deletions) {
+  Packer(std::uint64_t limit, const Sink& sink, const Deletions& deletions, Index* index)
+      : limit_(limit), sink_(sink), deletions_(deletions), index_(index) {
     Require(archive_write_set_format_pax(writer_.get()));
     Require(archive_write_add_filter_zstd(writer_.get()));
     // A name is bytes, and need not be UTF-8.
@@ -59,20 +41,29 @@ class Packer {
     archive_write_close(writer_.get());
   }
 
-  void Add(int parent, const std::string& name, const std::string& path, std::size_t depth) {
+  // `selection` is null unless the archive is a layer.
+  void Add(int parent, const std::string& name, const std::string& path, std::size_t depth,
+           const Selection* selection) {
     struct stat status {};
     const int found = fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
     if (found != 0 && errno == ENOENT && depth > 0) return;  // it went while its folder was being read
     Check(found, "read", depth > 0 ? path : name);
-    if (depth > kMostDepth) throw std::runtime_error(Cat(Quote(path), " is more than ", kMostDepth, " folders deep"));
-    if (S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) return;
+    CheckDepth(depth, path);
+    if (!IsPackable(status.st_mode)) return;
+    if (index_ != nullptr) packed_.push_back(FingerprintOf(path, status));
 
     archive_entry_clear(entry_.get());
     archive_entry_copy_stat(entry_.get(), &status);
     archive_entry_unset_atime(entry_.get());
     archive_entry_unset_ctime(entry_.get());
     archive_entry_copy_pathname(entry_.get(), path.c_str());
-    if (S_ISDIR(status.st_mode)) return AddFolder(parent, name, path, status, depth);
+    if (S_ISDIR(status.st_mode)) {
+      const LentAccess lent(parent, name, status.st_mode);
+      const Descriptor folder = OpenUnlessGone(parent, name, O_DIRECTORY, path);
+      if (folder.get() < 0) return;
+      WriteHeader(0);
+      return AddEntriesOf(folder.get(), path, depth + 1, selection);
+    }
     if (const std::string* first = EarlierNameOf(status, path)) {
       archive_entry_copy_hardlink(entry_.get(), first->c_str());
     } else if (S_ISLNK(status.st_mode)) {
@@ -87,6 +78,9 @@ class Packer {
   void Finish() {
     state_ = State::kFinished;
     Require(archive_write_close(writer_.get()));
+    std::ranges::sort(packed_);
+    if (index_ != nullptr)
+      std::erase_if(*index_, [this](std::uint64_t each) { return !std::ranges::binary_search(packed_, each); });
   }
 
  private:
@@ -125,24 +119,38 @@ class Packer {
     WriteHeader(0);
   }
 
-  void AddFolder(int parent, const std::string& name, const std::string& path, const struct stat& status,
-                 std::size_t depth) {
-    WriteHeader(0);
+  void AddNames(const std::string& folder, const std::string& names) {
+    archive_entry_clear(entry_.get());
+    archive_entry_copy_pathname(entry_.get(), Cat(folder, "/", kNamesEntry).c_str());
+    archive_entry_set_filetype(entry_.get(), AE_IFREG);
+    WriteHeader(std::ssize(names));
+    Require(archive_write_data(writer_.get(), names.data(), names.size()));
+  }
+
+  void AddEntriesOf(int folder, const std::string& path, std::size_t depth, const Selection* selection) {
     for (auto [each, end] = deletions_.equal_range(path); each != end; ++each)
       AddWhiteout(Cat(path, "/", each->second));
-    std::optional<LentAccess> lent;
-    if ((status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR)) lent.emplace(parent, name, status.st_mode);
-    const Descriptor folder = OpenFolder(parent, name, path);
-    ForEachName(folder.get(), path, [&](const std::string& child) {
-      if (!child.starts_with(kStagingPrefix)) Add(folder.get(), child, Cat(path, "/", child), depth + 1);
+    if (selection != nullptr && !selection->is_whole) {
+      AddNames(path, selection->names);
+      for (const auto& [name, below] : selection->changed) Add(folder, name, Cat(path, "/", name), depth, &below);
+      return;
+    }
+    std::string names;
+    ForEachName(folder, path, [&names](const std::string& name) {
+      if (!name.starts_with(kStagingPrefix)) names.append(name).push_back('\0');
     });
+    if (selection != nullptr) AddNames(path, names);
+    for (const std::string_view name : Split(names, '\0')) {
+      if (!name.empty()) Add(folder, std::string(name), Cat(path, "/", name), depth, selection);
+    }
   }
 
   // libarchive fills up a file that has shrunk since its header, and drops what one has grown by.
   void AddFile(int parent, const std::string& name, const std::string& path, const struct stat& status) {
-    std::optional<LentAccess> lent;
-    if ((status.st_mode & S_IRUSR) == 0) lent.emplace(parent, name, status.st_mode);
-    const Descriptor file(Check(openat(parent, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK), "read", path));
+    std::optional<LentAccess> lent(std::in_place, parent, name, status.st_mode);
+    const Descriptor file = OpenUnlessGone(parent, name, 0, path);
+    if (file.get() < 0 && status.st_nlink == 1) return;
+    Check(file.get(), "read", path);  // its other names would be links to this one
     for (const auto& [attribute, value] : ReadUserAttributes(file.get()))
       archive_entry_xattr_add_entry(entry_.get(), attribute.c_str(), value.data(), value.size());
     lent.reset();
@@ -158,6 +166,8 @@ class Packer {
   const std::uint64_t limit_;
   const Sink& sink_;
   const Deletions& deletions_;
+  Index* const index_;
+  Index packed_;
   State state_ = State::kPacking;
   const std::unique_ptr<struct archive, int (*)(struct archive*)> writer_{archive_write_new(), archive_write_free};
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry_{archive_entry_new(), archive_entry_free};
@@ -168,9 +178,24 @@ class Packer {
 
 }  // namespace
 
-Result<> Pack(const std::vector<Tree>& trees, std::uint64_t limit, const Sink& sink, const Deletions& deletions) try {
-  Packer packer(limit, sink, deletions);
-  for (const Tree& tree : trees) packer.Add(AT_FDCWD, tree.path, tree.name, 0);
+Result<> Pack(const std::vector<Tree>& trees, std::uint64_t limit, const Sink& sink, const Deletions& deletions,
+              Index* index) try {
+  Packer packer(limit, sink, deletions, index);
+  for (const Tree& tree : trees) packer.Add(AT_FDCWD, tree.path, tree.name, 0, nullptr);
+  packer.Finish();
+  return {};
+} catch (const std::runtime_error& error) {
+  return Fail(error.what());
+}
+
+Result<> PackLayer(const std::vector<Tree>& trees, const Changes& changes, std::uint64_t limit, const Sink& sink,
+                   Index* index) try {
+  const Deletions none;
+  Packer packer(limit, sink, none, index);
+  for (const Tree& tree : trees) {
+    if (const auto changed = changes.trees.find(tree.name); changed != changes.trees.end())
+      packer.Add(AT_FDCWD, tree.path, tree.name, 0, &changed->second);
+  }
   packer.Finish();
   return {};
 } catch (const std::runtime_error& error) {

@@ -1,5 +1,6 @@
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,10 +48,11 @@ void RestoreUserAttributes(int file, archive_entry* entry, const std::string& pa
     log::Warning("a file has lost its extended attributes", {{"path", path}, {"error", LastSystemError()}});
 }
 
+using Writers = std::map<std::string, std::unique_ptr<TreeWriter>>;  // by the tree's name; null skips it
+
 class Unpacker {
  public:
-  Unpacker(const std::vector<Tree>& trees, Fidelity fidelity, const Source& source) : source_(source) {
-    for (const Tree& tree : trees) staged_.try_emplace(tree.name, tree, fidelity);
+  Unpacker(Writers writers, const Source& source) : source_(source), writers_(std::move(writers)) {
     Require(archive_read_support_format_tar(reader_.get()));
     Require(archive_read_support_filter_zstd(reader_.get()));
     Require(archive_read_open(reader_.get(), this, nullptr, Receive, nullptr));
@@ -67,13 +69,15 @@ class Unpacker {
       if (!rest) throw std::runtime_error(rest.error());
       ended = rest->empty();
     }
-    for (auto& [name, tree] : staged_) tree.MoveIntoPlace();
+    for (const auto& [name, tree] : writers_) {
+      if (tree) tree->Finish();
+    }
   }
 
  private:
   static la_ssize_t Receive(struct archive* reader, void* self, const void** bytes) {
     const Result<std::string_view> next = static_cast<Unpacker*>(self)->source_();
-    if (!next) archive_set_error(reader, EIO, "%s", next.error().c_str());
+    if (!next) archive_set_error(reader, ECANCELED, "%s", next.error().c_str());
     if (next) *bytes = next->data();
     return next ? static_cast<la_ssize_t>(next->size()) : -1;
   }
@@ -81,6 +85,7 @@ class Unpacker {
   int Require(int result) const {
     if (result >= ARCHIVE_OK) return result;
     const char* why = archive_error_string(reader_.get());
+    if (archive_errno(reader_.get()) == ECANCELED) throw std::runtime_error(why);  // the source's own error
     throw std::runtime_error("the archive is damaged: " + Quote(why != nullptr ? why : ""));
   }
 
@@ -88,10 +93,13 @@ class Unpacker {
     const auto text = [](const char* given) { return std::string(given != nullptr ? given : ""); };
     std::string path = text(archive_entry_pathname(entry));
     if (path.ends_with('/')) path.pop_back();
-    const auto found = staged_.find(path.substr(0, path.find('/')));
-    if (found == staged_.end())
+    auto found = writers_.find(path.substr(0, path.find('/')));
+    if (found == writers_.end()) found = writers_.find(kAnyOtherTree);
+    if (found == writers_.end())
       throw std::runtime_error(Cat("the archive's entry ", Quote(path), " has no place here"));
-    StagedTree& tree = found->second;
+    if (!found->second || found->second->IsMountedOver(path)) return;
+    TreeWriter& tree = *found->second;
+    if (path.ends_with(Cat("/", kNamesEntry))) return tree.KeepOnly(path, ReadNames(entry));
     const Attributes attributes{archive_entry_perm(entry),
                                 {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)},
                                 static_cast<uid_t>(archive_entry_uid(entry)),
@@ -115,6 +123,15 @@ class Unpacker {
     }
   }
 
+  std::string ReadNames(archive_entry* entry) {
+    constexpr std::int64_t kLongestList = 64 << 20;
+    const std::int64_t size = archive_entry_size(entry);
+    std::string names(std::clamp<std::int64_t>(size, 0, kLongestList), '\0');
+    if (archive_read_data(reader_.get(), names.data(), names.size()) != size)
+      throw std::runtime_error(Cat("the archive is damaged, or a folder's names have over ", kLongestList, " bytes"));
+    return names;
+  }
+
   void Fill(int file, std::int64_t size, const std::string& path) {
     const void* bytes = nullptr;
     std::size_t count = 0;
@@ -125,17 +142,44 @@ class Unpacker {
   }
 
   const Source& source_;
-  std::map<std::string, StagedTree> staged_;
+  const Writers writers_;
   const std::unique_ptr<struct archive, int (*)(struct archive*)> reader_{archive_read_new(), archive_read_free};
 };
 
 }  // namespace
 
 Result<> Unpack(const std::vector<Tree>& trees, Fidelity fidelity, const Source& source) try {
-  Unpacker(trees, fidelity, source).Run();
+  Writers writers;
+  for (const Tree& tree : trees)
+    writers[tree.name] = tree.path.empty() ? nullptr : std::make_unique<StagedTree>(tree, fidelity);
+  Unpacker(std::move(writers), source).Run();
   return {};
 } catch (const std::runtime_error& error) {
   return Fail(error.what());
+}
+
+Result<> ApplyLayer(const std::vector<Tree>& trees, const Source& source, const std::set<std::string>& mounts) try {
+  Writers writers;
+  for (const Tree& tree : trees)
+    writers[tree.name] = tree.path.empty() ? nullptr
+                                           : std::make_unique<TreeWriter>(tree.name, Place{AT_FDCWD, tree.path},
+                                                                          Fidelity::kRestore, mounts);
+  Unpacker(std::move(writers), source).Run();
+  return {};
+} catch (const std::runtime_error& error) {
+  return Fail(error.what());
+}
+
+Source SourceOf(int input, std::optional<std::uint64_t> bytes) {
+  return [input, left = bytes, buffer = std::string(1 << 18, '\0')]() mutable -> Result<std::string_view> {
+    if (left == 0) return "";
+    const std::size_t most = std::min<std::uint64_t>(buffer.size(), left.value_or(UINT64_MAX));
+    const ssize_t count = RetryIfInterrupted([&] { return read(input, buffer.data(), most); });
+    if (count < 0) return Fail(LastSystemError());
+    if (left && count == 0) return Fail("it was cut short");
+    if (left) *left -= count;
+    return std::string_view(buffer).substr(0, count);
+  };
 }
 
 }  // namespace proofbox::archive

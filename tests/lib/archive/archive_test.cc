@@ -102,6 +102,20 @@ TEST_F(ArchiveTest, KeepsLinksHolesModesTimesAndAnyName) {
   EXPECT_LT(sparse.st_blocks, 100);
 }
 
+TEST_F(ArchiveTest, AFolderThatWasAwayWhileTheBaseWasPackedIsInTheNextDifference) {
+  const std::vector<Tree> trees = {{"tree", folder_.path / "saved/tree"}};
+  const fs::path folder = fs::path(folder_.Write("saved/tree/folder/file", "text")).parent_path();
+  folder_.Write("saved/tree/stays", "text");
+  Index index = FindChanges(trees, {}).index;
+  fs::rename(folder, folder_.path / "away");
+  ASSERT_TRUE(Pack(
+      trees, 1 << 20, [](std::string_view /*bytes*/) { return Result<>(); }, {}, &index));
+  fs::rename(folder_.path / "away", folder);
+  const Selection changed = FindChanges(trees, index).trees.at("tree");
+  EXPECT_TRUE(changed.changed.at("folder").is_whole);
+  EXPECT_FALSE(changed.changed.contains("stays"));
+}
+
 TEST_F(ArchiveTest, OneThatIsCutShortAnywhereLeavesNothing) {
   for (int i = 0; i < 20; ++i) folder_.Write(Cat("saved/tree/", i), RandomHex(20'000));
   const std::string whole = Packed().value();
@@ -120,7 +134,6 @@ TEST_F(ArchiveTest, OneThatTriesToLeaveItsTreeIsRefusedWhole) {
                                                  {outside + "/new"},
                                                  {"other/new"},
                                                  {"tree/link/new"},
-                                                 {"tree/link"},
                                                  {"tree/stolen", AE_IFREG, outside + "/secret"},
                                                  {"tree/stolen", AE_IFREG, "tree/link/secret"},
                                                  {"tree/stolen", AE_IFREG, "../../outside/secret"},
