@@ -142,14 +142,15 @@ class Commands {
   }
 
   void AddCopy() {
-    CLI::App& command =
-        AddForCluster("cp", "Copy files into or out of a Sandbox, or out of one that has ended or is suspended",
-                      "Example: kubectl sandbox cp agent:/workspace/results .",
-                      [this] { return Copy(kubectl_, file_, other_file_, execution_, console()); });
+    CLI::App& command = AddForCluster(
+        "cp", "Copy files into or out of a Sandbox, or out of one that has ended or is suspended",
+        "Example: kubectl sandbox cp agent:/workspace/results .",
+        [this] { return Copy(kubectl_, gateway_.system_namespace, file_, other_file_, execution_, console()); });
     command.remove_option(command.get_option("--output"));
     command.add_option("SOURCE", file_, "A file or a folder: PATH here, or NAME:PATH in a Sandbox")->required();
     command.add_option("DESTINATION", other_file_, "Likewise. If it is a folder, the copy goes inside it.")->required();
     command.add_option("-c,--container", execution_.container, "As for kubectl exec");
+    AddSystemNamespace(command);
     AddTimeout(command);
   }
 
@@ -182,7 +183,9 @@ class Commands {
         ->delimiter(',')
         ->allow_extra_args(false);
     create.add_option("--max-sandboxes", gateway_.max_sandboxes, "How many it may have at once; 100 by default");
-    create.add_option("--max-ttl", gateway_.max_ttl, "How long each may live; 24h by default");
+    create.add_option("--max-ttl", gateway_.max_ttl, "How long each may run without a pause; 24h by default");
+    create.add_option("--paused-retention", gateway_.paused_retention,
+                      "How long each may stay paused; for ever by default");
     create.add_flag("--public-previews", gateway_.public_previews, "Let it make sandboxes whose ports need no token");
     AddSystemNamespace(create);
     AddForCluster(

@@ -51,7 +51,11 @@ spec:
                   description: Whether it may make Sandboxes whose ports anyone can open through the gateway, with no token.
                   type: boolean
                 maxTTL:
-                  description: How long each may live, such as 8h.
+                  description: How long each may run without a pause, such as 8h.
                   type: string
                   default: 24h
+                  pattern: '^([0-9]{1,5}(s|m|h)){1,3}$'
+                pausedRetention:
+                  description: How long each may stay paused before it is deleted, such as 720h. Without it, one stays until it is killed.
+                  type: string
                   pattern: '^([0-9]{1,5}(s|m|h)){1,3}$'

@@ -54,8 +54,10 @@ spec:
                     has(self.env) == has(oldSelf.env) && has(self.command) == has(oldSelf.command) &&
                     has(self.runner) == has(oldSelf.runner) && has(self.snapshotRef) == has(oldSelf.snapshotRef)
                   message: env, command, runner and snapshotRef are immutable. Create a new Sandbox.
-                - rule: has(self.image) == has(oldSelf.image) && has(self.resources) == has(oldSelf.resources)
-                  message: image and resources are immutable. Create a new Sandbox.
+                - rule: >-
+                    has(self.image) == has(oldSelf.image) && has(self.resources) == has(oldSelf.resources) &&
+                    has(self.startCommand) == has(oldSelf.startCommand)
+                  message: image, resources and startCommand are immutable. Create a new Sandbox.
               properties:
                 poolRef:
                   description: >-
@@ -190,6 +192,13 @@ spec:
                   items: {type: string}
                   x-kubernetes-validations:
                     - {rule: self == oldSelf, message: command is immutable. Create a new Sandbox.}
+                startCommand:
+                  description: A program and its arguments, run in the background after each start, resume and restart.
+                  type: array
+                  maxItems: 1000
+                  items: {type: string}
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: startCommand is immutable. Create a new Sandbox.}
                 image:
                   description: One of the pool's claimable images, in place of the image of its runner's container.
                   type: string
@@ -227,9 +236,13 @@ spec:
                 freezeTime: {type: string, format: date-time, description: When it is frozen. The field is then removed.}
                 suspendAfterFrozen: {type: string, description: "How long it stays frozen before it is suspended, such as 1h."}
                 workspacePolicy:
-                  description: Whether /workspace and HOME are saved before its pod goes. The default is Keep.
+                  description: Whether its files are saved. The default is Keep.
                   type: string
                   enum: [Keep, Discard]
+                restoredFiles:
+                  description: Which of its saved files a new pod gets. The default is All, which takes the image that they were saved from.
+                  type: string
+                  enum: [All, VolumesOnly]
                 snapshotRef:
                   description: The snapshot that its workspace starts as a copy of.
                   type: object
@@ -295,8 +308,27 @@ spec:
                     sha256: {type: string, description: The archive's checksum.}
                     bytes: {type: integer, format: int64, description: The archive's size.}
                     savedAt: {type: string, format: date-time, description: When the save began.}
+                    delta:
+                      description: What a checkpoint adds to that archive.
+                      type: object
+                      properties:
+                        archive: {type: string, description: Its name in the store.}
+                        sha256: {type: string, description: Its checksum.}
+                        bytes: {type: integer, format: int64, description: Its size.}
+                    changesImage: {type: boolean, description: Whether the files include changes to the container's image.}
+                    image: {type: string, description: "That image, with its digest if it can be pulled by that."}
+                    imageDigest: {type: string, description: That image's digest.}
                     podUID: {type: string, description: The pod that ended with these files.}
                     final: {type: boolean, description: Whether that pod's workload can have written nothing since.}
+                files: {type: string, enum: [NeedsRestore, Live, Saving, Collecting, Saved, Lost], description: Where its files are.}
+                keptFiles: {type: string, enum: [All, VolumesOnly], description: Which files outlast its pod. All takes a container that names its command.}
+                lastLoss:
+                  description: The latest time that a pod of its ended with changes that were not saved.
+                  type: object
+                  properties:
+                    podUID: {type: string, description: That pod.}
+                    noticedAt: {type: string, format: date-time, description: When the operator found it out.}
+                    message: {type: string, description: What is left.}
                 workspacePodUID: {type: string, description: "The pod that has the saved files, or later ones."}
                 poolSpec:
                   description: What its pool was when it got its first pod. Later pods are made from this.

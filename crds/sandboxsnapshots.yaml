@@ -78,3 +78,14 @@ spec:
                     sha256: {type: string, description: The archive's checksum.}
                     bytes: {type: integer, format: int64, description: The archive's size.}
                     savedAt: {type: string, format: date-time, description: When the save began.}
+                    delta:
+                      description: What a checkpoint adds to that archive.
+                      type: object
+                      properties:
+                        archive: {type: string, description: Its name in the store.}
+                        sha256: {type: string, description: Its checksum.}
+                        bytes: {type: integer, format: int64, description: Its size.}
+                    changesImage: {type: boolean, description: Whether the files include changes to the container's image.}
+                    image: {type: string, description: "That image, with its digest if it can be pulled by that."}
+                    imageDigest: {type: string, description: That image's digest.}
+                failedSaves: {type: integer, description: How often the save has failed. The third time is the last.}

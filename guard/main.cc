@@ -70,15 +70,17 @@ class PodCommands {
   explicit PodCommands(CLI::App& app) : app_(app) {
     CLI::App& serve = Add("serve", "Start the runner, and then a template's own postStart hook: serve [-- HOOK...]");
     serve.add_option("--tool", serve_.tool, "The tool whose rights every command and file call has");
+    serve.add_flag("--after-init", serve_.follows_init,
+                   "Start no runner, and wait until `init` has applied the layers");
     serve.add_option("--sleep", serve_.hook_sleep_seconds, "The seconds of a hook that only sleeps");
 
     CLI::App& init = Add("init", "Be a container's first process, and wait for its release: init [-- COMMAND...]");
     init.add_flag("--runner", init_.has_runner, "Keep a runner");
+    init.add_option("--tool", init_.tool, "As for `serve`");
+    init.add_flag("--released", init_.is_released, "Do not wait for the guard");
     init.add_flag("--await-restore", init_.awaits_restore, "Start the command only once the workspace is restored");
 
-    CLI::App& idle = *app.add_subcommand("idle", "Do nothing until SIGTERM, in a container that only runs commands");
-    idle.add_flag("--keep-runner", keeps_runner_, "Start the runner again if it is killed. The operator adds this.");
-    idle.add_option("--tool", serve_.tool, "As for `serve`");
+    app.add_subcommand("idle", "Do nothing until SIGTERM, in a container that only runs commands");
 
     Add("await-restore", "Wait until the workspace is restored");
     Add("await-start", "Wait until the guard has filled the pod's volumes")
@@ -107,7 +109,7 @@ class PodCommands {
     serve_.hook_command = init_.command = command;
     if (app_.got_subcommand("serve")) return StartRunner(serve_);
     if (app_.got_subcommand("init")) return RunInit(init_);
-    if (app_.got_subcommand("idle")) Idle(keeps_runner_, serve_.tool);
+    if (app_.got_subcommand("idle")) Idle();
     if (app_.got_subcommand("await-restore")) return AwaitRestore();
     if (app_.got_subcommand("sidecar")) return RunSidecarWithKey(sidecar_);
     if (app_.got_subcommand("prepare")) {
@@ -128,7 +130,6 @@ class PodCommands {
   InitOptions init_;
   SidecarOptions sidecar_;
   std::string users_file_, home_copy_;
-  bool keeps_runner_ = false;
 };
 
 int Main(int argc, char** argv) {

@@ -41,6 +41,7 @@ namespace {
 // Enough for one test in both families with every target, and for the channel.
 constexpr std::size_t kReservedTcpSockets = 40;
 constexpr Duration kStandInLease = 90s;  // longer than Java, Chromium and curl keep an address
+constexpr Duration kTimeToEndInOrder = 500ms;
 constexpr const char* kTerminationMessageFile = "/dev/termination-log";
 
 // The workload can read this folder, and not write it.
@@ -86,7 +87,8 @@ class Sidecar : public VerificationRunner {
                    std::bind_front(&Relay::Serve, &relay_)),
         name_server_(relay_, stand_ins_),
         freezer_(sockets.loop(), Cat(kGuardFolder, "/.freezer.json")),
-        workspace_(sockets.loop(), freezer_, [this] { return relay_.MeasureTraffic() + inbound_.MeasureTraffic(); }),
+        workspace_(sockets.loop(), freezer_, options.is_one_pass,
+                   [this] { return relay_.MeasureTraffic() + inbound_.MeasureTraffic(); }),
         inbound_(sockets.loop(), options.inbound_key, std::bind_front(&Workspace::Serve, &workspace_)),
         init_link_(std::bind_front(&Sidecar::OnGreetingOfInit, this), [this] { HoldCallersIfStarting(); }),
         gate_port_(sockets.loop(), [this] { return ListenAtGate(); }),
@@ -99,6 +101,7 @@ class Sidecar : public VerificationRunner {
 
   // The kubelet stops a sidecar after the workload, and the two containers of a one-pass pod at once.
   void BeforeExit(const io::Callback& exit) {
+    if (options_.is_one_pass) grace_.Start(kTimeToEndInOrder, [this] { workspace_.OnTermination(); });
     init_link_.WhenWorkloadHasEnded([this, exit] { workspace_.BeforeExit(exit); });
   }
 
@@ -207,6 +210,7 @@ class Sidecar : public VerificationRunner {
   Workspace workspace_;
   Inbound inbound_;
   InitLink init_link_;
+  io::Timer grace_{sockets_.loop()};
   bool is_cut_off_ = false;
   PersistentListener gate_port_, relay_port_, dns_port_, inbound_port_;
 };

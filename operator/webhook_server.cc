@@ -1,5 +1,6 @@
 #include "operator/webhook_server.h"
 
+#include "lib/api/download.h"
 #include "lib/base/log.h"
 #include "lib/kube/pause.h"
 #include "webhooks/evictions.h"
@@ -43,12 +44,13 @@ void WebhookServer::Serve(const net::Certificate& certificate) {
   if (certificate.chain_pem == served_chain_) return;
   const auto validate = [this](const net::HttpRequest& request) {
     if (request.path == "/evict") return webhooks::ReviewEviction(request, client_, WallTime());
+    if (request.path.starts_with(download::kPath)) return downloads_.Serve(request);
     return webhooks::Validate(request, referenced_,
                               [this](std::string_view kind, bool allowed) { metrics_.CountReview(kind, allowed); });
   };
   const auto served = server_ ? server_->UseCertificate(certificate)
                               : net::ServeHttp(loop_, {{}, settings_.webhook_port}, validate,
-                                               {certificate, kLargestReview, kReviewsAtOnce})
+                                               {certificate, kLargestReview, kReviewsAtOnce + Downloads::kMostAtOnce})
                                     .map([this](net::HttpServerPtr server) { server_ = std::move(server); });
   if (!served) return log::Error("cannot serve the webhook", {{"error", served.error()}});
   served_chain_ = certificate.chain_pem;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "lib/net/http_server.h"
+#include "operator/files/downloads.h"
 #include "operator/metrics/metrics.h"
 #include "operator/settings.h"
 #include "webhooks/certificates.h"
@@ -28,6 +29,7 @@ class WebhookServer {
   const Settings& settings_;
   Metrics& metrics_;
   webhooks::ReferencedObjects referenced_;
+  Downloads downloads_{client_, settings_};
   webhooks::CertificateKeeper keeper_;  // the thread's alone
   net::HttpServerPtr server_;           // the loop's alone, as is the next
   std::string served_chain_;

@@ -32,6 +32,11 @@ class Client : public std::enable_shared_from_this<Client> {
     Follow([&] { return processes_.Start(start, user_); });
   }
 
+  void Handle(const protocol::StartOnce& start) {
+    processes_.StartInBackground(start.command);
+    ReadNext();
+  }
+
   void Handle(const protocol::Attach& attach) {
     auto found = process_ ? Result<ProcessPtr>() : processes_.TakeForAttach(attach.pid);
     if (!found) return Reply(protocol::Refused{found.error(), true});

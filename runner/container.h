@@ -1,10 +1,23 @@
 #pragma once
 
+#include <atomic>
 #include <set>
 
+#include "lib/base/clock.h"
 #include "lib/wire/runner_messages.h"
 
 namespace proofbox::guard {
+
+// Proofbox's own short-lived processes, which are neither frozen nor counted as activity. It is in memory that the
+// first process shares with the runner.
+struct OwnProcesses {
+  std::atomic<int> started, archiver;
+  std::atomic<Instant> killed_for_memory_at;
+  std::atomic<bool> has_had_start_command;
+
+  // The first call must come before the runner is forked.
+  static OwnProcesses& Get();
+};
 
 // All the processes that the runner can see, whoever started them.
 class Container {
@@ -18,7 +31,6 @@ class Container {
 
  private:
   std::set<int> stopped_;
-  int probes_ = 0;
 };
 
 }  // namespace proofbox::guard

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "lib/base/system.h"
+#include "runner/container.h"
 
 namespace proofbox::guard {
 namespace {
@@ -85,6 +86,7 @@ void MemoryWatch::KillLargest(std::uint64_t limit) {
   on_kill_(victim, Cat("proofbox: process ", victim.pid, " (", Quote(victim.name),
                        ") was killed: the sandbox is out of memory. It used ", victim.resident_bytes / kMebibyte,
                        " MiB of the ", limit / kMebibyte, " MiB that all may use.\n"));
+  OwnProcesses::Get().killed_for_memory_at = SteadyTime();
   kill(dying_ = victim.pid, SIGKILL);
 }
 

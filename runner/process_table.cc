@@ -11,6 +11,7 @@
 
 #include "guard/system/calls.h"
 #include "guard/system/child.h"
+#include "lib/wire/spool.h"
 
 namespace proofbox::guard {
 namespace {
@@ -62,7 +63,9 @@ ProcessTable::ProcessTable(io::Loop& loop, std::string tool)
     : loop_(loop),
       launcher_(std::move(tool)),
       child_signals_(loop, CatchChildSignals()),
-      memory_watch_(loop, std::bind_front(&ProcessTable::ExplainKill, this)) {
+      memory_watch_(loop, std::bind_front(&ProcessTable::ExplainKill, this)),
+      disk_watch_(loop, Environment(wire::spool::kDiskVariable), std::bind_front(&ProcessTable::ExplainKill, this)) {
+  unsetenv(wire::spool::kDiskVariable);
   // A container's first process is often one that reaps nothing, such as `sleep`.
   Checked(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "PR_SET_CHILD_SUBREAPER");
   Reap();
@@ -80,6 +83,13 @@ Result<ProcessPtr> ProcessTable::Start(const wire::runner::Start& start, const A
   return process;
 } catch (const std::exception& error) {
   return Fail("cannot start a process: ", error.what());
+}
+
+void ProcessTable::StartInBackground(const std::vector<std::string>& command) try {
+  if (command.empty() || OwnProcesses::Get().has_had_start_command.exchange(true)) return;
+  launcher_.Launch({.command = command, .once = true}, OwnAccount(), {});
+} catch (const std::exception& error) {
+  launcher_.Log(Cat("proofbox: cannot run startCommand: ", error.what(), "\n"));
 }
 
 void ProcessTable::Reap() {

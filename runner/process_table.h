@@ -4,7 +4,7 @@
 #include <map>
 
 #include "runner/container.h"
-#include "runner/memory_watch.h"
+#include "runner/disk_watch.h"
 #include "runner/process.h"
 
 namespace proofbox::guard {
@@ -21,6 +21,9 @@ class ProcessTable {
   // With a body it is a file call, which is never listed, and can be found by its pid only if it is detached.
   Result<ProcessPtr> Start(const wire::runner::Start& start, const Account& user, const std::function<int()>& body = {},
                            bool detached = false);
+  // Only the first call in the container's life does anything. It is never listed, so it keeps no Sandbox from being
+  // idle.
+  void StartInBackground(const std::vector<std::string>& command);
   // One that has ended is found only once.
   Result<ProcessPtr> TakeForAttach(int pid);
   Result<ProcessPtr> FindRunning(int pid) const;
@@ -43,6 +46,7 @@ class ProcessTable {
   io::DescriptorWatch child_signals_;
   Container container_;
   MemoryWatch memory_watch_;
+  DiskWatch disk_watch_;
   std::map<int, Running> running_;
   std::deque<ProcessPtr> ended_;
   ProcessPtr started_once_;  // never forgotten, or it could be started again

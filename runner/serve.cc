@@ -1,7 +1,6 @@
 #include "runner/serve.h"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,6 +13,7 @@
 #include "lib/base/crypto.h"
 #include "lib/io/local_socket.h"
 #include "lib/io/quota.h"
+#include "lib/wire/spool.h"
 #include "runner/client.h"
 
 namespace proofbox::guard {
@@ -29,6 +29,7 @@ void LeaveHook() {
 // The runner is a process like the workload's own, which `pkill` or the kernel may pick. Its parent starts another.
 [[noreturn]] void KeepRunner(const std::string& tool) {
   LeaveHook();
+  OwnProcesses::Get();
   while (true) {
     // It fails while an earlier runner lives.
     Result<Descriptor> listener = io::OpenLocalListener(wire::runner::kSocketName);
@@ -55,35 +56,24 @@ int RunRunner(Descriptor listener, const std::string& tool) {
   return 0;
 }
 
-void Idle(bool keeps_runner, const std::string& tool) {
+void Idle() {
   std::signal(SIGTERM, [](int) { _exit(0); });
-  sigset_t child_ended;
-  sigemptyset(&child_ended);
-  sigaddset(&child_ended, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &child_ended, nullptr);
-  // A container's first process inherits the hook's keeper, and so hears when that is killed.
-  for (pid_t keeper = 0; true;) {
-    if (sigwaitinfo(&child_ended, nullptr) < 0) continue;
-    bool was_killed = false;
-    int status = 0;
-    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-      was_killed = was_killed || WIFSIGNALED(status);
-      if (ended == keeper) keeper = 0;
-    }
-    if (!keeps_runner || !was_killed || keeper > 0 || (keeper = fork()) != 0) continue;
-    std::signal(SIGTERM, SIG_DFL);
-    KeepRunner(tool);
-  }
+  std::signal(SIGCHLD, SIG_IGN);  // which reaps them
+  while (true) pause();
 }
 
 int StartRunner(const ServeOptions& options) {
   // This is a hook, which Kata starts without the flag. Every command inherits it from here.
   ForbidNewPrivileges();
-  // By way of a child that exits, so that a hook which waits for all of its children does not wait for the runner.
-  WaitFor(Spawn([&options] {
-    Spawn([&options]() -> int { KeepRunner(options.tool); });
-    return 0;
-  }));
+  if (options.follows_init) {
+    while (!wire::spool::Has(wire::spool::kOfWorkload, wire::spool::kLive)) std::this_thread::sleep_for(10ms);
+  } else {
+    // By way of a child that exits, so that a hook which waits for all of its children does not wait for the runner.
+    WaitFor(Spawn([&options] {
+      Spawn([&options]() -> int { KeepRunner(options.tool); });
+      return 0;
+    }));
+  }
   std::this_thread::sleep_for(std::chrono::seconds(options.hook_sleep_seconds));
   return options.hook_command.empty() ? 0 : Become({options.hook_command});
 }

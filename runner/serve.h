@@ -12,6 +12,7 @@ inline constexpr Duration kPauseBeforeRestart = 100ms;  // of a runner that was 
 
 struct ServeOptions {
   std::string tool;
+  bool follows_init = false;  // `guard init` keeps the runner, and this only waits until the files are back
   // The template's own postStart hook, whose place this takes.
   unsigned hook_sleep_seconds = 0;
   std::vector<std::string> hook_command;
@@ -24,7 +25,7 @@ int RunRunner(Descriptor listener, const std::string& tool);
 // status.
 int StartRunner(const ServeOptions& options);
 
-// `guard idle`: reaps orphans until SIGTERM. With `keeps_runner`, it starts the runner again after `kill -9 -1`.
-[[noreturn]] void Idle(bool keeps_runner, const std::string& tool);
+// `guard idle`: reaps orphans until SIGTERM.
+[[noreturn]] void Idle();
 
 }  // namespace proofbox::guard

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "lib/base/result.h"
+#include "store/credentials.h"
 
 namespace proofbox::store {
 
@@ -18,6 +20,10 @@ class Upload {
   virtual Result<> Commit() = 0;
 };
 
+inline constexpr const char* kMissing = "the store does not have it";  // the error of a Read
+
+using Sizes = std::map<std::string, std::uint64_t>;  // by name
+
 // Where archives are kept. Calls block, and are safe from any thread.
 class Backend {
  public:
@@ -25,11 +31,15 @@ class Backend {
 
   virtual ~Backend() = default;
   virtual Result<std::unique_ptr<Upload>> Create(const std::string& name) = 0;
-  virtual Result<> Read(const std::string& name, const Sink& sink) = 0;
+  virtual Result<> Read(const std::string& name, std::uint64_t offset, const Sink& sink) = 0;
   // One that is missing is no error.
   virtual Result<> Delete(const std::string& name) = 0;
-  virtual Result<std::vector<std::string>> List() = 0;
-  // Removes what an earlier store left half written. For when no upload is under way.
+  virtual Result<Sizes> List() = 0;
+  // Nothing if there is no limit.
+  virtual std::optional<std::uint64_t> FreeBytes() = 0;
+  // Whether it would take a request.
+  virtual Result<> Check() = 0;
+  // Removes what an earlier store left half written. For when this one has no upload under way.
   virtual Result<> ClearUnfinished() = 0;
 };
 
@@ -38,8 +48,8 @@ std::unique_ptr<Backend> MakeVolumeBackend(std::string folder);
 struct Bucket {
   std::string url;  // of the bucket itself
   std::string prefix, region;
-  std::string access_key, secret_key, session_token;
   std::string authorities;  // PEM
+  std::shared_ptr<CredentialSource> credentials;
 };
 std::unique_ptr<Backend> MakeS3Backend(Bucket bucket);
 

@@ -2,6 +2,10 @@
 
 #include <curl/curl.h>
 
+#include <mutex>
+#include <thread>
+
+#include "lib/base/clock.h"
 #include "store/checksum.h"
 
 namespace proofbox::store {
@@ -9,11 +13,46 @@ namespace {
 
 constexpr std::size_t kLongestReply = 8 << 20;
 
+constexpr int kMostTries = 5;
+constexpr Duration kFirstPause = 100ms;
+
+// A handle keeps its connection open, so requests take turns with them.
+class LentHandle {
+ public:
+  LentHandle() {
+    const std::scoped_lock lock(Idle().mutex);
+    handle_ = Idle().handles.empty() ? curl_easy_init() : Idle().handles.back();
+    if (!Idle().handles.empty()) Idle().handles.pop_back();
+  }
+  LentHandle(const LentHandle&) = delete;
+  ~LentHandle() {
+    curl_easy_reset(handle_);
+    const std::scoped_lock lock(Idle().mutex);
+    Idle().handles.push_back(handle_);
+  }
+
+  CURL* get() const { return handle_; }
+
+ private:
+  struct Handles {
+    std::mutex mutex;
+    std::vector<CURL*> handles;
+  };
+  static Handles& Idle() {
+    static auto* const kIdle = new Handles();
+    return *kIdle;
+  }
+
+  CURL* handle_;
+};
+
 struct Exchange {
   const S3Request& request;
-  const std::unique_ptr<CURL, void (*)(CURL*)> curl{curl_easy_init(), curl_easy_cleanup};
+  std::uint64_t& delivered;  // to the request's sink, by all tries
+  const LentHandle curl{};
   S3Reply reply{};
   Result<> taken{};
+  bool may_pass = false;  // its failure
 
   long Status() const {
     long status = 0;
@@ -24,8 +63,9 @@ struct Exchange {
 
 std::size_t Receive(char* bytes, std::size_t /*one*/, std::size_t size, void* context) {
   Exchange& exchange = *static_cast<Exchange*>(context);
-  if (exchange.request.sink && exchange.Status() == 200) {
+  if (exchange.request.sink && exchange.Status() / 100 == 2) {
     exchange.taken = exchange.request.sink({bytes, size});
+    exchange.delivered += size;
   } else if (exchange.reply.body.append(bytes, size).size() > kLongestReply) {
     exchange.taken = Fail("the bucket's reply is too long");
   }
@@ -42,10 +82,10 @@ std::string UrlOf(CURL* curl, const Bucket& bucket, const S3Request& request) {
   return Cat(bucket.url, "/", request.key, pairs.empty() ? "" : "?", Join(pairs, "&"));
 }
 
-}  // namespace
-
-Result<S3Reply> Send(const Bucket& bucket, const S3Request& request) {
-  Exchange exchange{request};
+Result<S3Reply> SendOnce(const Bucket& bucket, Exchange& exchange) {
+  const S3Request& request = exchange.request;
+  const Result<Credentials> credentials = bucket.credentials->Get();
+  if (!credentials) return Fail("the store has no credentials for its bucket: ", credentials.error());
   CURL* curl = exchange.curl.get();
   Checksum checksum;
   checksum.Add(request.body);
@@ -55,7 +95,7 @@ Result<S3Reply> Send(const Bucket& bucket, const S3Request& request) {
   };
   add_header("x-amz-content-sha256: " + checksum.Hex());
   add_header("Content-Type: application/octet-stream");
-  if (!bucket.session_token.empty()) add_header("x-amz-security-token: " + bucket.session_token);
+  if (!credentials->session_token.empty()) add_header("x-amz-security-token: " + credentials->session_token);
   curl_blob authorities{const_cast<char*>(bucket.authorities.data()), bucket.authorities.size(), CURL_BLOB_NOCOPY};
 
   curl_easy_setopt(curl, CURLOPT_URL, UrlOf(curl, bucket, request).c_str());
@@ -66,9 +106,10 @@ Result<S3Reply> Send(const Bucket& bucket, const S3Request& request) {
   }
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, Cat("aws:amz:", bucket.region, ":s3").c_str());
-  curl_easy_setopt(curl, CURLOPT_USERNAME, bucket.access_key.c_str());
-  curl_easy_setopt(curl, CURLOPT_PASSWORD, bucket.secret_key.c_str());
+  curl_easy_setopt(curl, CURLOPT_USERNAME, credentials->access_key.c_str());
+  curl_easy_setopt(curl, CURLOPT_PASSWORD, credentials->secret_key.c_str());
   curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &authorities);
+  curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(exchange.delivered));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 1L << 18);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
@@ -79,14 +120,29 @@ Result<S3Reply> Send(const Bucket& bucket, const S3Request& request) {
 
   const CURLcode outcome = curl_easy_perform(curl);
   if (!exchange.taken) return Fail(exchange.taken.error());
+  const long status = exchange.Status();
+  exchange.may_pass = status / 100 != 4 || status == 408 || status == 429;
   if (outcome != CURLE_OK) return Fail("the store cannot reach its bucket: ", curl_easy_strerror(outcome));
   // The completion of an upload can fail after its status was sent.
   const std::vector<std::string> codes = ElementsOf(exchange.reply.body, "Code");
-  if (exchange.Status() / 100 != 2 || !codes.empty())
-    return Fail("the store's bucket answered ", exchange.Status(), " ", Quote(Join(codes, " ")));
+  if (status == 404 && Join(codes, "") == "NoSuchKey") return Fail(kMissing);
+  if (status / 100 != 2 || !codes.empty())
+    return Fail("the store's bucket answered ", status, " ", Quote(Join(codes, " ")));
   if (curl_header* etag = nullptr; curl_easy_header(curl, "ETag", 0, CURLH_HEADER, -1, &etag) == CURLHE_OK)
     exchange.reply.etag = etag->value;
   return std::move(exchange.reply);
+}
+
+}  // namespace
+
+Result<S3Reply> Send(const Bucket& bucket, const S3Request& request) {
+  std::uint64_t delivered = request.offset;
+  for (int tries = 1;; ++tries) {
+    Exchange exchange{request, delivered};
+    Result<S3Reply> reply = SendOnce(bucket, exchange);
+    if (reply || !exchange.may_pass || tries == kMostTries) return reply;
+    std::this_thread::sleep_for(kFirstPause * (1 << (tries - 1)));
+  }
 }
 
 std::vector<std::string> ElementsOf(std::string_view xml, std::string_view name) {

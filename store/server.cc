@@ -6,27 +6,27 @@
 
 #include "lib/base/log.h"
 #include "lib/io/listener.h"
+#include "lib/io/quota.h"
 #include "lib/net/shared_key_tls.h"
-#include "store/transfers.h"
+#include "store/follower.h"
 
 namespace proofbox::store {
 namespace {
 
-constexpr std::size_t kMostJobs = 64;
-constexpr std::size_t kLongestRequest = 4096;
+constexpr std::size_t kMostJobs = 100;
+constexpr std::size_t kLongestRequest = 64 << 20;  // all pods to follow. Only the holder of the key gets this far.
 // A drain evicts the store together with the sandboxes that it is to save.
 constexpr Duration kQuietBeforeExit = 3s;
 
 class Server {
  public:
-  Server(io::Loop& loop, Backend& backend, std::string key, std::uint64_t limit)
-      : loop_(loop), backend_(backend), key_(std::move(key)), limit_(limit) {}
+  Server(io::Loop& loop, Store& store, std::string key) : loop_(loop), store_(store), key_(std::move(key)) {}
 
   void Accept(const io::StreamPtr& caller) {
     caller->CloseAfter(10s);
     const auto on_line = [this, caller](const Result<std::string>& line) {
       const auto request = line.and_then(wire::DecodeStoreRequest);
-      request ? Start(caller, *request) : caller->Close();
+      request ? Serve(caller, *request) : caller->Close();
     };
     net::AcceptWithKey(
         caller, [this](const std::string& /*name*/) { return key_; },
@@ -37,7 +37,7 @@ class Server {
 
   void ExitWhenQuiet() {
     is_ending_ = true;
-    if (jobs_.empty()) exit_.Start(kQuietBeforeExit, [] { std::_Exit(0); });
+    exit_.Start(kQuietBeforeExit, [this] { jobs_.empty() && !follower_.IsNeeded() ? std::_Exit(0) : ExitWhenQuiet(); });
   }
 
  private:
@@ -61,46 +61,89 @@ class Server {
     caller.Finish();
   }
 
-  void Start(const io::StreamPtr& caller, const wire::StoreRequest& request) {
+  void Serve(const io::StreamPtr& caller, const wire::StoreRequest& request) {
+    if (request.operation == wire::StoreOperation::kFollow) return Reply(*caller, follower_.Follow(request));
     if (jobs_.size() == kMostJobs)
       return Reply(*caller, {.error = Cat("the store is busy with ", kMostJobs, " others")});
-    exit_.Cancel();
     caller->CancelDeadline();
     caller->Hold(nullptr);
     const auto job = jobs_.emplace(jobs_.end(), loop_, caller);
     job->KeepAlive();
+    if (request.operation == wire::StoreOperation::kCollect && request.pod.guard.ip.empty())
+      return follower_.LetGo(request.pod.prefix, [this, job, request] { Start(job, request); });
+    follower_.InterruptCheckpoint(request.pod.prefix);
+    Start(job, request);
+  }
+
+  void Start(std::list<Job>::iterator job, const wire::StoreRequest& request) {
     job->thread = std::jthread([this, job, request](const std::stop_token& stop) {
-      const wire::StoreReply reply = Perform(backend_, limit_, request, stop);
-      if (request.operation != wire::StoreOperation::kList)
-        log::Info(NameOf(request.operation), {{"archive", request.archive}, {"error", reply.error}});
-      loop_.Post([this, job, reply] {
+      const wire::StoreReply reply = store_.Perform(request, stop);
+      const bool is_routine = request.operation == wire::StoreOperation::kList || request.offset > 0;
+      if (!is_routine)
+        log::Info(NameOf(request.operation),
+                  {{"archive", request.archive}, {"pod", request.pod.prefix}, {"error", reply.error}});
+      loop_.Post([this, job, reply, is_routine] {
         Reply(*job->caller, reply);
         jobs_.erase(job);
-        if (is_ending_) ExitWhenQuiet();
+        if (is_ending_ && !is_routine) ExitWhenQuiet();
       });
     });
-    caller->ReadSome([stopper = job->thread.get_stop_source()](const auto& /*end*/) { stopper.request_stop(); });
+    job->caller->ReadSome([stopper = job->thread.get_stop_source()](const auto& /*end*/) { stopper.request_stop(); });
   }
 
   io::Loop& loop_;
-  Backend& backend_;
+  Store& store_;
   const std::string key_;
-  const std::uint64_t limit_;
+  Follower follower_{loop_, store_};
   std::list<Job> jobs_;
   bool is_ending_ = false;
   io::Timer exit_{loop_};
 };
 
+// Keeps the readiness probe's port open while the backend takes requests.
+class Readiness {
+ public:
+  Readiness(io::Loop& loop, Backend& backend)
+      : loop_(loop), checker_(std::bind_front(&Readiness::Check, this, std::ref(backend))) {}
+
+ private:
+  void Check(Backend& backend, const std::stop_token& stop) {
+    for (std::string last_error; !stop.stop_requested();) {
+      const Result<> checked = backend.Check();
+      if (!checked && checked.error() != last_error)
+        log::Warning("the store is not ready", {{"error", checked.error()}});
+      last_error = checked ? "" : checked.error();
+      loop_.Post([this, is_ready = checked.has_value()] { Set(is_ready); });
+      std::this_thread::sleep_for(checked ? 10s : 1s);
+    }
+  }
+
+  void Set(bool is_ready) {
+    if (!is_ready) return port_.reset();
+    const auto hang_up = [](const io::StreamPtr& probe) { probe->Close(); };
+    if (!port_) port_ = io::Listen(loop_, {{}, wire::kStoreReadyPort}, hang_up).value_or(nullptr);
+  }
+
+  io::Loop& loop_;
+  io::ListenerPtr port_;
+  std::jthread checker_;
+};
+
 }  // namespace
 
-Result<> Serve(Backend& backend, const std::string& key, std::uint64_t limit) {
+Result<> Serve(Backend& backend, const std::string& key, const Store::Limits& limits) {
   std::signal(SIGPIPE, SIG_IGN);
   if (const auto cleared = backend.ClearUnfinished(); !cleared)
     log::Warning("cannot clear unfinished uploads", {{"error", cleared.error()}});
+  Store store(backend, limits);
+  if (const auto counted = store.Perform({wire::StoreOperation::kList}, {}); !counted.error.empty())
+    log::Warning("cannot list the archives", {{"error", counted.error}});
+  io::RaiseDescriptorLimit();
   io::Loop loop;
-  Server server(loop, backend, key, limit);
+  Server server(loop, store, key);
   const auto listener = io::ListenFairly(loop, {{}, wire::kStorePort}, std::bind_front(&Server::Accept, &server));
   if (!listener) return Fail(listener.error());
+  const Readiness readiness(loop, backend);
   loop.OnTermination([&server] { server.ExitWhenQuiet(); });
   loop.Run();
   return {};

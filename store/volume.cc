@@ -51,9 +51,10 @@ class Volume : public Backend {
     return std::make_unique<FileUpload>(folder_ / name, std::move(file));
   }
 
-  Result<> Read(const std::string& name, const Sink& sink) override {
+  Result<> Read(const std::string& name, std::uint64_t offset, const Sink& sink) override {
     const Descriptor file(open((folder_ / name).c_str(), O_RDONLY));
-    if (file.get() < 0) return Cannot("read it from");
+    if (file.get() < 0) return errno == ENOENT ? Fail(kMissing) : Cannot("read it from");
+    lseek(file.get(), static_cast<off_t>(offset), SEEK_SET);
     std::string buffer(1 << 18, '\0');
     while (const ssize_t count = read(file.get(), buffer.data(), buffer.size())) {
       if (count < 0) return Cannot("read it from");
@@ -67,17 +68,28 @@ class Volume : public Backend {
     return {};
   }
 
-  Result<std::vector<std::string>> List() override try {
-    std::vector<std::string> names;
-    for (const auto& entry : fs::directory_iterator(folder_)) names.push_back(entry.path().filename());
-    return names;
+  Result<Sizes> List() override try {
+    Sizes sizes;
+    for (const auto& entry : fs::directory_iterator(folder_)) {
+      std::error_code is_no_file;
+      if (const std::uint64_t size = entry.file_size(is_no_file); !is_no_file) sizes[entry.path().filename()] = size;
+    }
+    return sizes;
   } catch (const fs::filesystem_error& error) {
     return Fail("the store cannot list its volume: ", error.code().message());
   }
 
+  std::optional<std::uint64_t> FreeBytes() override {
+    std::error_code unknown;
+    const std::uint64_t free = fs::space(folder_, unknown).available;
+    return unknown ? std::nullopt : std::optional(free);
+  }
+
+  Result<> Check() override { return {}; }
+
   Result<> ClearUnfinished() override {
-    return List().map([this](const std::vector<std::string>& names) {
-      for (const std::string& name : names) {
+    return List().map([this](const Sizes& sizes) {
+      for (const auto& [name, size] : sizes) {
         if (name.ends_with(kUnfinished)) std::ignore = Delete(name);
       }
     });

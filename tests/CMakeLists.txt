@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/simulation/|/pool_model")
 add_executable(proofbox-tests ${sources} ${CMAKE_CURRENT_SOURCE_DIR}/simulation/api_server.cc)
 compile_by_folder(proofbox-tests)
-target_link_libraries(proofbox-tests PRIVATE proofbox_operator proofbox_supervisor proofbox_runner proofbox_gateway proofbox_store proofbox_cli GTest::gmock)
+target_link_libraries(proofbox-tests PRIVATE proofbox_operator proofbox_supervisor proofbox_runner proofbox_gateway proofbox_store proofbox_archiver proofbox_cli GTest::gmock)
 set_source_files_properties(released/released_formats_test.cc PROPERTIES
                             COMPILE_DEFINITIONS RELEASED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/released")
 # libarchive names Nettle's functions in code that is dropped. The linker then objects that only libcurl brings Nettle.

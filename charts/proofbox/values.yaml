@@ -130,6 +130,9 @@ store:
   enabled: true
   # The most that one workspace's files may hold.
   maxWorkspaceSize: 10Gi
+  # The most that one namespace may have in the store. Empty means three quarters of what the others leave of the volume,
+  # and no limit in a bucket.
+  namespaceQuota: ""
   volume:
     size: 20Gi
     # Empty means the cluster's default.
@@ -142,6 +145,8 @@ store:
     region: us-east-1
     # A Secret in this release's namespace, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
     secret: ""
+    # In its place: a ServiceAccount there, to which your cloud gives a role by web identity or by an agent.
+    serviceAccount: ""
     # PEM certificates to trust for the bucket, besides the public roots.
     caBundle: ""
   resources:

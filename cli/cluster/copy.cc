@@ -7,6 +7,7 @@
 
 #include "cli/cluster/pod_command.h"
 #include "cli/cluster/reader_sandbox.h"
+#include "cli/cluster/saved_files.h"
 #include "lib/api/labels.h"
 #include "lib/api/reasons.h"
 #include "lib/archive/copy.h"
@@ -33,6 +34,7 @@ struct Transfer {
   std::string remote, local;
   std::string container;
   std::string name;  // of the copy, if it goes into a folder
+  std::string system_namespace;
 };
 
 bool EndsWithNoData(const Descriptor& pipe) {
@@ -97,6 +99,11 @@ Result<> CopyWith(const Kubectl& kubectl, const std::string& name, Transfer tran
   if (status.state == SandboxState::kBreached && HasReason(status.conditions, kSaved, reason::kSaveFailed))
     return RunInGuard(kubectl, *sandbox, transfer);
   if (HasReason(status.conditions, kSaved, reason::kFilesLost)) console.Note(StateOf(*sandbox, kSaved));
+  const auto copied = WithSavedFiles(
+      kubectl, transfer.system_namespace, *sandbox, transfer.remote, timeout,
+      [&transfer](const auto& saved) { return archive::CopyLocally(saved, transfer.local, transfer.name); });
+  if (!copied) return Fail("nothing was copied: ", copied.error());
+  if (*copied) return {};
   transfer.container.clear();
   return WithReaderSandbox(kubectl, *sandbox, timeout, console,
                            [&](const Sandbox& reader) { return RunIn(kubectl, reader, transfer); });
@@ -104,8 +111,8 @@ Result<> CopyWith(const Kubectl& kubectl, const std::string& name, Transfer tran
 
 }  // namespace
 
-int Copy(const Kubectl& kubectl, const std::string& source, const std::string& destination, const Execution& execution,
-         const Console& console) {
+int Copy(const Kubectl& kubectl, const std::string& system_namespace, const std::string& source,
+         const std::string& destination, const Execution& execution, const Console& console) {
   const Location from = Locate(source), to = Locate(destination);
   if (from.sandbox.empty() == to.sandbox.empty())
     return console.Complain("exactly one of the two must be NAME:PATH, in a Sandbox");
@@ -113,10 +120,10 @@ int Copy(const Kubectl& kubectl, const std::string& source, const std::string& d
   std::signal(SIGPIPE, SIG_IGN);
   const bool is_outward = to.sandbox.empty();
   const Location &remote = is_outward ? from : to, &local = is_outward ? to : from;
-  const auto copied =
-      CopyWith(kubectl, remote.sandbox,
-               {is_outward, remote.path, local.path, execution.container, archive::NameOfCopy(from.path)},
-               execution.timeout, console);
+  const auto copied = CopyWith(
+      kubectl, remote.sandbox,
+      {is_outward, remote.path, local.path, execution.container, archive::NameOfCopy(from.path), system_namespace},
+      execution.timeout, console);
   return copied ? kExitYes : console.Complain(copied.error());
 }
 

@@ -84,6 +84,7 @@ Result<NewKey> MakeKey(const Kubectl& kubectl, const std::string& name, const Ga
   Json spec = {{"hash", HashOfToken(key)}, {"pools", options.pools}};
   if (options.max_sandboxes) spec["maxSandboxes"] = *options.max_sandboxes;
   if (!options.max_ttl.empty()) spec["maxTTL"] = options.max_ttl;
+  if (!options.paused_retention.empty()) spec["pausedRetention"] = options.paused_retention;
   if (options.public_previews) spec["publicPreviews"] = true;
   const auto created =
       EnsureBinding(kubectl, kGatewayName, Cat(options.system_namespace, ":", kGatewayName))

@@ -11,7 +11,7 @@ struct GatewayOptions {
   // Of a new key. Those that are empty get the definition's defaults.
   std::vector<std::string> pools;
   std::optional<int> max_sandboxes;
-  std::string max_ttl;
+  std::string max_ttl, paused_retention;
   bool public_previews = false;
   // Of a preview link.
   std::uint16_t port = 0;

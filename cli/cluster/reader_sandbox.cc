@@ -37,6 +37,8 @@ Json ReaderPod(const Sandbox& source, const Workload& workload) {
   Json idler = Picked(container, {"image", "imagePullPolicy", "securityContext", "resources", "workingDir"});
   if (source.own && !source.own->image.empty())
     idler.update({{"image", source.own->image}, {"imagePullPolicy", "Always"}});
+  if (source.status.workspace && source.status.workspace->has_layers && source.restored_files == FileScope::kAll)
+    idler["image"] = source.status.workspace->image;
   idler["command"] = {kGuardProgram, "idle"};
   idler["env"].push_back({{"name", "HOME"}, {"value", HomeOf(source)}});
   std::map<std::string, Json> volumes;
@@ -63,6 +65,13 @@ std::string HomeOf(const Sandbox& sandbox) {
   return kDefaultHome;
 }
 
+std::vector<std::string> MountsOf(const Sandbox& sandbox) {
+  const Json container = ContainerOf(WorkloadOf(sandbox));
+  std::vector<std::string> paths;
+  for (const Json& mount : ListAt(container, "volumeMounts")) paths.push_back(TextAt(mount, "mountPath"));
+  return paths;
+}
+
 Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Duration timeout, const Console& console,
                            const std::function<Result<>(const Sandbox& reader)>& use) {
   const SandboxStatus& status = source.status;
@@ -74,6 +83,7 @@ Result<> WithReaderSandbox(const Kubectl& kubectl, const Sandbox& source, Durati
   // It expires by itself, should this command be killed.
   Json spec = {{"egress", Json::array()},
                {"workspacePolicy", "Discard"},
+               {"restoredFiles", NameOf(source.restored_files)},
                {"shutdownPolicy", "Delete"},
                {"shutdownTime", FormatTime(WallTime() + timeout + 1h)}};
   spec["podTemplate"]["spec"] = ReaderPod(source, workload);

@@ -56,8 +56,9 @@ Result<> CheckStore(const Kubectl& kubectl, const std::string& ns, Diagnosis& di
       Cat("There is no store, so a suspension that would lose files is refused, no snapshot can be taken, and an "
           "evicted pod's files are lost. ",
           items.empty() ? "Set the chart's store.enabled."
-                        : Cat("It needs a default StorageClass, or the chart's store.s3. See: kubectl --namespace ", ns,
-                              " describe pods --selector ", label::kRole, "=", role::kStore)));
+                        : Cat("It needs a default StorageClass, or a bucket that takes it, of which its log tells. "
+                              "See: kubectl --namespace ",
+                              ns, " describe pods --selector ", label::kRole, "=", role::kStore)));
   return {};
 }
 

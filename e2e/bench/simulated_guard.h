@@ -31,6 +31,7 @@ class SimulatedGuard : public guard::VerificationRunner,
   void CloseConnections() override {}
   void RetryLater() override {}
   void RunCommand(const std::vector<std::string>& /*command*/) override {}
+  void KeepStartCommand(const std::vector<std::string>& /*command*/) override {}
 
   guard::AssignmentFollower follower_;
   io::SocketReserve& sockets_;

@@ -43,6 +43,7 @@ void AssignmentFollower::OnAssignment(const wire::GuardAssignment& assignment) {
   unrecorded_ = followed ? std::nullopt : std::optional(assignment);
   if (!followed) return actions_.RetryLater();
 
+  if (!assignment.start_command.empty()) actions_.KeepStartCommand(assignment.start_command);
   if (assignment.command.empty() || state_.command_result) return;
   if (!std::exchange(command_under_way_, true)) actions_.RunCommand(assignment.command);
 }

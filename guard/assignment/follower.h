@@ -37,6 +37,8 @@ class AssignmentFollower {
     virtual void RetryLater() = 0;
     // It asks MayStartCommandOn before each try, and ends with OnCommandEnded unless that refuses.
     virtual void RunCommand(const std::vector<std::string>& command) = 0;
+    // It may be called again, with the same.
+    virtual void KeepStartCommand(const std::vector<std::string>& command) = 0;
   };
 
   AssignmentFollower(Actions& actions, std::string pod_uid, AssignedState saved);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "guard/assignment/command_client.h"
+#include "guard/assignment/start_command.h"
 #include "guard/egress/relay.h"
 
 namespace proofbox::guard {
@@ -27,12 +28,16 @@ class PodAssignment : AssignmentFollower::Actions {
   void CloseConnections() override { relay_.CloseConnections(); }
   void RetryLater() override;
   void RunCommand(const std::vector<std::string>& command) override { command_.emplace(loop_, follower_, command); }
+  void KeepStartCommand(const std::vector<std::string>& command) override {
+    if (!start_command_) start_command_.emplace(loop_, command);
+  }
 
   io::Loop& loop_;
   Relay& relay_;
   const TellOperator tell_;
   AssignmentFollower follower_;
   std::optional<CommandClient> command_;
+  std::optional<StartCommand> start_command_;
   io::Timer retry_{loop_};
 };
 

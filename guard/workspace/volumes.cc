@@ -28,22 +28,8 @@ std::string EnsureMark(const fs::path& folder, const char* name) {
 
 }  // namespace
 
-// The trust store that `guard prepare` puts in every home does not count. A workspace that was emptied of the
-// template's files has their deletion to save.
-bool IsWorkspaceEmpty() try {
-  if (fs::exists(protocol::kTemplateFilesList) && !fs::is_empty(protocol::kTemplateFilesList)) return false;
-  for (const fs::path& mount : fs::directory_iterator(protocol::kMounts)) {
-    for (const fs::path& entry : fs::directory_iterator(protocol::FilesIn(mount))) {
-      if (mount.filename() / entry.filename() != protocol::kTrustFolder) return false;
-    }
-  }
-  return true;
-} catch (const fs::filesystem_error&) {
-  return false;
-}
-
 Result<std::string> EnsureVolumesId(bool was_released) try {
-  if (!HasMark(kGuardFolder, kIdMark) && !IsWorkspaceEmpty()) return "";
+  if (!HasMark(kGuardFolder, kIdMark) && !protocol::IsEmpty()) return "";
   if (!fs::exists(protocol::kMemoryWitness)) return EnsureMark(kGuardFolder, kIdMark);
   if (was_released && !HasMark(protocol::kMemoryWitness, kIdMark)) EnsureMark(kGuardFolder, kLossMark);
   return EnsureMark(kGuardFolder, kIdMark) + EnsureMark(protocol::kMemoryWitness, kIdMark);

@@ -7,9 +7,6 @@
 // What the guard can tell of its pod's emptyDirs.
 namespace proofbox::guard {
 
-// Whether there is nothing to save.
-bool IsWorkspaceEmpty();
-
 // A random ID that changes if the pod's volumes vanish, or those of them that are in memory. It is empty if the guard's
 // own volume alone is new: a pod that still has all its files must not be taken for one that has lost them.
 // `was_released` is whether an earlier guard has let a workload run.

@@ -28,11 +28,13 @@ void Answer(io::Stream& caller, const Result<std::string>& outcome) {
 }  // namespace
 
 bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
-  const auto words = Split(target, ' ');
-  const std::string_view verb = words.empty() ? "" : words[0];
+  const auto views = Split(target, ' ');
+  const std::vector<std::string> words(views.begin(), views.end());
+  const std::string_view verb = views.empty() ? "" : views[0];
   const std::uint64_t number = words.size() > 1 ? ParseUnsigned(words[1]).value_or(0) : 0;
-  const bool reads_files = verb == protocol::kInspect || verb == protocol::kSave || verb == protocol::kSaveAtExit;
-  if (reads_files && (was_released_ ? HasLostVolumesInMemory() : IsWorkspaceEmpty())) {
+  const bool reads_files = verb == protocol::kInspect || verb == protocol::kSave || verb == protocol::kSaveAtExit ||
+                           verb == protocol::kCheckpoint;
+  if (reads_files && (was_released_ ? HasLostVolumesInMemory() : protocol::IsEmpty())) {
     // The pod may have lost its volumes, and the operator not know yet. An empty save would replace the last real one.
     Answer(*caller, Fail("its workload has not run on these volumes"));
   } else if (verb == protocol::kFreeze || verb == protocol::kThaw) {
@@ -41,9 +43,13 @@ bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
     StandBy(caller);
   } else if (verb == protocol::kInspect) {
     Inspect(caller);
-  } else if (verb == protocol::kRestore) {
+  } else if (verb == protocol::kFollow) {
+    store_.Serve(caller);
+  } else if (verb == protocol::kCheckpoint && caller_) {
+    Answer(*caller, Fail("it is being saved already"));
+  } else if (verb == protocol::kRestore || verb == protocol::kCheckpoint) {
     TakeTurn(caller);
-    RunArchiver(caller, protocol::kRestore, number);
+    RunArchiver(caller, words);
   } else if (verb == protocol::kSave || verb == protocol::kSaveAtExit) {
     TakeTurn(caller);
     const io::Callback save = [this, caller, number] { Save(caller, number); };
@@ -56,7 +62,8 @@ bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
 
 void Workspace::SetFrozen(const io::StreamPtr& caller, bool frozen, std::int64_t sequence) {
   idle_since_.reset();
-  is_saved_for_good_ = is_saved_for_good_ && frozen;
+  store_.NoteChange();
+  if (!frozen && is_saved_for_good_) SetSavedForGood(false);
   freezer_.FollowRequest(frozen, sequence, [caller](const Result<int>& still_running) {
     Answer(*caller, still_running.map([](int count) { return Cat(count); }));
   });
@@ -80,7 +87,7 @@ void Workspace::Inspect(const io::StreamPtr& caller) {
     const std::pair now(measure_traffic_(), activity != nullptr ? activity->processes_ever : 0);
     const bool changed = std::exchange(last_activity_, now) != now;
     if (changed || !idle_since_ || activity == nullptr || activity->has_commands) idle_since_ = SteadyTime();
-    Answer(*caller, Cat(IsWorkspaceEmpty() ? protocol::kEmpty : protocol::kUsed, " ", Since(*idle_since_).count()));
+    Answer(*caller, Cat(protocol::IsEmpty() ? protocol::kEmpty : protocol::kUsed, " ", Since(*idle_since_).count()));
   });
 }
 
@@ -95,30 +102,36 @@ void Workspace::TakeTurn(const io::StreamPtr& caller) {
 
 // Files that change while they are read would not fit together.
 void Workspace::Save(const io::StreamPtr& caller, std::uint64_t limit) {
-  freezer_.Set(Freezer::Why::kSaving, true, [this, caller, limit](const Result<int>& /*as_far_as_it_can*/) {
-    if (caller == caller_) RunArchiver(caller, protocol::kSave, limit);
+  std::vector<std::string> words = {std::string(protocol::kSave), Cat(limit)};
+  if (exit_) words.emplace_back("--final");
+  store_.NoteChange();  // the store's next checkpoint must build on this
+  freezer_.Set(Freezer::Why::kSaving, true, [this, caller, words](const Result<int>& /*as_far_as_it_can*/) {
+    if (caller == caller_) RunArchiver(caller, words);
   });
 }
 
-void Workspace::RunArchiver(const io::StreamPtr& caller, std::string_view verb, std::uint64_t number) {
+void Workspace::RunArchiver(const io::StreamPtr& caller, std::vector<std::string> words) {
+  const bool is_checkpoint = words.at(0) == protocol::kCheckpoint;
+  const bool is_last_save = words.at(0) == protocol::kSave && (exit_ || freezer_.Holds(Freezer::Why::kAsked));
+  words.insert(words.begin(), protocol::kArchiver);
   const auto ends = io::OpenSocketPair(loop_);
   const auto archiver = ends.and_then([&](const auto& pair) {
     rlimit descriptors{};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     const int far_end = pair.second.get();
-    return SpawnSession({{protocol::kArchiver, std::string(verb), Cat(number)}}, "",
-                        {Descriptor(dup(far_end)), Descriptor(dup(far_end)), Descriptor(dup(STDERR_FILENO))},
-                        descriptors);
+    return SpawnSession(
+        {words}, "", {Descriptor(dup(far_end)), Descriptor(dup(far_end)), Descriptor(dup(STDERR_FILENO))}, descriptors);
   });
   if (!archiver) {
     caller->Write(Cat("cannot start the archiver: ", archiver.error(), "\n"));
     caller->Finish();
     return EndTurn(caller);
   }
-  const bool is_last_save = verb == protocol::kSave && (exit_ || freezer_.Holds(Freezer::Why::kAsked));
   io::Splice(caller, ends->first, [=, this, pid = *archiver](const io::Stream* /*failed*/, const std::string& /*why*/) {
     kill(pid, SIGKILL);
-    if (WaitFor(pid) == 0 && is_last_save) is_saved_for_good_ = true;
+    const bool succeeded = WaitFor(pid) == 0;
+    if (succeeded && is_last_save) SetSavedForGood(true);
+    if (is_checkpoint) store_.OnCheckpointEnded(succeeded);
     EndTurn(caller);
   });
 }
@@ -130,13 +143,35 @@ void Workspace::EndTurn(const io::StreamPtr& caller) {
   if (exit_) Linger();
 }
 
+void Workspace::SetSavedForGood(bool is_saved) {
+  is_saved_for_good_ = is_saved;
+  wire::spool::SetMark(wire::spool::kOfGuard, wire::spool::kWanted, !is_saved && !store_.has_given_up());
+}
+
+void Workspace::OnChangeOfStore() {
+  SetSavedForGood(is_saved_for_good_);
+  if (exit_ && !caller_) Linger();
+}
+
+void Workspace::OnTermination() const {
+  if (!is_saved_for_good_ && !caller_ && !exit_) store_.Ask(protocol::kCheckpoint);
+}
+
 void Workspace::BeforeExit(io::Callback exit) {
   exit_ = std::move(exit);
   if (save_at_exit_) return std::exchange(save_at_exit_, nullptr)();
   if (!caller_) Linger();
 }
 
-// The guard does not know whether its Sandbox was deleted, and then no request will come.
-void Workspace::Linger() { linger_.Start(is_saved_for_good_ || IsWorkspaceEmpty() ? 0ms : kWaitForOperator, exit_); }
+// A store that wants the files is waited for until the kubelet's patience ends. With none, the guard does not know
+// whether its Sandbox was deleted, and then no request will come.
+void Workspace::Linger() {
+  if (is_saved_for_good_ || store_.has_given_up()) return linger_.Start(0ms, exit_);
+  if (!store_.wants_files()) return linger_.Start(protocol::IsEmpty() ? 0ms : kWaitForOperator, exit_);
+  linger_.Start(std::exchange(pause_before_asking_, 1s), [this] {
+    store_.Ask(protocol::kSaveAtExit);
+    Linger();
+  });
+}
 
 }  // namespace proofbox::guard

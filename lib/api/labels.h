@@ -19,7 +19,8 @@ inline constexpr const char* kDefaultHome = "/home/sandbox";
 namespace guard_protocol {
 inline constexpr int kOldestServed = 3;
 inline constexpr int kFramedInput = 4;  // `guard exec --framed-input`
-inline constexpr int kCurrent = 4;
+inline constexpr int kLayers = 5;       // checkpoints, and the changes of the workload's container
+inline constexpr int kCurrent = 5;
 }  // namespace guard_protocol
 
 namespace label {
@@ -55,9 +56,11 @@ inline constexpr const char* kPvcNames = "proofbox.dev/volume-claims";
 inline constexpr const char* kOperatorVersion = "proofbox.dev/edition";
 inline constexpr const char* kEvictionAskedAt = "proofbox.dev/eviction-asked-at";
 inline constexpr const char* kGuardProtocol = "proofbox.dev/guard-protocol";
+inline constexpr const char* kHaltedImage = "proofbox.dev/halted-image";  // that the workload had until a breach
 inline constexpr const char* kKeyId = "proofbox.dev/key-id";
 inline constexpr const char* kLaunch = "proofbox.dev/launch";
 inline constexpr const char* kLayoutReason = "proofbox.dev/layout-reason";
+inline constexpr const char* kMountsOwnClaim = "proofbox.dev/mounts-own-claim";  // one that its template names
 inline constexpr const char* kPolicyName = "proofbox.dev/policy-name";
 inline constexpr const char* kRetest = "proofbox.dev/retest";
 inline constexpr const char* kRetriedAt = "proofbox.dev/retried-at";

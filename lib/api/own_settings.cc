@@ -34,6 +34,7 @@ OwnSettingsPtr ReadOwnSettings(const Json& spec) {
                   .credentials = ReadEntries(ListAt(own, "credentials"), "secretKeyRef"),
                   .env = ReadEntries(ListAt(own, "env"), "valueFrom.secretKeyRef"),
                   .command = StringsAt(own, "command"),
+                  .start_command = StringsAt(own, "startCommand"),
                   .image = TextAt(own, "image"),
                   .has_resources = own.contains("resources")});
 }

@@ -10,9 +10,10 @@
 
 namespace proofbox {
 
-inline constexpr std::array kOwnFields = {"egress", "credentials", "env", "command", "image", "resources"};
+inline constexpr std::array kOwnFields = {"egress",       "credentials", "env",      "command",
+                                          "startCommand", "image",       "resources"};
 
-// What one Sandbox asks for on top of its pool or template: `egress`, `credentials`, `env` and `command`.
+// What one Sandbox asks for on top of its pool or template.
 struct OwnSettings {
   // A credential or a variable. A variable has either a value or a Secret.
   struct Entry {
@@ -25,7 +26,7 @@ struct OwnSettings {
   std::string spec;                   // JSON with kOwnFields alone; lib/policy gives it meaning
   std::optional<std::string> egress;  // JSON. Without it the Sandbox has all that its policy allows.
   std::vector<Entry> credentials, env;
-  std::vector<std::string> command;
+  std::vector<std::string> command, start_command;
   std::string image;
   bool has_resources = false;
 

@@ -87,6 +87,7 @@ inline constexpr const char* kFollowingDemand = "FollowingDemand";
 inline constexpr const char* kShrinking = "Shrinking";
 
 // Its files and processes.
+inline constexpr const char* kCheckpointFailed = "CheckpointFailed";  // of an Event
 inline constexpr const char* kFilesLost = "FilesLost";
 inline constexpr const char* kFreezeFailed = "FreezeFailed";
 inline constexpr const char* kNothingToSave = "NothingToSave";

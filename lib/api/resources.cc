@@ -31,6 +31,17 @@ Restarts ReadStoredRestarts(const Json& status) {
   return restarts;
 }
 
+std::optional<LossOfFiles> ReadLoss(const Json& loss) {
+  if (loss.is_null()) return std::nullopt;
+  return LossOfFiles{TextAt(loss, "podUID"), ParseTime(TextAt(loss, "noticedAt")).value_or(TimePoint()),
+                     TextAt(loss, "message")};
+}
+
+Json LossOrNull(const std::optional<LossOfFiles>& loss) {
+  if (!loss) return nullptr;
+  return {{"podUID", loss->pod_uid}, {"noticedAt", FormatTime(loss->noticed_at)}, {"message", loss->message}};
+}
+
 Json CauseOrNull(const std::optional<Cause>& cause) {
   return cause ? Json{{"reason", cause->reason}, {"message", cause->message}} : Json();
 }
@@ -74,6 +85,9 @@ SandboxStatus ReadSandboxStatus(const Json& object) {
           .frozen_at = ParseTime(TextAt(status, "frozenAt")),
           .workspace = ReadSavedWorkspace(At(status, "workspace")),
           .workspace_pod_uid = TextAt(status, "workspacePodUID"),
+          .files = FromName<FilesState>(TextAt(status, "files")),
+          .kept_files = FromName<FileScope>(TextAt(status, "keptFiles")),
+          .last_loss = ReadLoss(At(status, "lastLoss")),
           .pool_spec = pool_spec.is_null() ? "" : Dump(pool_spec)};
 }
 
@@ -82,12 +96,13 @@ Sandbox ReadSandbox(const Json& object) {
   const std::string replacement = TextAt(spec, "podReplacementPolicy");
   return {.meta = ReadMeta(object),
           .pool_ref = TextAt(spec, "poolRef.name"),
-          .workload = ReadWorkload(object, !At(spec, "command").is_null()),
+          .workload = ReadWorkload(object, NeedsRunner(spec)),
           .own = ReadOwnSettings(spec),
           .service = IsTrueAt(spec, "service"),
           .mode = FromName<OperatingMode>(TextAt(spec, "operatingMode")).value_or(OperatingMode::kRunning),
           .snapshot_ref = TextAt(spec, "snapshotRef.name"),
           .discards_workspace = TextAt(spec, "workspacePolicy") == "Discard",
+          .restored_files = FromName<FileScope>(TextAt(spec, "restoredFiles")).value_or(FileScope::kAll),
           .idle_timeout = ParseDuration(TextAt(spec, "idleTimeout")),
           .suspend_after_frozen = ParseDuration(TextAt(spec, "suspendAfterFrozen")),
           .freeze_time = ParseTime(TextAt(spec, "freezeTime")),
@@ -144,6 +159,9 @@ Json ToJson(const SandboxStatus& status) {
       {"frozenAt", TimeOrNull(status.frozen_at)},
       {"workspace", ToJson(status.workspace)},
       {"workspacePodUID", OrNull(status.workspace_pod_uid)},
+      {"files", status.files ? Json(NameOf(*status.files)) : Json()},
+      {"keptFiles", status.kept_files ? Json(NameOf(*status.kept_files)) : Json()},
+      {"lastLoss", LossOrNull(*status.last_loss)},
       {"poolSpec", status.pool_spec.empty() ? Json() : Json::parse(*status.pool_spec)},
       {"podName", OrNull(status.pod_name)},
       {"podUID", OrNull(status.pod_uid)},

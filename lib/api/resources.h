@@ -53,6 +53,14 @@ struct Restarts {
   bool operator==(const Restarts&) const = default;
 };
 
+struct LossOfFiles {
+  std::string pod_uid;
+  TimePoint noticed_at;
+  std::string message;
+
+  auto operator<=>(const LossOfFiles&) const = default;
+};
+
 struct SandboxStatus {
   SandboxState state{};
   std::int64_t breached_generation = 0;  // only a later edit resumes it
@@ -78,10 +86,13 @@ struct SandboxStatus {
   std::optional<TimePoint> frozen_at;
   std::optional<SavedWorkspace> workspace;
   std::string workspace_pod_uid;  // the pod that has those files, or later ones
-  SharedText pool_spec;           // JSON: what its pool was when it first got a pod
+  std::optional<FilesState> files;
+  std::optional<FileScope> kept_files;  // by its pod, or by its last one
+  Shared<std::optional<LossOfFiles>> last_loss;
+  SharedText pool_spec;  // JSON: what its pool was when it first got a pod
 
   // Whether its pod has yet to get the saved workspace. Nothing may be saved from it, or run in it, until then.
-  bool awaits_restore() const { return workspace && !workspace->archive.empty() && workspace_pod_uid != pod_uid; }
+  bool awaits_restore() const { return workspace && !workspace->archive.name.empty() && workspace_pod_uid != pod_uid; }
   // Whether its pod ended, or is about to, with the files that are saved.
   bool has_last_files() const { return workspace && !pod_uid.empty() && workspace->pod_uid == pod_uid; }
   bool operator==(const SandboxStatus&) const = default;
@@ -97,6 +108,7 @@ struct Sandbox {
   OperatingMode mode{};
   SharedText snapshot_ref;
   bool discards_workspace = false;
+  FileScope restored_files{};
   std::optional<Duration> idle_timeout, suspend_after_frozen;
   std::optional<TimePoint> freeze_time;
   std::optional<bool> recreate;

@@ -9,7 +9,11 @@ std::string NameOfContainer(const Json& container) {
   return name.empty() ? "main" : name;
 }
 
-RunnerSettings ReadRunnerSettings(const Json& spec, bool wanted_by_default) {
+bool NeedsRunner(const Json& spec) { return !At(spec, "command").is_null() || !At(spec, "startCommand").is_null(); }
+
+bool NamesCommand(const Json& container) { return !ListAt(container, "command").empty(); }
+
+RunnerSettings ReadRunnerSettings(const Json& spec, bool is_needed) {
   const Json& runner = At(spec, "runner");
   RunnerSettings read{.container = TextAt(runner, "container"), .tool = TextAt(runner, "tool")};
   for (const Json& container : ListAt(spec, "podTemplate.spec.containers")) {
@@ -17,7 +21,11 @@ RunnerSettings ReadRunnerSettings(const Json& spec, bool wanted_by_default) {
     if (read.container != NameOfContainer(container)) continue;
     // A container has one postStart hook, and only the kubelet can make the template's request.
     const bool hook_is_free = At(container, "lifecycle.postStart.httpGet").is_null();
-    read.enabled = hook_is_free && At(runner, "enabled") != false && (wanted_by_default || !runner.is_null());
+    // A hook fails, with a warning, in a container that is meant to end and does so at once.
+    const std::string restart = TextAt(spec, "podTemplate.spec.restartPolicy");
+    const bool is_harmless = NamesCommand(container) || restart.empty() || restart == "Always";
+    read.enabled = (hook_is_free || NamesCommand(container)) && At(runner, "enabled") != false &&
+                   (is_needed || is_harmless || !runner.is_null());
   }
   return read;
 }

@@ -17,7 +17,13 @@ struct RunnerSettings {
 };
 
 // From the spec of a pool or of a Sandbox with a template, with the defaults filled in. It accepts any JSON.
-RunnerSettings ReadRunnerSettings(const Json& spec, bool wanted_by_default);
+RunnerSettings ReadRunnerSettings(const Json& spec, bool is_needed);
+
+// Whether a Sandbox's spec has a command for it.
+bool NeedsRunner(const Json& spec);
+
+// Whether `guard init` can go before it. Otherwise only the image knows what the container runs.
+bool NamesCommand(const Json& container);
 
 // The name that a template's container has in the pod.
 std::string NameOfContainer(const Json& container);

@@ -6,19 +6,42 @@
 
 namespace proofbox {
 
+namespace {
+
+StoredArchive ReadStoredArchive(const Json& value) {
+  return {TextAt(value, "archive"), TextAt(value, "sha256"), IntegerAt(value, "bytes")};
+}
+
+Json ToJson(const StoredArchive& archive) {
+  Json value = {{"bytes", archive.bytes}};
+  if (!archive.name.empty()) value.update({{"archive", archive.name}, {"sha256", archive.checksum}});
+  return value;
+}
+
+}  // namespace
+
 std::optional<SavedWorkspace> ReadSavedWorkspace(const Json& value) {
   if (!value.is_object()) return std::nullopt;
-  return SavedWorkspace{TextAt(value, "archive"),  TextAt(value, "sha256"),
-                        IntegerAt(value, "bytes"), ParseTime(TextAt(value, "savedAt")).value_or(TimePoint()),
-                        TextAt(value, "podUID"),   IsTrueAt(value, "final")};
+  return SavedWorkspace{.archive = ReadStoredArchive(value),
+                        .saved_at = ParseTime(TextAt(value, "savedAt")).value_or(TimePoint()),
+                        .pod_uid = TextAt(value, "podUID"),
+                        .is_final = IsTrueAt(value, "final"),
+                        .delta = ReadStoredArchive(At(value, "delta")),
+                        .has_layers = IsTrueAt(value, "changesImage"),
+                        .image = TextAt(value, "image"),
+                        .image_digest = TextAt(value, "imageDigest")};
 }
 
 Json ToJson(const std::optional<SavedWorkspace>& workspace) {
   if (!workspace) return nullptr;
-  Json value = {{"savedAt", FormatTime(workspace->saved_at)}, {"bytes", workspace->bytes}};
-  if (!workspace->archive.empty()) value.update({{"archive", workspace->archive}, {"sha256", workspace->checksum}});
+  Json value = ToJson(workspace->archive);
+  value["savedAt"] = FormatTime(workspace->saved_at);
   if (!workspace->pod_uid.empty()) value["podUID"] = workspace->pod_uid;
   if (workspace->is_final) value["final"] = true;
+  if (!workspace->delta.name.empty()) value["delta"] = ToJson(workspace->delta);
+  if (workspace->has_layers) value["changesImage"] = true;
+  if (!workspace->image.empty()) value["image"] = workspace->image;
+  if (!workspace->image_digest.empty()) value["imageDigest"] = workspace->image_digest;
   return value;
 }
 
@@ -26,11 +49,14 @@ SandboxSnapshot ReadSandboxSnapshot(const Json& object) {
   return {.meta = ReadMeta(object),
           .sandbox_ref = TextAt(object, "spec.sandboxRef.name"),
           .backup_record = ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kBackupRecord),
-          .status = {ReadConditions(object), ReadSavedWorkspace(At(object, "status.workspace"))}};
+          .status = {ReadConditions(object), ReadSavedWorkspace(At(object, "status.workspace")),
+                     static_cast<int>(IntegerAt(object, "status.failedSaves"))}};
 }
 
 Json ToJson(const SnapshotStatus& status) {
-  return WithoutNullMembers({{"conditions", ToJson(status.conditions)}, {"workspace", ToJson(status.workspace)}});
+  return WithoutNullMembers({{"conditions", ToJson(status.conditions)},
+                             {"workspace", ToJson(status.workspace)},
+                             {"failedSaves", status.failed_saves > 0 ? Json(status.failed_saves) : Json()}});
 }
 
 }  // namespace proofbox

@@ -41,8 +41,9 @@ void CheckPausing(const Field& spec) {
   if (ReadDuration(idle) && spec["service"].IsTrue())
     idle.Reject(rule::kInvalidValue,
                 "traffic to a Service does not pass the guard, so it would count as idle. Remove one.");
-  if (!spec["podTemplate"].present() || ReadRunnerSettings(spec.value(), spec["command"].present()).enabled) return;
-  const char* const why = "it takes a runner, which sees and stops the processes. Give the Sandbox `runner: {}`.";
+  if (!spec["podTemplate"].present() || ReadRunnerSettings(spec.value(), NeedsRunner(spec.value())).enabled) return;
+  const char* const why =
+      "it takes a runner, which sees and stops the processes. Set runner.enabled, or name the container's command.";
   for (const Field& field : {idle, spec["freezeTime"]}) {
     if (field.present()) field.Reject(rule::kInvalidValue, why);
   }

@@ -58,12 +58,12 @@ void CheckVariable(const Field& variable, const Field& spec, const Bounds& bound
 }
 
 void CheckCommand(const Field& spec) {
-  const Field command = spec["command"];
-  if (!command.present()) return;
-  if (command.Items().empty() || command.Items()[0].Text().empty())
-    command.Reject(rule::kInvalidValue, "must start with a program, as in [pytest, -q].");
-  std::ranges::for_each(command.Items(), CheckNoNul);
-  if (spec["podReplacementPolicy"].Text() == "Recreate") {
+  for (const Field& command : {spec["command"], spec["startCommand"]}) {
+    if (command.present() && (command.Items().empty() || command.Items()[0].Text().empty()))
+      command.Reject(rule::kInvalidValue, "must start with a program, as in [pytest, -q].");
+    std::ranges::for_each(command.Items(), CheckNoNul);
+  }
+  if (spec["command"].present() && spec["podReplacementPolicy"].Text() == "Recreate") {
     spec["podReplacementPolicy"].Reject(rule::kInvalidValue,
                                         "a command runs only once, so a new pod would have nothing to do. Remove it.");
   }
@@ -163,10 +163,12 @@ Findings ReviewOwnSettings(const Json& spec, const Provider& provider) {
   for (const Field& credential : field["credentials"].Items()) CheckCredentialWithin(credential, provider);
   for (const Field& variable : field["env"].Items()) CheckVariableWithin(variable, provider);
   CheckChoicesWithinPool(field, provider.claimable);
-  if (field["command"].present() && !provider.has_runner) {
-    field["command"].Reject(rule::kInvalidValue,
-                            "its pod would have no runner: runner.enabled is false, or that container's postStart hook "
-                            "is an httpGet. Change that, or remove the command.");
+  for (const Field& command : {field["command"], field["startCommand"]}) {
+    if (!command.present() || provider.has_runner) continue;
+    command.Reject(rule::kInvalidValue,
+                   "its pod would have no runner: runner.enabled is false, or that container names no command and its "
+                   "postStart hook "
+                   "is an httpGet. Change that, or remove this field.");
   }
   return findings;
 }

@@ -22,6 +22,7 @@ struct GuardAssignment {
   std::optional<StringMap> env;      // nothing while it cannot be read, and the guard then keeps what it has
   std::vector<std::string> command;  // empty until it may start
   std::string image;  // that a claim gave the pod. The guard answers only once a container of it has started.
+  std::vector<std::string> start_command;  // empty until the pod has the Sandbox's files
 };
 
 // The two keys of a credential's Secret.

@@ -2,14 +2,8 @@
 
 #include "lib/net/shared_key_tls.h"
 #include "lib/wire/inbound.h"
-#include "lib/wire/workspace.h"
 
 namespace proofbox::wire {
-namespace {
-
-constexpr Duration kTimeToDial = 3s;
-
-}  // namespace
 
 BlockingLink::BlockingLink(const std::stop_token& stop, Duration silence)
     : silence_(silence), stop_(stop), on_stop_(stop, [this] {
@@ -27,7 +21,7 @@ void BlockingLink::Await(const std::function<void(const io::Callback& done)>& st
 Result<> BlockingLink::Dial(const Endpoint& server) {
   Result<> outcome;
   Await([&](const io::Callback& done) {
-    io::Dial(loop_, server, kTimeToDial, [&, done](const Result<io::StreamPtr>& dialled) {
+    io::Dial(loop_, server, kTimeToDialGuard, [&, done](const Result<io::StreamPtr>& dialled) {
       outcome = dialled.map([this](const io::StreamPtr& stream) { stream_ = stream; });
       done();
     });
@@ -35,8 +29,9 @@ Result<> BlockingLink::Dial(const Endpoint& server) {
   return outcome;
 }
 
-Result<> BlockingLink::Secure(const std::string& key) {
-  Result<> outcome;
+Result<> BlockingLink::Connect(const Endpoint& server, const std::string& key) {
+  Result<> outcome = Dial(server);
+  if (!outcome) return outcome;
   Await([&](const io::Callback& done) {
     net::ConnectWithKey(stream_, "proofbox", key, [&outcome, done](const auto& secured) {
       if (!secured) outcome = Fail("the TLS handshake failed");
@@ -46,21 +41,18 @@ Result<> BlockingLink::Secure(const std::string& key) {
   return outcome;
 }
 
-Result<> BlockingLink::Connect(const Endpoint& server, const std::string& key) {
-  return Dial(server).and_then([&] { return Secure(key); });
-}
-
 Result<> BlockingLink::ConnectToGuard(const GuardAddress& guard, const std::string& target) {
   const auto address = IpAddress::Parse(guard.ip);
   if (!address) return Fail("the pod has no address");
-  const auto answer = Dial({*address, kInboundPort})
-                          .and_then([this] { return ReadLine(kLongestInboundLine); })
-                          .and_then([&](const std::string& /*greeting*/) { return Secure(guard.key); })
-                          .and_then([&] { return Write(target + "\n"); })
-                          .and_then([this] { return ReadLine(workspace::kLongestLine); });
-  if (!answer) return Fail("its guard does not answer: ", answer.error());
-  if (*answer != kInboundAccepted) return Fail(*answer);
-  return {};
+  Result<> outcome = Dial({*address, kInboundPort});
+  if (!outcome) return Fail("its guard does not answer: ", outcome.error());
+  Await([&](const io::Callback& done) {
+    AskGuardFor(stream_, guard.key, target, [&outcome, done](const Result<>& accepted) {
+      outcome = accepted;
+      done();
+    });
+  });
+  return outcome;
 }
 
 Result<> BlockingLink::Write(std::string_view bytes) {

@@ -2,14 +2,9 @@
 
 #include <stop_token>
 
-#include "lib/io/stream.h"
+#include "lib/wire/guard_client.h"
 
 namespace proofbox::wire {
-
-// How to reach one pod's guard; see lib/wire/inbound.h.
-struct GuardAddress {
-  std::string ip, key;
-};
 
 // A TLS connection for a thread that has nothing else to do. Each call fails after `silence` without progress, or once
 // a stop is asked for.
@@ -28,7 +23,6 @@ class BlockingLink {
 
  private:
   Result<> Dial(const Endpoint& server);
-  Result<> Secure(const std::string& key);
   // Runs the loop until `start` has called back.
   void Await(const std::function<void(const io::Callback& done)>& start);
 

@@ -13,6 +13,9 @@ namespace proofbox::wire::init {
 inline constexpr const char* kSocketName = "proofbox-init";
 inline constexpr std::size_t kLongestLine = 1024;
 
+// Its container's termination message, where the command has ended of the runner's kill at the memory limit.
+inline constexpr const char* kOutOfMemoryMessage = "OOMKilled";
+
 // From an annotation, which a claim sets by the same write as the image. So the value is of the image that runs.
 inline constexpr const char* kImageVariable = "PROOFBOX_CLAIMED_IMAGE";
 

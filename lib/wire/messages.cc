@@ -49,7 +49,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ControlRequest, nonce)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PodOwner, pod, sandbox, uid, since)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PodOwners, owners, forget_others)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GuardAssignment, pod_uid, revision, sequence, has_own_rules,
-                                                egress_digest, env, command, image)
+                                                egress_digest, env, command, image, start_command)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssignedCredential, name, secret, value, hosts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, pod, revision, egress, credentials, for_guard)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssignmentEnforced, pod, revision)

@@ -151,6 +151,13 @@ struct Activity {
   static constexpr const char* kType = "activity";
   bool has_commands = false;        // of the runner's, or from `kubectl exec`
   std::int64_t processes_ever = 0;  // changes whenever the container has started one
+  bool has_processes = false;       // that are not stopped, besides Proofbox's own
+};
+
+// From the guard: the Sandbox's `startCommand`, to run unless the container has had it. There is no answer.
+struct StartOnce {
+  static constexpr const char* kType = "start-once";
+  std::vector<std::string> command;
 };
 
 // First on every connection.
@@ -217,7 +224,7 @@ struct Unknown {
 
 using Message = std::variant<Unknown, Start, Attach, FileCall, Input, CloseInput, Signal, Resize, List, Hello, Started,
                              Dropped, Output, Ended, Processes, Done, Refused, Feed, Detach, Collect, Sync, Reset,
-                             Freeze, Frozen, AskActivity, Activity, SetUser>;
+                             Freeze, Frozen, AskActivity, Activity, SetUser, StartOnce>;
 
 std::string EncodeFrame(const Message& message);
 

@@ -2,11 +2,24 @@
 
 #include "lib/wire/json_forms.h"
 
+namespace proofbox {
+
+// NOLINTBEGIN(readability-identifier-naming): the JSON library looks for these names
+void to_json(Json& value, const SavedWorkspace& saved) { value = ToJson(std::optional(saved)); }
+void from_json(const Json& value, SavedWorkspace& saved) {
+  saved = ReadSavedWorkspace(value).value_or(SavedWorkspace());
+}
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace proofbox
+
 namespace proofbox::wire {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardAddress, ip, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreRequest, operation, archive, guard, checksum, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreReply, error, checksum, bytes, archives)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PodOfStore, prefix, guard, files, is_leaving)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreRequest, operation, archive, pod, volumes_only, prefixes, version, followed,
+                                   offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreReply, error, saved, is_stale, archives, own, version, failures, part)
 
 namespace {
 
@@ -20,7 +33,7 @@ Result<Message> DecodeAs(std::string_view line) try {
 }  // namespace
 
 bool IsArchiveName(std::string_view name) {
-  return name.ends_with(kArchiveSuffix) && !name.starts_with('.') &&
+  return (name.ends_with(kArchiveSuffix) || name.ends_with(Cat(".", kRecordName))) && !name.starts_with('.') &&
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "lib/api/enum_names.h"
+#include "lib/api/workspace.h"
 #include "lib/base/clock.h"
 #include "lib/wire/blocking_link.h"
 
@@ -14,29 +16,56 @@
 namespace proofbox::wire {
 
 inline constexpr std::uint16_t kStorePort = 7080;
+inline constexpr std::uint16_t kStoreReadyPort = 7081;  // open while its bucket takes requests
 inline constexpr Duration kStoreHeartbeat = 3s;
 
-enum class StoreOperation { kSave, kSaveAtExit, kRestore, kDelete, kList };
+enum class StoreOperation {
+  kSave,        // `pod`, as `archive`
+  kCheckpoint,  // of `pod`
+  kCollect,     // gives the last that was saved of `pod`. With its guard's address, it first waits for the pod's end.
+  kRestore,     // `pod.files` into `pod`
+  kDelete,      // `archive`
+  kList,        // all, or those that start with one of `prefixes`
+  kRead,        // a part of `archive`, from `offset`
+  kFollow,      // `followed` are all the pods that are to have checkpoints
+};
+
+// The store keeps a record of the latest save or checkpoint of each pod, so one that no operator heard of is not lost.
+struct PodOfStore {
+  std::string prefix;  // of the names of its record and its archives. Empty for a snapshot, which is not recorded.
+  GuardAddress guard;  // with no address if the pod has gone
+  // What the pod began with, and its image. The time is that of the request.
+  SavedWorkspace files;
+  bool is_leaving = false;  // its node is being emptied
+
+  bool operator==(const PodOfStore&) const = default;
+};
 
 struct StoreRequest {
   StoreOperation operation{};
   std::string archive;
-  GuardAddress guard;
-  // These two are of the archive that is to be restored.
-  std::string checksum;
-  std::uint64_t bytes = 0;
+  PodOfStore pod;
+  bool volumes_only = false;  // of a restore
+  std::vector<std::string> prefixes;
+  // Without a version, a request to follow changes nothing.
+  std::string version;
+  std::vector<PodOfStore> followed;
+  std::uint64_t offset = 0;
 };
 
 struct StoreReply {
   std::string error;
-  // These two are of the archive that was saved.
-  std::string checksum;
-  std::uint64_t bytes = 0;
+  std::optional<SavedWorkspace> saved;
+  bool is_stale = false;  // what was saved lacks the latest changes of the container
   std::vector<std::string> archives;
+  std::set<std::string> own;  // those of them that this store wrote since it started
+  std::string version;        // of the pods that it follows
+  StringMap failures;         // why their checkpoints keep failing, by prefix
+  std::string part;           // in Base64
 };
 
-inline constexpr std::string_view kArchiveSuffix = ".tar.zst";
-// Whether it is safe as a file's name and in a URL.
+inline constexpr std::string_view kArchiveSuffix = ".tar.zst", kRecordName = "record";
+// Whether it is an archive's or a record's, and so safe as a file's name and in a URL.
 bool IsArchiveName(std::string_view name);
 
 std::string EncodeLine(const StoreRequest& request);
@@ -48,4 +77,4 @@ Result<StoreReply> DecodeStoreReply(std::string_view line);
 
 template <>
 inline constexpr auto proofbox::kNames<proofbox::wire::StoreOperation> =
-    std::to_array<std::string_view>({"save", "save-at-exit", "restore", "delete", "list"});
+    std::to_array<std::string_view>({"save", "checkpoint", "collect", "restore", "delete", "list", "read", "follow"});

@@ -146,9 +146,16 @@ void Controllers::SubscribeVerdicts() {
 void Controllers::SubscribeWorkspaces() {
   const auto note_dropped = [this](const auto* before, const auto* after) {
     if (before != nullptr && before->status.workspace &&
-        (after == nullptr || after->status.workspace != before->status.workspace))
-      archives_.NoteDropped(before->status.workspace->archive);
+        (after == nullptr || after->status.workspace != before->status.workspace)) {
+      archives_.NoteDropped(before->status.workspace->archive.name);
+      archives_.NoteDropped(before->status.workspace->delta.name);
+    }
   };
+  cluster_.sandboxes.Subscribe([this](const Sandbox* before, const Sandbox* after) {
+    if (before != nullptr && !before->status.pod_uid.empty() &&
+        (after == nullptr || after->status.pod_uid != before->status.pod_uid))
+      archives_.NoteDroppedPod(PrefixOfPod(before->meta.key, before->status.pod_uid));
+  });
   cluster_.sandboxes.Subscribe(note_dropped);
   cluster_.snapshots.Subscribe(note_dropped);
   OnAnyChange<Sandbox>(cluster_.sandboxes, [this](const Sandbox& sandbox) {
@@ -163,8 +170,8 @@ void Controllers::SubscribeWorkspaces() {
   });
 }
 
-void Controllers::SweepArchives(const std::stop_token& stop) {
-  archives_.Sweep([&](const wire::StoreRequest& request) { return store_.Call(request, stop); });
+CallStore Controllers::CallerOfStore(const std::stop_token& stop) {
+  return [this, stop](const wire::StoreRequest& request) { return store_.Call(request, stop); };
 }
 
 void Controllers::VerifyAgain(const std::vector<PodPtr>& pods) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "operator/files/archive_sweeper.h"
+#include "operator/files/followed_pods.h"
 #include "operator/files/standby_links.h"
 #include "operator/metrics/sampler.h"
 #include "operator/policy/supervisor_links.h"
@@ -32,7 +32,9 @@ class Controllers {
   void OnSupervisorMessage(LinkId link, const ObjectKey& policy, const wire::Message& message);
   // Sets the gauges that no one controller knows.
   void Sample();
-  void SweepArchives(const std::stop_token& stop);
+  CallStore CallerOfStore(const std::stop_token& stop);
+  void SweepArchives(const CallStore& call_store) { archives_.Sweep(call_store); }
+  void TellStoreWhomToFollow(const CallStore& call_store) { followed_pods_.Tell(call_store); }
 
   Context& context() { return context_; }
   const ClaimBacklog& claim_backlog() const { return claim_backlog_; }
@@ -64,6 +66,7 @@ class Controllers {
   Context context_;
   PodOperations operations_{context_};
   ArchiveSweeper archives_{context_, operations_};
+  FollowedPods followed_pods_{context_};
   Assigner assigner_;
   SandboxController sandboxes_;
   ClaimBacklog claim_backlog_;

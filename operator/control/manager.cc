@@ -11,7 +11,7 @@ namespace proofbox {
 namespace {
 
 constexpr Duration kLongestWaitForForeignKinds = 10s;
-constexpr Duration kSamplePeriod = 5s;
+constexpr Duration kSamplePeriod = 5s, kFollowPeriod = 1s;
 constexpr Duration kSweepPeriod = 10s, kArchiveSweepPeriod = 3s, kEndpointSweepPeriod = 3s;
 
 }  // namespace
@@ -74,8 +74,14 @@ void Manager::RunControllers(const std::stop_token& stop) {
   // Its first call makes the store.
   const std::jthread archive_sweeper([this](const std::stop_token& stopped) {
     do {
-      controllers_.SweepArchives(stopped);
+      controllers_.SweepArchives(controllers_.CallerOfStore(stopped));
     } while (kube::Pause(stopped, kArchiveSweepPeriod));
+  });
+  const std::jthread follower([this](const std::stop_token& stopped) {
+    while (kube::Pause(stopped, kFollowPeriod)) {
+      if (!controllers_.claim_backlog().IsInBurst())
+        controllers_.TellStoreWhomToFollow(controllers_.CallerOfStore(stopped));
+    }
   });
   do {
     controllers_.Sample();

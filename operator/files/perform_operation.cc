@@ -22,19 +22,50 @@ class Performer {
 
  private:
   Result<> Perform() {
-    if (operation_.kind == Kind::kFreeze || operation_.kind == Kind::kThaw)
-      return SetFrozen(operation_.kind == Kind::kFreeze);
-    if (operation_.kind == Kind::kMeasureIdleness) return Inspect().map([](bool /*is_empty*/) {});
-    if (operation_.is_save()) return Save();
-    const SavedWorkspace& saved = operation_.to_restore;
-    const wire::StoreRequest request{wire::StoreOperation::kRestore, saved.archive, job_.guard, saved.checksum,
-                                     static_cast<std::uint64_t>(saved.bytes)};
-    return store_.Call(request, stop_).map([](const wire::StoreReply& /*empty*/) {});
+    request_.pod.files.saved_at = std::chrono::floor<std::chrono::seconds>(WallTime());
+    switch (operation_.kind) {
+      case Kind::kFreeze:
+        return SetFrozen(true).map([this] { Checkpoint(); });
+      case Kind::kThaw:
+        return SetFrozen(false);
+      case Kind::kMeasureIdleness:
+        return Inspect().map([](bool /*is_empty*/) {});
+      case Kind::kRestore:
+        return CallStore(wire::StoreOperation::kRestore);
+      case Kind::kCollect:
+        return Collect();
+      case Kind::kSave:
+      case Kind::kFreezeAndSave:
+        break;
+    }
+    return Save();
+  }
+
+  Result<> AskStoreOn(wire::BlockingLink& link, wire::StoreOperation operation) {
+    request_.operation = operation;
+    return AskStore(link, request_).map([this](const wire::StoreReply& reply) {
+      outcome_.saved = reply.saved;
+      outcome_.is_stale = reply.is_stale;
+    });
+  }
+
+  Result<> CallStore(wire::StoreOperation operation) {
+    return store_.Connect(stop_).and_then([&](const auto& link) { return AskStoreOn(*link, operation); });
+  }
+
+  // The freeze stands without it, and the guard asks for another in its own time.
+  void Checkpoint() {
+    if (job_.has_checkpoints && store_.MayHoldFiles()) std::ignore = CallStore(wire::StoreOperation::kCheckpoint);
+  }
+
+  Result<> Collect() {
+    const Result<> collected = CallStore(wire::StoreOperation::kCollect);
+    return collected || operation_.needs_pod() || store_.MayHoldFiles() ? collected : Result<>();
   }
 
   Result<std::string> AskGuard(const std::string& target) const {
     wire::BlockingLink guard(stop_, 10s);
-    return guard.ConnectToGuard(job_.guard, target).and_then([&guard] {
+    return guard.ConnectToGuard(job_.pod.guard, target).and_then([&guard] {
       return guard.ReadLine(protocol::kLongestLine);
     });
   }
@@ -57,30 +88,42 @@ class Performer {
     outcome_.was_frozen = operation_.kind == Kind::kFreezeAndSave && SetFrozen(true) && outcome_.still_running == 0;
   }
 
+  // The guard sees its container's changes only by trying a checkpoint, here one with no room.
+  bool HasNoFiles() {
+    if (Inspect() != true) return false;
+    const std::string_view none = protocol::kNoArchive;
+    return !job_.has_checkpoints || AskGuard(Cat(protocol::kCheckpoint, " 0 ", none, " ", none, " ", none)) ==
+                                        Cat(protocol::kDone, " ", protocol::remark::kUnchanged);
+  }
+
   Result<> Save() {
-    outcome_.saved.saved_at = std::chrono::floor<std::chrono::seconds>(WallTime());
     // The store comes first, so that a Sandbox is not frozen again and again for a save that cannot be made.
     const auto link = store_.Connect(stop_);
     if (!link) {
       outcome_.store_is_down = true;
-      if (operation_.kind == Kind::kSaveAtExit || Inspect() != true) return Fail(link.error());
+      if (!HasNoFiles()) return Fail(link.error());
       FreezeIfAsked();
-      return Inspect() == true ? Result<>() : Fail(link.error());
+      if (!HasNoFiles()) return Fail(link.error());
+      outcome_.saved = {.saved_at = request_.pod.files.saved_at};
+      return {};
     }
     FreezeIfAsked();
-    const auto verb =
-        operation_.kind == Kind::kSaveAtExit ? wire::StoreOperation::kSaveAtExit : wire::StoreOperation::kSave;
-    return AskStore(**link, {verb, job_.new_archive, job_.guard}).map([this](const wire::StoreReply& reply) {
-      outcome_.saved.archive = job_.new_archive;
-      outcome_.saved.checksum = reply.checksum;
-      outcome_.saved.bytes = static_cast<std::int64_t>(reply.bytes);
-    });
+    const Result<> saved = AskStoreOn(**link, wire::StoreOperation::kSave);
+    // These two can wait for a container that is being restarted. Any other must do with its last checkpoint.
+    const bool can_wait = operation_.occasion == PodOperation::Occasion::kSuspension ||
+                          operation_.occasion == PodOperation::Occasion::kSnapshot;
+    return saved && outcome_.is_stale && can_wait
+               ? Fail("its container did not pack its changes, as when it has just been killed")
+               : saved;
   }
 
   StoreClient& store_;
   const OperationJob& job_;
   const PodOperation& operation_ = job_.operation;
   const std::stop_token& stop_;
+  wire::StoreRequest request_{.archive = job_.new_archive,
+                              .pod = job_.pod,
+                              .volumes_only = operation_.restored_files == FileScope::kVolumesOnly};
   OperationResult outcome_{operation_};
 };
 

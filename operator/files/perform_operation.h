@@ -7,8 +7,9 @@ namespace proofbox {
 
 struct OperationJob {
   PodOperation operation;
-  wire::GuardAddress guard;
+  wire::PodOfStore pod;
   std::string new_archive;  // for a save
+  bool has_checkpoints = false;
 };
 
 // Talks to the pod's guard and to the store, and blocks meanwhile.

@@ -2,6 +2,7 @@
 
 #include "lib/api/eviction.h"
 #include "lib/api/reasons.h"
+#include "operator/pod/choices.h"
 
 namespace proofbox {
 namespace {
@@ -12,7 +13,8 @@ using enum PodOperation::Occasion;
 // A suspended pod that needs its grace period is thawed for that, and may then write again.
 bool IsFinal(const OperationResult& save, const std::vector<PodPtr>& pods) {
   const PodOperation& operation = save.operation;
-  if (operation.kind == kSaveAtExit || (operation.kind == kFreezeAndSave && operation.occasion == kEndOfPod))
+  if (save.is_stale) return false;
+  if ((save.saved && save.saved->is_final) || (operation.kind == kFreezeAndSave && operation.occasion == kEndOfPod))
     return true;
   const auto needs_grace = [&operation](const PodPtr& pod) {
     return pod->meta.uid == operation.pod_uid && pod->needs_grace;
@@ -24,6 +26,16 @@ Cause LossOf(const std::string& pod, const SandboxStatus& status) {
   return {reason::kFilesLost,
           Cat(pod, " ended unsaved. Its files outside volume claims are lost",
               status.workspace ? ", but for those saved at " + FormatTime(status.workspace->saved_at) : "", ".")};
+}
+
+// The store's record of a pod is the latest that there is of it, whoever asked for that save.
+void RecordCollected(SavedWorkspace saved, SandboxStatus& status) {
+  const bool is_since_freeze = status.frozen_at && saved.saved_at >= *status.frozen_at;
+  saved.pod_uid = saved.is_final || is_since_freeze || status.has_last_files() ? status.pod_uid : "";
+  // Other containers run on during a freeze.
+  saved.is_final = saved.is_final || (is_since_freeze && status.layout == Layout::kOnePass);
+  status.workspace = std::move(saved);
+  status.workspace_pod_uid = status.pod_uid;
 }
 
 }  // namespace
@@ -39,8 +51,35 @@ bool HasFinalFiles(const SandboxStatus& status) {
 
 bool IsEnding(const Pod& pod) { return pod.meta.deleting || pod.workload_ended || !pod.has_files(); }
 
-PodOperation RestoreInto(const Pod& pod, const SandboxStatus& status) {
-  return {.kind = kRestore, .pod_uid = pod.meta.uid, .to_restore = status.workspace.value_or(SavedWorkspace())};
+std::optional<FilesState> NextStateOfFiles(const Sandbox& sandbox, const SandboxStatus& status, const Pod* pod,
+                                           const OperationResultPtr& last) {
+  using enum FilesState;
+  if (sandbox.discards_workspace) return std::nullopt;
+  if (status.released_at.empty()) return status.files;
+  if (status.awaits_restore()) return kNeedsRestore;
+  if (HasFinalFiles(status)) return FilesState::kSaved;
+  if (pod != nullptr && pod->has_files()) return status.has_last_files() ? kSaving : kLive;
+  const bool was_followed = status.files == kLive || status.files == kSaving || status.files == kCollecting;
+  if (was_followed && !Succeeded(last, CollectAfterLoss(status))) return kCollecting;
+  return status.has_last_files() ? FilesState::kSaved : kLost;
+}
+
+PodOperation CollectAfterLoss(const SandboxStatus& status) { return {kCollect, status.pod_uid, kLoss}; }
+
+PodOperation RestoreInto(const Sandbox& sandbox, const Pod& pod) {
+  return {.kind = kRestore, .pod_uid = pod.meta.uid, .restored_files = sandbox.restored_files};
+}
+
+std::optional<Cause> WhyNotRestoredInto(const Sandbox& sandbox, const SandboxStatus& status, const Pod& pod) {
+  if (!status.workspace || !status.workspace->has_layers || sandbox.restored_files == FileScope::kVolumesOnly)
+    return std::nullopt;
+  const std::string& wanted = status.workspace->image_digest;
+  if (pod.kept_image.empty())
+    return Cause{reason::kRestoreFailed, Cat("Its pod cannot take changes to its image. ", kHowToRestoreVolumes)};
+  if (wanted.empty() || (*pod.kept_image).ends_with(wanted) || pod.kept_digest == wanted) return std::nullopt;
+  if (pod.kept_digest.empty()) return Cause{reason::kRestoring, "It waits to learn the digest of its pod's image."};
+  return Cause{reason::kRestoreFailed, Cat("Its files were saved from image ", wanted, ", and ", Quote(*pod.kept_image),
+                                           " is now ", *pod.kept_digest, ". ", kHowToRestoreVolumes)};
 }
 
 PodOperation SaveForSuspension(const Sandbox& sandbox, const SandboxStatus& status) {
@@ -57,7 +96,7 @@ std::optional<PodOperation> SaveBeforeLoss(const Sandbox& sandbox, const Sandbox
   if (!pod.has_files() || pod.ips.empty()) return std::nullopt;
   if (!HasUnsavedFiles(sandbox, status)) {
     if (status.has_last_files() && pod.meta.deleting && !HasFinalFiles(status))
-      return PodOperation{kSaveAtExit, pod.meta.uid, kEndOfPod};
+      return PodOperation{kCollect, pod.meta.uid, kEndOfPod};
     return std::nullopt;
   }
   if (pod.workload_ended && !pod.meta.deleting) return PodOperation{kFreezeAndSave, pod.meta.uid, kEndOfPod, INT64_MAX};
@@ -77,27 +116,27 @@ void RecordWorkspace(const Sandbox& sandbox, const PodFacts& facts, SandboxStatu
   const PodOperation& operation = facts.last_operation->operation;
   const bool is_of_its_pod = operation.pod_uid == status.pod_uid;
   if (operation.kind == kRestore && is_of_its_pod) status.workspace_pod_uid = operation.pod_uid;
-  if (!operation.is_save()) return;
+  if (!operation.is_save() || !is_of_its_pod || !facts.last_operation->saved) return;
+  SavedWorkspace saved = *facts.last_operation->saved;
+  if (operation.kind == kCollect) return RecordCollected(std::move(saved), status);
 
   const bool suspends =
       status.state == SandboxState::kSaving && sandbox.suspended() && operation == SaveForSuspension(sandbox, status);
   const bool is_last = suspends || operation.occasion == kStop || operation.occasion == kEndOfPod;
-  // The store may finish the save at a pod's exit after the Sandbox has let go of that pod.
-  const bool is_late = status.pod_uid.empty() && status.workspace && status.workspace->pod_uid == operation.pod_uid;
-  if (!(is_last || operation.occasion == kDrain) || !(is_of_its_pod || is_late)) return;
-  SavedWorkspace saved = facts.last_operation->saved;
-  saved.pod_uid = is_last ? operation.pod_uid : "";
+  if (!is_last && operation.occasion != kDrain) return;
+  const bool has_lost_changes = operation.occasion == kEndOfPod && facts.last_operation->is_stale;
+  saved.pod_uid = is_last && !has_lost_changes ? operation.pod_uid : "";
   // An outcome comes with each plan, also once its pod has gone, and only the first time counts.
   const bool is_known = status.workspace && status.workspace->pod_uid == saved.pod_uid &&
                         status.workspace->archive == saved.archive && status.workspace->saved_at == saved.saved_at;
   saved.is_final = is_known ? status.workspace->is_final : is_last && IsFinal(*facts.last_operation, facts.pods);
   status.workspace = std::move(saved);
-  if (is_of_its_pod) status.workspace_pod_uid = operation.pod_uid;
+  status.workspace_pod_uid = operation.pod_uid;
 }
 
 Cause WorkspaceSaved(const SavedWorkspace& workspace) {
   const bool ran_on = !workspace.pod_uid.empty() && !workspace.is_final;
-  return {reason::kSaved, Cat("Its workspace ", workspace.archive.empty() ? "had no files" : "was saved", " at ",
+  return {reason::kSaved, Cat("Its workspace ", workspace.archive.name.empty() ? "had no files" : "was saved", " at ",
                               FormatTime(workspace.saved_at), ".",
                               ran_on ? " What its workload wrote after that, while it was ending, is not in it." : "")};
 }

@@ -13,7 +13,15 @@ bool HasFinalFiles(const SandboxStatus& status);
 // Its workload has ended or is about to, whatever the operator does.
 bool IsEnding(const Pod& pod);
 
-PodOperation RestoreInto(const Pod& pod, const SandboxStatus& status);
+// `pod` is the one that the status names, or null. It gives nothing for a Sandbox that keeps no files.
+std::optional<FilesState> NextStateOfFiles(const Sandbox& sandbox, const SandboxStatus& status, const Pod* pod,
+                                           const OperationResultPtr& last);
+
+// Changes to an image fit only that image.
+std::optional<Cause> WhyNotRestoredInto(const Sandbox& sandbox, const SandboxStatus& status, const Pod& pod);
+
+PodOperation RestoreInto(const Sandbox& sandbox, const Pod& pod);
+PodOperation CollectAfterLoss(const SandboxStatus& status);
 PodOperation SaveForSuspension(const Sandbox& sandbox, const SandboxStatus& status);
 // For a breach, or a boundary's maxTTL.
 PodOperation SaveBeforeStop(const Sandbox& sandbox, const Pod& pod);

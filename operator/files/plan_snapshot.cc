@@ -7,12 +7,16 @@
 namespace proofbox {
 namespace {
 
+constexpr int kMostTriesOfSnapshot = 3;
+
 // Gives why it has no files yet, or else puts them in the plan.
 Cause Take(const Sandbox& sandbox, const Pod* pod, const OperationResultPtr& last_operation, SnapshotPlan& plan) {
   const SandboxStatus& status = sandbox.status;
   const Cause waiting{reason::kSaving, "The Sandbox's workspace is being saved."};
   const bool pod_has_files = pod != nullptr && pod->has_files() && !status.released_at.empty() &&
                              !status.awaits_restore() && !status.has_last_files();
+  // The Sandbox's own status has yet to say what is left of a pod that has ended.
+  if (!pod_has_files && (status.files == FilesState::kLive || status.files == FilesState::kCollecting)) return waiting;
   if (!pod_has_files) {
     // An archive is never changed, so the two can share it.
     plan.status.workspace = status.workspace;
@@ -24,8 +28,18 @@ Cause Take(const Sandbox& sandbox, const Pod* pod, const OperationResultPtr& las
     return HasReason(status.conditions, kSaved, reason::kSaveFailed) ? *FindCondition(status.conditions, kSaved)->cause
                                                                      : waiting;
   }
-  plan.operation = {PodOperation::Kind::kSave, pod->meta.uid, PodOperation::Occasion::kSnapshot};
-  return Failed(last_operation, *plan.operation) ? SaveFailed(last_operation->error) : waiting;
+  PodOperation save{.kind = PodOperation::Kind::kSave,
+                    .pod_uid = pod->meta.uid,
+                    .occasion = PodOperation::Occasion::kSnapshot,
+                    .round = plan.status.failed_saves};
+  const bool has_failed = Failed(last_operation, save);
+  // Each try freezes the Sandbox, unless the store is down.
+  if (has_failed && !last_operation->store_is_down) save.round = ++plan.status.failed_saves;
+  if (plan.status.failed_saves < kMostTriesOfSnapshot) plan.operation = save;
+  if (!has_failed || (plan.operation && !last_operation->store_is_down)) return waiting;
+  Cause failure = SaveFailed(last_operation->error);
+  if (!plan.operation) failure.message += " It is not tried again. Delete the snapshot, and take another.";
+  return failure;
 }
 
 }  // namespace
@@ -33,6 +47,7 @@ Cause Take(const Sandbox& sandbox, const Pod* pod, const OperationResultPtr& las
 SnapshotPlan PlanSnapshot(const SandboxSnapshot& snapshot, const Sandbox* sandbox, const Pod* pod,
                           const OperationResultPtr& last_operation, TimePoint now) {
   SnapshotPlan plan{snapshot.status};
+  if (snapshot.status.failed_saves >= kMostTriesOfSnapshot) return plan;
   std::optional<SavedWorkspace>& workspace = plan.status.workspace;
   if (!workspace && last_operation && last_operation->error.empty()) workspace = last_operation->saved;
   Cause cause{reason::kSandboxNotFound,
@@ -42,7 +57,10 @@ SnapshotPlan PlanSnapshot(const SandboxSnapshot& snapshot, const Sandbox* sandbo
   } else if (!workspace && sandbox != nullptr) {
     cause = Take(*sandbox, pod, last_operation, plan);
   }
-  if (workspace) workspace = {workspace->archive, workspace->checksum, workspace->bytes, workspace->saved_at};
+  if (workspace) {
+    workspace->pod_uid.clear();
+    workspace->is_final = false;
+  }
   SetCondition(plan.status.conditions,
                {kReady, workspace ? Truth::kTrue : Truth::kFalse, workspace ? WorkspaceSaved(*workspace) : cause,
                 std::chrono::floor<std::chrono::seconds>(now), snapshot.meta.generation});

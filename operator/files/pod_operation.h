@@ -15,21 +15,22 @@ struct PodOperation {
     kRestore,
     kSave,  // the pod runs on afterwards, for a while at least
     kFreezeAndSave,
-    kSaveAtExit,  // once the workload's containers have ended
+    kCollect,  // the last that the store gets of the pod: once its workload has ended, or after a kLoss at once
   };
 
-  enum class Occasion { kSpec, kSuspension, kSnapshot, kDrain, kStop, kEndOfPod };
+  enum class Occasion { kSpec, kSuspension, kSnapshot, kDrain, kStop, kEndOfPod, kLoss };
 
   Kind kind{};
   std::string pod_uid;
   Occasion occasion{};
   std::int64_t sequence = 0;  // orders freezes and thaws
   bool thaw_on_failure = false;
-  SavedWorkspace to_restore;
+  FileScope restored_files{};
   std::int64_t round = 0;  // tells one that recurs from the one before
 
-  bool is_transfer() const { return kind >= Kind::kRestore; }
-  bool is_save() const { return kind > Kind::kRestore; }
+  bool is_save() const { return kind == Kind::kSave || kind == Kind::kFreezeAndSave || kind == Kind::kCollect; }
+  bool needs_pod() const { return occasion != Occasion::kLoss; }
+  bool is_transfer() const { return needs_pod() && (is_save() || kind == Kind::kRestore); }
   bool operator==(const PodOperation&) const = default;
 };
 
@@ -37,7 +38,8 @@ struct OperationResult {
   PodOperation operation;
   std::string error;  // empty if it succeeded
   bool store_is_down = false;
-  SavedWorkspace saved;
+  std::optional<SavedWorkspace> saved;
+  bool is_stale = false;            // that lacks the latest changes of the container
   bool was_frozen = false;          // every process of the runner's container, before the save
   std::uint64_t still_running = 0;  // processes, after a freeze
   Duration idle{};

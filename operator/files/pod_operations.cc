@@ -1,7 +1,7 @@
 #include "operator/files/pod_operations.h"
 
 #include "lib/base/log.h"
-#include "lib/wire/inbound.h"
+#include "operator/files/followed_pods.h"
 #include "operator/model/names.h"
 
 namespace proofbox {
@@ -12,11 +12,6 @@ constexpr int kMostOperations = 96;
 constexpr std::size_t kMostTransfers = 60, kMostWithWaitingSaves = 30;
 constexpr int kTimeRunningForTimeFrozen = 9;
 constexpr Duration kWaitForRoom = 100ms;
-
-wire::GuardAddress AddressOf(const Pod& pod, const RootKey& key) {
-  return {pod.ips.empty() ? "" : pod.ips[0],
-          wire::InboundKeyOf(key.WithId(*pod.key_id).GatewayKey(), pod.policy(), pod.meta.key.name, pod.meta.uid)};
-}
 
 }  // namespace
 
@@ -56,16 +51,16 @@ std::optional<Duration> PodOperations::AgeOfLatest(const Owner& owner) const {
 
 bool PodOperations::HasRoomFor(const PodOperation& operation) const {
   if (under_way_ >= kMostOperations) return false;
-  const std::size_t most = operation.kind == PodOperation::Kind::kSaveAtExit ? kMostWithWaitingSaves : kMostTransfers;
+  const std::size_t most = operation.kind == PodOperation::Kind::kCollect ? kMostWithWaitingSaves : kMostTransfers;
   return !operation.is_transfer() ||
          (transferring_pods_.size() < most && !transferring_pods_.contains(operation.pod_uid));
 }
 
-kube::Recheck PodOperations::Want(const Owner& owner, const std::optional<PodOperation>& operation, const Pod* pod,
-                                  const OperationResultPtr& seen) {
+kube::Recheck PodOperations::Want(const Owner& owner, const std::optional<PodOperation>& operation,
+                                  const Sandbox* sandbox, const Pod* pod, const OperationResultPtr& seen) {
   const std::scoped_lock lock(mutex_);
   const Key key{owner.kind.kind, owner.meta.key};
-  const bool is_wanted = operation && pod != nullptr;
+  const bool is_wanted = operation && sandbox != nullptr && (pod != nullptr || !operation->needs_pod());
   if (!is_wanted && !slots_.contains(key)) return std::nullopt;
   std::shared_ptr<Slot>& slot = slots_[key];
   if (slot && slot->uid != owner.meta.uid) std::exchange(slot, nullptr)->stop.request_stop();
@@ -82,28 +77,43 @@ kube::Recheck PodOperations::Want(const Owner& owner, const std::optional<PodOpe
   if (!Failed(slot->last, *operation)) slot->failures = 0;
   if (slot->failures > 0 && context_.now() < slot->not_before) return context_.RecheckAt(slot->not_before);
   if (!HasRoomFor(*operation)) return kWaitForRoom;
-  Start(owner, slot, *operation, *pod);
+  // Changes to an image are saved with its digest, which the kubelet shows a second after a claim has brought it.
+  if (operation->is_save() && operation->needs_pod() && pod->awaits_digest()) return kWaitForRoom;
+  Start(owner, slot, JobFor(owner, *operation, *sandbox, pod), pod);
   return std::nullopt;
 }
 
-void PodOperations::Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const PodOperation& operation,
-                          const Pod& pod) {
-  const OperationJob job{operation, AddressOf(pod, context_.key),
-                         operation.is_save() ? ArchiveName(owner.kind, owner.meta.key, context_.unique()) : ""};
+OperationJob PodOperations::JobFor(const Owner& owner, const PodOperation& operation, const Sandbox& sandbox,
+                                   const Pod* pod) const {
+  OperationJob job{operation, DescribeForStore(sandbox, operation.needs_pod() ? pod : nullptr, context_.key)};
+  job.has_checkpoints = pod != nullptr && pod->has_checkpoints() && !sandbox.discards_workspace;
+  const bool is_snapshot = operation.occasion == PodOperation::Occasion::kSnapshot;
+  if (is_snapshot) job.pod.prefix.clear();
+  if (operation.is_save()) {
+    job.new_archive = Cat(is_snapshot ? ArchivePrefix(owner.kind, owner.meta.key) : job.pod.prefix, context_.unique(),
+                          wire::kArchiveSuffix);
+  }
+  return job;
+}
+
+void PodOperations::Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const OperationJob& job,
+                          const Pod* pod) {
+  const PodOperation& operation = job.operation;
   slot->under_way = job;
   slot->stop = {};
   slot->started_at = context_.steady_now();
   if (operation.is_transfer()) transferring_pods_.insert(operation.pod_uid);
   // A pod that is ending has only seconds left.
-  const Duration longest_pause = pod.meta.deleting || pod.workload_ended ? 1s : 1min;
+  const Duration longest_pause = pod == nullptr ? 3s : pod->meta.deleting || pod->workload_ended ? 1s : 1min;
   context_.run_in_background([=, this, stop = slot->stop.get_token(), &queue = owner.queue, key = owner.meta.key,
-                              pool = context_.cluster.PoolOf(pod), counted = std::make_shared<Counted>(*this)] {
+                              pool = pod != nullptr ? context_.cluster.PoolOf(*pod) : ObjectKey(),
+                              counted = std::make_shared<Counted>(*this)] {
     const Instant began = context_.steady_now();
     const auto outcome = std::make_shared<const OperationResult>(context_.perform_operation(job, stop));
     if (!outcome->error.empty() && !stop.stop_requested())
       log::Warning("an operation failed", {{"object", key.ToString()}, {"error", outcome->error}});
     // A save at a pod's exit fails whenever its workload uses up the grace period, and an earlier one stands.
-    const bool is_excused = stop.stop_requested() || job.operation.kind == PodOperation::Kind::kSaveAtExit;
+    const bool is_excused = stop.stop_requested() || job.operation.kind == PodOperation::Kind::kCollect;
     if (job.operation.is_transfer() && (outcome->error.empty() || !is_excused))
       context_.metrics.CountTransfer(pool, job.operation.is_save(), outcome->error.empty());
     const std::scoped_lock lock(mutex_);
@@ -124,13 +134,14 @@ void PodOperations::Forget(const kube::Resource& kind, const ObjectKey& key) {
   if (const auto entry = slots_.extract({kind.kind, key})) entry.mapped()->stop.request_stop();
 }
 
-bool PodOperations::Holds(const std::string& archive) const {
+std::set<std::string> PodOperations::HeldArchives() const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(slots_, [&archive](const auto& entry) {
-    const Slot& slot = *entry.second;
-    return (slot.under_way && slot.under_way->new_archive == archive) ||
-           (slot.last && slot.last->saved.archive == archive);
-  });
+  std::set<std::string> held;
+  for (const auto& [key, slot] : slots_) {
+    if (slot->under_way) held.insert(slot->under_way->new_archive);
+    if (slot->last && slot->last->saved) held.insert({slot->last->saved->archive.name, slot->last->saved->delta.name});
+  }
+  return held;
 }
 
 }  // namespace proofbox

@@ -24,15 +24,15 @@ class PodOperations {
   OperationResultPtr LastOf(const Owner& owner) const;
   // Starts it unless it has succeeded or is under way, and calls off any other. `seen` is the outcome that the plan
   // had. Gives when to ask again, if it has to wait.
-  kube::Recheck Want(const Owner& owner, const std::optional<PodOperation>& operation, const Pod* pod,
-                     const OperationResultPtr& seen);
+  kube::Recheck Want(const Owner& owner, const std::optional<PodOperation>& operation, const Sandbox* sandbox,
+                     const Pod* pod, const OperationResultPtr& seen);
   // For how long its latest operation has been under way, or ago it was started.
   std::optional<Duration> AgeOfLatest(const Owner& owner) const;
   // For an object that is gone.
   void Forget(const kube::Resource& kind, const ObjectKey& key);
 
-  // Whether it is being saved, or may yet go into a status.
-  bool Holds(const std::string& archive) const;
+  // Those that are being saved, or may yet go into a status.
+  std::set<std::string> HeldArchives() const;
 
  private:
   class Counted;
@@ -48,7 +48,8 @@ class PodOperations {
   };
 
   bool HasRoomFor(const PodOperation& operation) const;
-  void Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const PodOperation& operation, const Pod& pod);
+  void Start(const Owner& owner, const std::shared_ptr<Slot>& slot, const OperationJob& job, const Pod* pod);
+  OperationJob JobFor(const Owner& owner, const PodOperation& operation, const Sandbox& sandbox, const Pod* pod) const;
 
   const Context& context_;
   mutable std::mutex mutex_;

@@ -15,6 +15,7 @@ namespace proofbox {
 namespace {
 
 constexpr const char* kArchivesFolder = "/archives";
+constexpr const char* kSecretFolder = "/bucket-secret";
 
 const Json& ValuesOf(const Settings& settings) { return At(settings.Values(), "store"); }
 bool HasBucket(const Settings& settings) { return !TextAt(ValuesOf(settings), "s3.url").empty(); }
@@ -31,7 +32,7 @@ Json StorePodSpec(const Settings& settings, const DefaultIds& ids) {
   const Json& values = ValuesOf(settings);
   Json spec = Json::parse(R"({
     "enableServiceLinks": false,
-    "terminationGracePeriodSeconds": 120,
+    "terminationGracePeriodSeconds": 600,
     "securityContext": {"fsGroupChangePolicy": "OnRootMismatch"},
     "containers": [{
       "name": "store",
@@ -46,14 +47,27 @@ Json StorePodSpec(const Settings& settings, const DefaultIds& ids) {
   container["image"] = settings.store_image;
   container["imagePullPolicy"] = settings.image_pull_policy;
   container["resources"] = At(values, "resources");
-  container["readinessProbe"]["tcpSocket"]["port"] = wire::kStorePort;
+  container["readinessProbe"]["tcpSocket"]["port"] = wire::kStoreReadyPort;
   container["args"].push_back("--max-workspace-size=" + TextAt(values, "maxWorkspaceSize"));
+  if (const std::string quota = TextAt(values, "namespaceQuota"); !quota.empty())
+    container["args"].push_back("--namespace-quota=" + quota);
   const Json key = {{"secretKeyRef", {{"name", kStoreKeySecret}, {"key", "key"}}}};
   container["env"].push_back({{"name", "PROOFBOX_STORE_KEY"}, {"valueFrom", key}});
   if (HasBucket(settings)) {
     for (const char* field : {"url", "prefix", "region"})
       container["args"].insert(container["args"].end(), {Cat("--s3-", field), TextAt(At(values, "s3"), field)});
-    container["envFrom"].push_back({{"secretRef", {{"name", TextAt(values, "s3.secret")}}}});
+    if (const std::string secret = TextAt(values, "s3.secret"); !secret.empty()) {
+      // As a volume, which the kubelet keeps up to date.
+      container["args"].push_back(Cat("--s3-secret=", kSecretFolder));
+      container["volumeMounts"].push_back({{"name", "secret"}, {"mountPath", kSecretFolder}, {"readOnly", true}});
+      spec["volumes"].push_back({{"name", "secret"}, {"secret", {{"secretName", secret}}}});
+    }
+    if (const std::string account = TextAt(values, "s3.serviceAccount"); !account.empty())
+      spec["serviceAccountName"] = account;
+    spec["topologySpreadConstraints"].push_back({{"maxSkew", 1},
+                                                 {"topologyKey", "kubernetes.io/hostname"},
+                                                 {"whenUnsatisfiable", "ScheduleAnyway"},
+                                                 {"labelSelector", {{"matchLabels", Labels()}}}});
     container["env"].push_back({{"name", "PROOFBOX_EXTRA_CA_BUNDLE"}, {"value", TextAt(values, "s3.caBundle")}});
   } else {
     container["args"].push_back(Cat("--folder=", kArchivesFolder));
@@ -76,19 +90,12 @@ Json RenderStorePvc(const Settings& settings) {
   return claim;
 }
 
-Json RenderStoreService(const Settings& settings, const Json& owner) {
-  Json service = NewStoreObject(kube::kServices, settings, owner);
-  service["spec"]["selector"] = Labels();
-  service["spec"]["ports"].push_back({{"port", wire::kStorePort}, {"protocol", "TCP"}});
-  return service;
-}
-
 Json RenderStoreDeployment(const Settings& settings, const Json& owner, const DefaultIds& ids) {
   Json deployment = NewStoreObject(kube::kDeployments, settings, owner);
   Json& spec = deployment["spec"];
-  spec["replicas"] = 1;
+  spec["replicas"] = HasBucket(settings) ? 2 : 1;
   spec["revisionHistoryLimit"] = 1;
-  spec["strategy"]["type"] = "Recreate";
+  spec["strategy"]["type"] = "Recreate";  // a store of another version, or with another backend, cannot stand in
   spec["selector"]["matchLabels"] = Labels();
   Json& metadata = spec["template"]["metadata"];
   metadata["labels"] = policy::MeshOptOutLabels();

@@ -8,7 +8,6 @@ namespace proofbox {
 
 // Null where the store has a bucket. It has no owner, so that the archives outlast the release.
 Json RenderStorePvc(const Settings& settings);
-Json RenderStoreService(const Settings& settings, const Json& owner);
 Json RenderStoreDeployment(const Settings& settings, const Json& owner, const DefaultIds& ids);
 
 }  // namespace proofbox

@@ -1,9 +1,11 @@
 #include "operator/files/render_workspace.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "lib/api/labels.h"
+#include "lib/api/sizes.h"
 #include "lib/base/system.h"
 #include "lib/wire/workspace.h"
 
@@ -53,6 +55,46 @@ Json UserOf(const Json& pod_spec, const Json& container) {
   return own.is_null() ? At(pod_spec, "securityContext.runAsUser") : own;
 }
 
+// Whether a volume is one more place on disk for this container's files. What another container can write may be
+// unreadable, and what is in memory is often meant never to be stored.
+bool IsPrivateFolder(const std::string& volume, const Json& pod_spec, const Json& container) {
+  const auto is_it = [&volume](const Json& each) { return TextAt(each, "name") == volume; };
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Json& other : ListAt(pod_spec, list)) {
+      const Json& mounts = ListAt(other, "volumeMounts");
+      if (&other != &container && std::any_of(mounts.begin(), mounts.end(), is_it)) return false;
+    }
+  }
+  const Json& volumes = ListAt(pod_spec, "volumes");
+  const auto found = std::find_if(volumes.begin(), volumes.end(), is_it);
+  return found != volumes.end() && TextAt(*found, "emptyDir.medium").empty();
+}
+
+std::optional<double> DiskLimitOf(const Json& container) {
+  return ReadQuantity(At(At(container, "resources.limits"), "ephemeral-storage"));
+}
+
+// The kubelet counts a pod's emptyDirs on disk against the sum of its containers' limits.
+void TellLimitOfDisk(const Json& pod_spec, Json& container) {
+  double limit = 0;
+  for (const Json& each : ListAt(pod_spec, "containers")) {
+    const auto own = DiskLimitOf(each);
+    if (!own) return;
+    limit += *own;
+  }
+  std::map<std::string, std::string> paths;  // by volume, which may be mounted twice
+  for (const Json& mount : ListAt(container, "volumeMounts"))
+    paths.emplace(TextAt(mount, "name"), TextAt(mount, "mountPath"));
+  for (const Json& volume : ListAt(pod_spec, "volumes")) {
+    if (!volume.contains("emptyDir") || !TextAt(volume, "emptyDir.medium").empty()) paths.erase(TextAt(volume, "name"));
+  }
+  std::string setting = Cat(std::llround(limit));
+  for (const auto& [volume, path] : paths) {
+    if (path != kGuardFolder) setting += ":" + path;
+  }
+  container["env"].push_back({{"name", wire::spool::kDiskVariable}, {"value", setting}});
+}
+
 void MountOwnFolder(Json& mount, const Json& volumes) {
   const auto is_its_volume = [&mount](const Json& each) { return At(each, "name") == At(mount, "name"); };
   if (std::none_of(volumes.begin(), volumes.end(), is_its_volume)) return;
@@ -84,13 +126,27 @@ void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& 
   for (const Json& mount : ListAt(container, "volumeMounts")) {
     const std::string path = TextAt(mount, "mountPath"), volume = TextAt(mount, "name");
     const bool is_below = IsWithin(path, "/workspace") || (home.size() > 1 && IsWithin(path, home));
-    if (is_below && !OwnEmptyDirAt(path, pod_spec, container).is_null() && shared.insert(volume).second)
+    if ((is_below || IsPrivateFolder(volume, pod_spec, container)) &&
+        !OwnEmptyDirAt(path, pod_spec, container).is_null() && shared.insert(volume).second)
       guard["volumeMounts"].push_back(
           {{"name", volume}, {"mountPath", Cat(wire::workspace::kMounts, "/volume-", volume)}});
   }
   // Only their owner can read some of the files.
   const Json& user = At(container, "securityContext.runAsUser");
   if (!user.is_null() && !guard["securityContext"].contains("runAsUser")) guard["securityContext"]["runAsUser"] = user;
+}
+
+void AddSpool(Json& pod_spec, Json& container, Json& guard) {
+  TellLimitOfDisk(pod_spec, container);
+  const std::string name = Cat(kReservedPrefix, "spool");
+  pod_spec["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
+  container["volumeMounts"].push_back({{"name", name}, {"mountPath", wire::spool::kOfWorkload}});
+  guard["volumeMounts"].push_back({{"name", name}, {"mountPath", wire::spool::kOfGuard}});
+  // The kubelet holds a pod to its limits' sum. A full layer, a delta and a draft can each be as large as the files.
+  constexpr int kCopies = 3;
+  if (const auto own = DiskLimitOf(guard), of_container = DiskLimitOf(container); own && of_container)
+    guard["resources"]["limits"]["ephemeral-storage"] =
+        Cat(std::llround((*own + kCopies * *of_container) / 1024), "Ki");
 }
 
 void AddMemoryWitness(Json& pod_spec, Json& guard) {

@@ -13,9 +13,12 @@ void PutHomeOnVolume(Json& container);
 
 bool IsCopyOfImagesHome(const Json& mount);
 
-// Lets the guard read and write what the workload's container has at /workspace and at its HOME, where that would go
-// with the pod.
+// Lets the guard read and write what the workload's container has at /workspace, at its HOME and in volumes of its own,
+// where that would go with the pod.
 void ShareWorkspaceWithGuard(const Json& pod_spec, const Json& container, Json& guard);
+
+// For a container whose first process is `guard init`; see lib/wire/spool.h.
+void AddSpool(Json& pod_spec, Json& container, Json& guard);
 
 // Has the template's containers mount a folder of each of those volumes that belongs to the workload's user, in place
 // of the volume's top. The guard must be the first init container by now, and the spec hardened.

@@ -33,7 +33,7 @@ kube::ApiResult<kube::Recheck> ReconcileSnapshot(const Context& context, PodOper
     written = context.Edit(kSandboxSnapshots, cluster.snapshots.store(), snapshot->meta,
                            {{"metadata", {{"annotations", {{annotation::kBackupRecord, record}}}}}});
   }
-  return written.map([&] { return operations.Want(owner, plan.operation, pod.get(), last_operation); });
+  return written.map([&] { return operations.Want(owner, plan.operation, sandbox.get(), pod.get(), last_operation); });
 }
 
 }  // namespace proofbox

@@ -25,7 +25,7 @@ std::unique_ptr<wire::BlockingLink> StandbyLinks::Take(const std::string& pod_ui
 void StandbyLinks::Open(const OperationJob& job) {
   Take(job.operation.pod_uid);
   auto link = std::make_unique<wire::BlockingLink>(never_stopped_, kLongestSilence);
-  if (!link->ConnectToGuard(job.guard, std::string(protocol::kStandBy))) return;
+  if (!link->ConnectToGuard(job.pod.guard, std::string(protocol::kStandBy))) return;
   const std::scoped_lock lock(mutex_);
   if (links_.size() >= kMostLinks) links_.pop_front();
   links_.push_back({job.operation.pod_uid, std::move(link)});

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/api/labels.h"
 #include "lib/base/log.h"
 #include "lib/kube/resources.h"
 #include "operator/files/render_store.h"
@@ -9,13 +10,14 @@
 namespace proofbox {
 namespace {
 
-constexpr Duration kBetweenRepairs = 1min, kBetweenFailedTries = 3s;
+constexpr Duration kBetweenRepairs = 1min, kBetweenLooks = 1s;
+constexpr const char* kNotRunning = "the store is not running, and `kubectl sandbox doctor` says why";
 constexpr std::size_t kLongestReply = 256 << 20;  // a list of a million archives
 
 }  // namespace
 
-// The release's ConfigMap owns the Service and the Deployment, so that they go with it.
-kube::ApiResult<Json> StoreClient::Apply() const {
+// The release's ConfigMap owns the Deployment, so that this goes with it.
+kube::ApiResult<Json> StoreClient::Apply() {
   auto release = client_.Get(kube::kConfigMaps, {settings_.ns, "proofbox-operator"});
   if (!release) return release;
   auto own_namespace = client_.Get(kube::kNamespaces, {"", settings_.ns});
@@ -23,34 +25,59 @@ kube::ApiResult<Json> StoreClient::Apply() const {
   const Json owner = kube::OwnerReference(kube::kConfigMaps, ReadMeta(*release));
   // Most changes to a claim are refused, and the one that exists will do.
   if (const Json claim = RenderStorePvc(settings_); !claim.is_null()) {
-    if (const auto applied = client_.Apply(kube::kVolumeClaims, claim); !applied)
-      log::Warning("cannot apply the store's volume claim", {{"error", applied.error().ToString()}});
+    const auto applied = client_.Apply(kube::kVolumeClaims, claim);
+    awaits_volume_ = applied && TextAt(*applied, "status.phase") == "Pending";
+    if (!applied) log::Warning("cannot apply the store's volume claim", {{"error", applied.error().ToString()}});
   }
-  return client_.Apply(kube::kDeployments, RenderStoreDeployment(settings_, owner, ReadNamespace(*own_namespace).ids))
-      .and_then(
-          [&](const Json& /*made*/) { return client_.Apply(kube::kServices, RenderStoreService(settings_, owner)); });
+  return client_.Apply(kube::kDeployments, RenderStoreDeployment(settings_, owner, ReadNamespace(*own_namespace).ids));
+}
+
+// One that is ending serves on until it has saved the pods of a drain, and one that is not Ready can say why.
+Result<IpAddress> StoreClient::FindPod() const {
+  Result<IpAddress> found = Fail(kNotRunning);
+  int best = -1;
+  const auto listed =
+      client_.ForEach(kube::kPods, Cat(label::kRole, "=", role::kStore), settings_.ns, [&](const Json& pod) {
+        const auto address = IpAddress::Parse(TextAt(pod, "status.podIP"));
+        const int rank = (IsTrue(ReadConditions(pod), kReady) ? 2 : 0) + (ReadMeta(pod).deleting ? 0 : 1);
+        const bool has_failed = address && address_ && *address == *address_;
+        if (address && TextAt(pod, "status.phase") == "Running" && (has_failed ? 0 : rank + 1) > best) {
+          best = has_failed ? 0 : rank + 1;
+          found = *address;
+        }
+        return true;
+      });
+  return listed ? found : Fail("the store cannot be found: ", listed.error().ToString());
 }
 
 Result<IpAddress> StoreClient::Ensure(bool in_doubt) {
   const std::scoped_lock lock(mutex_);
-  const bool is_due = !applied_at_ || (address_ ? in_doubt && Since(*applied_at_) > kBetweenRepairs
-                                                : Since(*applied_at_) > kBetweenFailedTries);
-  if (!is_due) return address_;
-  applied_at_ = SteadyTime();
-  const auto service = Apply();
-  if (const auto address = IpAddress::Parse(TextAt(service.value_or(Json()), "spec.clusterIP"))) address_ = *address;
-  if (!address_ && !service) address_ = Fail("the store cannot be made: ", service.error().ToString());
-  return address_;
+  if (address_ && !in_doubt) return address_;
+  if (looked_at_ && Since(*looked_at_) < kBetweenLooks) return address_;
+  looked_at_ = SteadyTime();
+  if (role_ == Role::kMaker && (!applied_at_ || Since(*applied_at_) > kBetweenRepairs)) {
+    if (const auto applied = Apply(); !applied)
+      return address_ = Fail("the store cannot be made: ", applied.error().ToString());
+    applied_at_ = SteadyTime();
+  }
+  return address_ = FindPod();
 }
 
 Result<std::unique_ptr<wire::BlockingLink>> StoreClient::Connect(const std::stop_token& stop) {
   if (settings_.store_image.empty()) return Fail("there is no store, since the chart's store.enabled is false");
-  const auto address = Ensure(false);
-  if (!address) return Fail(address.error());
-  auto link = std::make_unique<wire::BlockingLink>(stop, 5 * wire::kStoreHeartbeat);
-  if (link->Connect({*address, wire::kStorePort}, key_)) return link;
-  if (!stop.stop_requested()) std::ignore = Ensure(true);
-  return Fail("the store is not running, and `kubectl sandbox doctor` says why");
+  Result<IpAddress> tried = Fail(kNotRunning);
+  for (const bool in_doubt : {false, true}) {
+    const auto address = Ensure(in_doubt);
+    if (!address) return Fail(address.error());
+    if (std::exchange(tried, address) == address) break;
+    auto link = std::make_unique<wire::BlockingLink>(stop, 5 * wire::kStoreHeartbeat);
+    if (link->Connect({*address, wire::kStorePort}, key_)) {
+      awaits_volume_ = false;
+      return link;
+    }
+    if (stop.stop_requested()) break;
+  }
+  return Fail(kNotRunning);
 }
 
 Result<wire::StoreReply> StoreClient::Call(const wire::StoreRequest& request, const std::stop_token& stop) {

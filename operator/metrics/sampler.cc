@@ -43,7 +43,10 @@ void CountPods(const Cluster& cluster, const Sampler::AgeOfEvidence& age_of_evid
 void CountArchives(const Cluster& cluster, Metrics::Sample& sample) {
   std::set<std::string> counted;
   const auto count = [&](const std::optional<SavedWorkspace>& workspace, const ObjectKey& pool) {
-    if (workspace && counted.insert(workspace->archive).second) sample.pools[pool].saved_bytes += workspace->bytes;
+    if (!workspace) return;
+    for (const StoredArchive& each : {workspace->archive, workspace->delta}) {
+      if (counted.insert(each.name).second) sample.pools[pool].saved_bytes += each.bytes;
+    }
   };
   for (const auto& sandbox : cluster.sandboxes.All()) count(sandbox->status.workspace, PoolOf(*sandbox));
   for (const auto& snapshot : cluster.snapshots.All()) {

@@ -35,7 +35,7 @@ constexpr auto kBulkOfPod = std::to_array<std::string_view>(
     {"env", "resources", "securityContext", "startupProbe", "tolerations", "volumeMounts", "volumes"});
 constexpr kube::Resource kPodOutlines{kube::kPods.api_version, kube::kPods.kind, kube::kPods.plural, kBulkOfPod};
 
-constexpr auto kBulkOfNode = std::to_array<std::string_view>({"annotations", "conditions", "images", "labels", "spec"});
+constexpr auto kBulkOfNode = std::to_array<std::string_view>({"annotations", "conditions", "images", "labels"});
 constexpr kube::Resource kNodeOutlines{kube::kNodes.api_version, kube::kNodes.kind, kube::kNodes.plural, kBulkOfNode};
 
 Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
@@ -43,6 +43,12 @@ Tags WaitingTags(const ObjectMeta& meta, const Workload& workload) {
   if (!workload.pod_template->empty() && workload.policy_ref.empty()) {
     tags.push_back(tag::Needs({meta.key.ns, kDefaultPolicy}));
   }
+  return tags;
+}
+
+Tags TagsOfKeeper(const SavedWorkspace& saved) {
+  Tags tags = {tag::Keeps(saved.archive.name)};
+  if (!saved.delta.name.empty()) tags.push_back(tag::Keeps(saved.delta.name));
   return tags;
 }
 
@@ -54,13 +60,14 @@ Tags SandboxTags(const Sandbox& sandbox) {
     tags = WaitingTags(sandbox.meta,
                        status.pool_spec.empty() ? sandbox.workload : ReadSandboxPool(PoolAsItWas(sandbox)).workload);
   }
-  if (status.workspace) tags.push_back(tag::Keeps(status.workspace->archive));
+  if (status.workspace) std::ranges::move(TagsOfKeeper(*status.workspace), std::back_inserter(tags));
+  if (!status.pod_uid.empty()) tags.push_back(tag::Keeps(status.pod_uid));
   return tags;
 }
 
 Tags SnapshotTags(const SandboxSnapshot& snapshot) {
   const auto& workspace = snapshot.status.workspace;
-  return {workspace ? tag::Keeps(workspace->archive) : tag::Awaits({snapshot.meta.key.ns, snapshot.sandbox_ref})};
+  return workspace ? TagsOfKeeper(*workspace) : Tags{tag::Awaits({snapshot.meta.key.ns, snapshot.sandbox_ref})};
 }
 
 Tags PoolTags(const SandboxPool& pool) { return pool.refusal.empty() ? WaitingTags(pool.meta, pool.workload) : Tags(); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lib/base/crypto.h"
-#include "lib/wire/store_messages.h"
 
 namespace proofbox {
 
@@ -53,8 +52,8 @@ std::string ArchivePrefix(const kube::Resource& kind, const ObjectKey& owner) {
   return Cat(owner.ns, ".", Digest({kind.kind, owner.name}).substr(0, 16), ".");
 }
 
-std::string ArchiveName(const kube::Resource& kind, const ObjectKey& owner, std::string_view unique) {
-  return Cat(ArchivePrefix(kind, owner), unique, wire::kArchiveSuffix);
+std::string PrefixOfPod(const ObjectKey& sandbox, std::string_view pod_uid) {
+  return Cat(ArchivePrefix(kSandboxes, sandbox), pod_uid, ".");
 }
 
 StringMap RoleLabels(const char* role, const ObjectKey& policy) {

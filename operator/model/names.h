@@ -32,7 +32,8 @@ std::string ServiceNameOf(const std::string& sandbox);
 // An archive's name starts with its owner's namespace and a digest of its kind and name, which a restore from backup
 // keeps. Others may come to share it.
 std::string ArchivePrefix(const kube::Resource& kind, const ObjectKey& owner);
-std::string ArchiveName(const kube::Resource& kind, const ObjectKey& owner, std::string_view unique);
+// Those of a Sandbox go on with the UID of the pod that they came from, as does the store's record of that pod.
+std::string PrefixOfPod(const ObjectKey& sandbox, std::string_view pod_uid);
 
 // The labels that select a policy's pods of one role.
 StringMap RoleLabels(const char* role, const ObjectKey& policy);

@@ -38,8 +38,17 @@ Deployment ReadDeployment(const Json& object) {
 }
 
 Node ReadNode(const Json& object) {
-  const Json& info = At(object, "status.nodeInfo");
-  return {ReadMeta(object), {TextAt(object, "metadata.name"), TextAt(info, "bootID"), TextAt(info, "kernelVersion")}};
+  constexpr auto kNotices =
+      std::to_array<std::string_view>({"karpenter.sh/disrupt", "ToBeDeletedByClusterAutoscaler",
+                                       "cloud.google.com/impending-node-termination", "aws-node-termination-handler/"});
+  const Json &info = At(object, "status.nodeInfo"), &taints = ListAt(object, "spec.taints");
+  const auto is_notice = [&](const Json& taint) {
+    return std::ranges::any_of(kNotices,
+                               [key = TextAt(taint, "key")](std::string_view each) { return key.starts_with(each); });
+  };
+  return {ReadMeta(object),
+          {TextAt(object, "metadata.name"), TextAt(info, "bootID"), TextAt(info, "kernelVersion")},
+          IsTrueAt(object, "spec.unschedulable") || std::any_of(taints.begin(), taints.end(), is_notice)};
 }
 
 NetworkPolicy ReadNetworkPolicy(const Json& object) {

@@ -57,6 +57,7 @@ struct RuntimeClass {
 struct Node {
   ObjectMeta meta;
   NodeFacts facts;
+  bool is_leaving = false;  // it is cordoned, or has notice of its end
 };
 
 // What pods run as, unless they say otherwise.

@@ -70,7 +70,7 @@ std::string ImageWantedFor(const Json& pod, const Json& container_status) {
 std::optional<Cause> ProblemOf(const Json& container, const std::string& image) {
   const std::string why = TextAt(container, "state.waiting.reason");
   const std::string name = Quote(TextAt(container, "name"));
-  if (TextAt(container, why.empty() ? "state.terminated.reason" : "lastState.terminated.reason") == "OOMKilled") {
+  if (WasOutOfMemory(At(container, why.empty() ? "state.terminated" : "lastState.terminated"))) {
     return Cause{reason::kOutOfMemory,
                  Cat("Container ", name, " was killed for using too much memory. Raise its limit.")};
   }
@@ -136,11 +136,14 @@ bool HasWorkloadEnded(const Json& pod) {
 }
 
 bool EndsWellWhenFrozen(const Json& pod) {
-  const Json& containers = ListAt(pod, "spec.containers");
-  return std::all_of(containers.begin(), containers.end(), [](const Json& each) {
-    const bool has_runner = StartsRunner(At(each, "lifecycle.postStart.exec.command")) || HasInitWithRunner(each);
-    return IsOurs(each) || (has_runner && At(each, "lifecycle.preStop").is_null());
-  });
+  const Json &containers = ListAt(pod, "spec.containers"), &first = ListAt(pod, "spec.initContainers");
+  const auto runs_on = [](const Json& each) { return !IsOurs(each) && TextAt(each, "restartPolicy") == "Always"; };
+  return std::none_of(first.begin(), first.end(), runs_on) &&
+         std::all_of(containers.begin(), containers.end(), [](const Json& each) {
+           const bool has_runner =
+               HasInit(each) ? HasInitWithRunner(each) : StartsRunner(At(each, "lifecycle.postStart.exec.command"));
+           return IsOurs(each) || (has_runner && At(each, "lifecycle.preStop").is_null());
+         });
 }
 
 void ReadStatus(const Json& object, Pod& pod) {
@@ -168,7 +171,8 @@ void ReadStatus(const Json& object, Pod& pod) {
   } else if (phase == "Failed") {
     pod.phase = Phase::kFailed;
     if (pod.problem->value_or(Cause()).reason != reason::kOutOfMemory) {
-      const std::optional<int> code = ExitCodeOf(status);
+      // Where the kubelet has a reason of its own, it has stopped the containers, and their code is not the cause.
+      const std::optional<int> code = TextAt(status, "reason").empty() ? ExitCodeOf(status) : std::nullopt;
       const std::string message =
           Cat("The pod has failed", code ? Cat(" with exit code ", *code) : "", ". ", TextAt(status, "message"));
       pod.problem = {Cause{reason::kPodFailed, std::string(Trim(message))}};
@@ -216,6 +220,43 @@ std::string ImageDigestsOf(const Json& object, const Pod& pod) {
   return Join(digests, ",");
 }
 
+std::string_view LastSegmentOf(std::string_view image) {
+  const std::string_view last =
+      image.substr(0, image.find('@')).substr(image.substr(0, image.find('@')).rfind('/') + 1);
+  return last.substr(0, last.find(':'));
+}
+
+// The kubelet's ID of the image that this container has. Before it starts, one that prepares it has the same.
+std::string ImageIdOf(const Json& object, const Json& container, const Pod& pod) {
+  for (const auto& [specs, statuses] : {std::pair("spec.containers", "status.containerStatuses"),
+                                        {"spec.initContainers", "status.initContainerStatuses"}}) {
+    for (const Json& each : ListAt(object, specs)) {
+      if (At(each, "image") != At(container, "image")) continue;
+      for (const Json& status : ListAt(object, statuses)) {
+        const bool is_of_former_image = !pod.claimed_image.empty() && IntegerAt(status, "restartCount") == 0;
+        if (At(status, "name") == At(each, "name") && !is_of_former_image && !TextAt(status, "imageID").empty())
+          return TextAt(status, "imageID");
+      }
+    }
+  }
+  return "";
+}
+
+void ReadKeptImage(const Json& object, Pod& pod) {
+  for (const Json& container : ListAt(object, "spec.containers")) {
+    if (!pod.has_checkpoints() || !HasInit(container)) continue;
+    const std::string id = ImageIdOf(object, container, pod), digest = id.substr(id.find('@') + 1);
+    // A breach takes the image from the spec.
+    const bool is_halted = TextAt(container, "image") == kStoppedImage;
+    const std::string named = is_halted ? ValueOf(StringMapAt(object, "metadata.annotations"), annotation::kHaltedImage)
+                                        : TextAt(container, "image");
+    // An image that was loaded into the node has no digest in a registry, or one under a name that was made up for it.
+    const bool can_be_pulled = id.find('@') != std::string::npos && LastSegmentOf(id) == LastSegmentOf(named);
+    pod.kept_image = can_be_pulled && named.find('@') == std::string::npos ? Cat(named, "@", digest) : named;
+    pod.kept_digest = digest;
+  }
+}
+
 // The kubelet starts both containers of such a pod at once, so only the verdict says what has been released.
 void ReadReleaseOfOnePass(const std::string& verdict_text, Pod& pod) {
   pod.gate_open =
@@ -242,7 +283,8 @@ Pod ReadPod(const Json& object, const RootKey& key) {
       .pvc_names = ReadPvcNames(ValueOf(annotations, annotation::kPvcNames)),
       .key_id = ValueOf(annotations, annotation::kKeyId),
       .guard_protocol = static_cast<int>(ParseUnsigned(ValueOf(annotations, annotation::kGuardProtocol)).value_or(0)),
-      .needs_grace = annotations.contains(annotation::kPvcNames) || !EndsWellWhenFrozen(object),
+      .needs_grace = annotations.contains(annotation::kPvcNames) || annotations.contains(annotation::kMountsOwnClaim) ||
+                     !EndsWellWhenFrozen(object),
       .grace_period = 1s * IntegerAt(object, "spec.terminationGracePeriodSeconds"),
       .launch = FromName<Launch>(ValueOf(annotations, annotation::kLaunch)).value_or(Launch::kCold),
       .layout = LayoutOf(object),
@@ -263,6 +305,7 @@ Pod ReadPod(const Json& object, const RootKey& key) {
   pod.verdict = OpenVerdict(annotations, pod.meta.uid, key);
   pod.has_foreign_verdict = !pod.verdict && annotations.contains(annotation::kVerdict);
   pod.image_digests = ImageDigestsOf(object, pod);
+  ReadKeptImage(object, pod);
   if (pod.layout == Layout::kOnePass) ReadReleaseOfOnePass(ValueOf(annotations, annotation::kVerdict), pod);
   pod.eviction_asked_at = ParseTime(ValueOf(annotations, annotation::kEvictionAskedAt));
   return pod;

@@ -64,6 +64,8 @@ struct Pod {
   SharedText layout_reason;
   SharedText claimed_image;  // that a claim has put in the place of its pool's
   SharedText image_digests;  // of `images`, once the kubelet shows them all
+  // Of the container whose changes are kept, if it has one. The first has the second if it can be pulled by that.
+  SharedText kept_image, kept_digest;
   int guard_restarts = 0;
   Shared<StringMap> labels;
   Shared<std::string> images;
@@ -90,6 +92,11 @@ struct Pod {
   std::optional<PodVerdict> verdict;                    // only if its signature holds for this pod
 
   ObjectKey policy() const { return {meta.key.ns, policy_name}; }
+  bool has_checkpoints() const { return guard_protocol >= guard_protocol::kLayers; }
+  bool awaits_digest() const {
+    return has_checkpoints() && !claimed_image.empty() && kept_digest.empty() && restarts.count == 0 &&
+           !meta.deleting && !*problem;
+  }
   bool has_passed() const { return verdict && !verdict->released_at.empty(); }
   bool has_lost_volumes() const { return verdict && verdict->volumes_lost; }
   // It runs, and its volumes still hold whatever its workload wrote there.

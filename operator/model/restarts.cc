@@ -4,6 +4,8 @@
 
 #include "lib/api/labels.h"
 #include "lib/api/reasons.h"
+#include "lib/wire/init.h"
+#include "operator/model/runtime.h"
 
 namespace proofbox {
 namespace {
@@ -17,9 +19,15 @@ bool IsWorkloadSidecar(const Json& pod, const std::string& name) {
          });
 }
 
+bool KeepsFiles(const Json& pod, const std::string& name) {
+  const Json& containers = ListAt(pod, "spec.containers");
+  return std::any_of(containers.begin(), containers.end(),
+                     [&name](const Json& each) { return TextAt(each, "name") == name && HasInit(each); });
+}
+
 // `end` is null once the kubelet has removed the earlier container.
-Cause Explain(const std::string& container, const Json& end) {
-  const bool out_of_memory = TextAt(end, "reason") == "OOMKilled";
+Cause Explain(const std::string& container, const Json& end, bool keeps_files) {
+  const bool out_of_memory = WasOutOfMemory(end);
   const std::int64_t code = IntegerAt(end, "exitCode");
   constexpr std::int64_t kKilled = 137;
   const std::string why = out_of_memory     ? " after it was killed for using too much memory"
@@ -27,11 +35,16 @@ Cause Explain(const std::string& container, const Json& end) {
                           : code == kKilled ? " after it was killed (exit code 137), as at a memory limit"
                                             : Cat(" after it exited with ", code);
   return {out_of_memory ? reason::kOutOfMemory : reason::kContainerFailing,
-          Cat("Container ", Quote(container), " was restarted", why,
-              ". Its processes were lost, and its files outside /workspace, HOME and its volumes.")};
+          Cat("Container ", Quote(container), " was restarted", why, ". Its processes were lost, and ",
+              keeps_files ? "any change outside its volumes that came after its last checkpoint."
+                          : "its files outside /workspace, HOME and its volumes.")};
 }
 
 }  // namespace
+
+bool WasOutOfMemory(const Json& end) {
+  return TextAt(end, "reason") == "OOMKilled" || TextAt(end, "message") == wire::init::kOutOfMemoryMessage;
+}
 
 Restarts ReadRestarts(const Json& pod, bool has_claimed_image) {
   Restarts restarts;
@@ -43,7 +56,7 @@ Restarts ReadRestarts(const Json& pod, bool has_claimed_image) {
     restarts.count += static_cast<int>(count);
     if (count == 0 || TextAt(end, "finishedAt") < latest_end) return;
     latest_end = TextAt(end, "finishedAt");
-    restarts.last = {Explain(TextAt(container, "name"), end)};
+    restarts.last = {Explain(TextAt(container, "name"), end, KeepsFiles(pod, TextAt(container, "name")))};
   };
   for (const Json& container : ListAt(pod, "status.initContainerStatuses")) {
     if (IsWorkloadSidecar(pod, TextAt(container, "name"))) note(container);

@@ -26,9 +26,15 @@ Layout LayoutOf(const Json& pod) {
   return !containers.empty() && TextAt(containers[0], "name") == kGuardContainer ? Layout::kOnePass : Layout::kSidecar;
 }
 
+bool HasInit(const Json& container) {
+  const Json& command = ListAt(container, "command");
+  return command.size() > 1 && (command[0] == wire::init::kProgram || command[0] == kGuardProgram) &&
+         command[1] == "init";
+}
+
 bool HasInitWithRunner(const Json& container) {
   const Json& command = ListAt(container, "command");
-  return command.size() > 2 && command[0] == wire::init::kProgram && command[2] == "--runner";
+  return HasInit(container) && command.size() > 2 && command[2] == "--runner";
 }
 
 bool ToolsNeedUserNamespace(const PodRequirements& requirements, std::string_view handler) {

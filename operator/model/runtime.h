@@ -22,6 +22,7 @@ bool StartsRunner(const Json& command);
 
 // Of a sandbox pod that has been rendered.
 Layout LayoutOf(const Json& pod);
+bool HasInit(const Json& container);
 bool HasInitWithRunner(const Json& container);
 
 // gVisor has no Landlock, so a tool's files are confined by a user namespace. The RuntimeDefault seccomp profile

@@ -180,7 +180,8 @@ Resolution Resolve(const Sandbox& sandbox, const ResolveContext& context) {
       if (const auto excess = FindExcessOfChoices(*sandbox.own, workload, bounds)) return tl::unexpected(*excess);
       ApplyChoices(*sandbox.own, context.settings, *blueprint);
     }
-    blueprint->awaits_restore = sandbox.status.workspace && !sandbox.status.workspace->archive.empty();
+    if (const auto misfit = FitToSavedFiles(sandbox, workload, context.cluster, *blueprint))
+      return tl::unexpected(*misfit);
     blueprint->own = sandbox.own;
     blueprint->first_sequence = RequiredSequenceOf(sandbox);
     return WithPvcsOf(sandbox.status, std::move(*blueprint));

@@ -35,6 +35,8 @@ struct Blueprint {
   // How the Sandbox's choices, which are in `pod_template`, differ from its pool's pods.
   std::string other_image;  // that a warm pod can take in place
   bool must_start_cold = false;
+  // What a warm pod must have to take the Sandbox's saved files.
+  std::string image_digest;
 
   bool is_one_pass() const { return why_not_one_pass.empty(); }
 };

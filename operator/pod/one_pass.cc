@@ -4,6 +4,7 @@
 
 #include "lib/base/system.h"
 #include "lib/wire/init.h"
+#include "operator/pod/runner.h"
 
 namespace proofbox {
 namespace {
@@ -18,16 +19,6 @@ void MakeOrdinary(Json& guard) {
   Json hook = Json::array({"/usr/bin/proofbox-guard", "await-start"});
   if (guard.contains("lifecycle")) hook.push_back("--check-exec");
   guard["lifecycle"]["postStart"]["exec"]["command"] = hook;
-}
-
-Json InitCommand(const Json& container, const Blueprint& blueprint) {
-  Json command = Json::array({wire::init::kProgram, "init"});
-  if (blueprint.runner.enabled) command.push_back("--runner");
-  if (OnlyIdles(container)) return command;
-  if (blueprint.awaits_restore) command.push_back("--await-restore");
-  command.push_back("--");
-  command.insert(command.end(), container["command"].begin(), container["command"].end());
-  return command;
 }
 
 }  // namespace

@@ -161,6 +161,7 @@ void FillSpec(Json& spec, const std::string& pod, const Blueprint& blueprint, co
   Json& workload = chosen != containers.end() ? *chosen : containers.front();
   PutHomeOnVolume(workload);
   ShareWorkspaceWithGuard(spec, workload, guard);
+  if (NamesCommand(workload)) AddSpool(spec, workload, guard);
   AddMemoryWitness(spec, guard);
   const bool is_one_pass = blueprint.is_one_pass();
   if (!is_one_pass && MayFillWorkspace(spec, workload)) spec["initContainers"].push_back(ListFilesContainer(guard));
@@ -206,6 +207,9 @@ Json RenderSandboxPod(const Blueprint& blueprint, const std::string& name, const
                            {annotation::kKeyId, key.id},
                            {annotation::kLaunch, std::string(NameOf(warm ? Launch::kWarm : Launch::kCold))}};
   if (!blueprint.is_one_pass()) annotations[annotation::kLayoutReason] = blueprint.why_not_one_pass;
+  for (const Json& volume : ListAt(pod_template, "spec.volumes")) {
+    if (volume.contains("persistentVolumeClaim")) annotations[annotation::kMountsOwnClaim] = "true";
+  }
   if (!blueprint.pvc_templates.empty()) annotations[annotation::kPvcNames] = AddPvcs(pod["spec"], blueprint, name);
   annotations.merge(StringMap(policy::MeshOptOutAnnotations()));
   annotations.merge(AutoscalerAnnotations(pod_template, warm));

@@ -39,6 +39,9 @@ wire::Assignment PlanAssignment(const Sandbox& sandbox, const Pod& pod, const Sa
     for_guard.env = secrets.env;
     for_guard.image = pod.claimed_image;
     if (sandbox.status.command_pod_uid == pod.meta.uid) for_guard.command = sandbox.own->command;
+    const SandboxStatus& status = sandbox.status;
+    if (status.pod_uid == pod.meta.uid && !status.released_at.empty() && !status.awaits_restore())
+      for_guard.start_command = sandbox.own->start_command;
   }
   if (assignment.egress) for_guard.egress_digest = Digest({*assignment.egress});
   // The guard's revision must not depend on a credential, which could be guessed from it.

@@ -20,12 +20,14 @@ PausePlan PlanPause(const Sandbox& sandbox, const SandboxStatus& status, const P
   if (!sandbox.idle_timeout || !IsTrue(status.conditions, kReady)) return plan;
 
   const Duration period = std::clamp<Duration>(*sandbox.idle_timeout / 4, 1s, 1min);
-  const std::int64_t round = facts.now.time_since_epoch() / period;
+  // Each Sandbox has its own place in the period, or all would be asked in the same second.
+  const Duration offset(std::hash<std::string>()(sandbox.meta.uid) % period.count());
+  const std::int64_t round = (facts.now.time_since_epoch() - offset) / period;
   plan.operation = {.kind = PodOperation::Kind::kMeasureIdleness,
                     .pod_uid = status.pod_uid,
                     .sequence = sandbox.meta.generation,
                     .round = round};
-  plan.look_again = Least<TimePoint>(plan.look_again, TimePoint((round + 1) * period));
+  plan.look_again = Least<TimePoint>(plan.look_again, TimePoint((round + 1) * period + offset));
   if (Succeeded(facts.last_operation, *plan.operation) && facts.last_operation->idle >= *sandbox.idle_timeout)
     plan.mode = OperatingMode::kSuspended;
   return plan;

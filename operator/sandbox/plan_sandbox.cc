@@ -27,7 +27,10 @@ class Planner {
         was_(sandbox.status.conditions),
         pod_(BoundPod(sandbox, facts.pods)),
         step_(PlanState(sandbox, pod_.get(), facts)),
-        plan_{.status = step_.status, .new_restart = step_.new_restart, .new_loss = step_.new_loss},
+        plan_{.status = step_.status,
+              .new_restart = step_.new_restart,
+              .new_loss = step_.new_loss,
+              .new_loss_of_files = step_.new_loss_of_files},
         saved_(step_.saved) {}
 
   SandboxPlan Plan() && {
@@ -39,6 +42,7 @@ class Planner {
     if (pod_ && !pod_->meta.deleting) plan_.pod = pod_;
     Act();
     if (pod_ && status().state != State::kBreached && step_.keeps_files) SaveIfAtRisk();
+    if (status().files == FilesState::kCollecting) Collect();
     plan_.remove = !step_.keeps_files && sandbox_.delete_on_expiry;
     Conclude();
 
@@ -146,7 +150,16 @@ class Planner {
   void Restore() {
     unready_ = ProblemOf(*pod_).value_or(Cause{reason::kRestoring, "Its workspace is being restored."});
     if (contained_.contained != Truth::kTrue || pod_->is_initializing) return;
-    plan_.operation = RestoreInto(*pod_, status());
+    // The container that a claim's image replaces must not get the files.
+    if (!pod_->claimed_image.empty() && step_.not_in_force) {
+      if (!ProblemOf(*pod_)) unready_ = step_.not_in_force;
+      return;
+    }
+    if (const auto why_not = WhyNotRestoredInto(sandbox_, status(), *pod_)) {
+      if (!ProblemOf(*pod_)) unready_ = why_not;
+      return;
+    }
+    plan_.operation = RestoreInto(sandbox_, *pod_);
     if (Failed(facts_.last_operation, *plan_.operation))
       unready_ = {reason::kRestoreFailed, Cat("Its workspace cannot be restored: ", facts_.last_operation->error, ".")};
   }
@@ -287,6 +300,14 @@ class Planner {
     if (const auto operation = SaveBeforeLoss(sandbox_, status(), *pod_, facts_.now)) Want(*operation);
   }
 
+  void Collect() {
+    Want(CollectAfterLoss(status()));
+    if (!Failed(facts_.last_operation, *plan_.operation)) return;
+    saved_ = {reason::kSaving,
+              Cat("It waits to hear what the store has of its last pod: ", facts_.last_operation->error,
+                  ". To go on without that, set workspacePolicy: Discard.")};
+  }
+
   void Want(const PodOperation& save) {
     plan_.operation = save;
     plan_.only_thaws = false;
@@ -325,9 +346,6 @@ class Planner {
         std::erase_if(conditions, [](const Condition& each) { return each.type == kSaved; });
       }
     }
-    const Condition* stored = FindCondition(was_, kSaved);
-    if (saved_ && saved_->reason == reason::kFilesLost && (stored == nullptr || *stored->cause != *saved_))
-      plan_.new_loss_of_files = saved_;
     if (!ReportsInForce(sandbox_)) return;
     const std::optional<Cause>& why_not = has_running_pod_ ? step_.not_in_force : unready_;
     set(kInForce, truth(!why_not),

@@ -56,6 +56,7 @@ class StatePlanner {
     status_.launch = pod.launch;
     status_.layout = pod.layout;
     status_.layout_reason = pod.layout_reason;
+    status_.kept_files = pod.kept_image.empty() ? FileScope::kVolumesOnly : FileScope::kAll;
     // The kubelet forgets them while a container waits to be restarted.
     const bool knew_digests = sandbox_.status.pod_uid == pod.meta.uid && status_.evidence && pod.image_digests.empty();
     const SharedText digests = knew_digests ? status_.evidence->image_digests() : pod.image_digests;
@@ -82,9 +83,16 @@ class StatePlanner {
 
   void NoteFateOfFiles() {
     if (status_.workspace && status_.has_last_files()) step_.saved = WorkspaceSaved(*status_.workspace);
-    const bool is_past_saving = pod_ == nullptr || !pod_->has_files();
-    if (is_past_saving && HasUnsavedFiles(sandbox_, status_) && step_.keeps_files) step_.saved = WorkspaceLost(status_);
+    status_.files = step_.keeps_files ? NextStateOfFiles(sandbox_, status_, pod_, facts_.last_operation) : std::nullopt;
+    if (status_.files != FilesState::kLost || status_.released_at.empty()) return;
+    step_.saved = WorkspaceLost(status_);
+    if (*status_.last_loss && (*status_.last_loss)->pod_uid == status_.pod_uid) return;
+    status_.last_loss = {LossOfFiles{status_.pod_uid, Now(), step_.saved->message}};
+    step_.new_loss_of_files = step_.saved;
   }
+
+  // Until the store has answered, the status must go on naming the pod.
+  bool ArePodsGone() const { return facts_.pods.empty() && status_.files != FilesState::kCollecting; }
 
   bool HasLostVolumes() const { return pod_ != nullptr && pod_->has_lost_volumes(); }
 
@@ -135,7 +143,7 @@ class StatePlanner {
       case Trigger::kWantsSuspension:
         return sandbox_.suspended();
       case Trigger::kWantsSuspensionSinceBreach:
-        return sandbox_.suspended() && sandbox_.meta.generation > status_.breached_generation && facts_.pods.empty() &&
+        return sandbox_.suspended() && sandbox_.meta.generation > status_.breached_generation && ArePodsGone() &&
                !step_.time_is_up;
       case Trigger::kWantsPod:
         return !sandbox_.suspended();
@@ -152,7 +160,7 @@ class StatePlanner {
       case Trigger::kEnded:
         return !sandbox_.suspended() && HasEnded();
       case Trigger::kPodsGone:
-        return facts_.pods.empty();
+        return ArePodsGone();
       case Trigger::kHasPod:
         return !facts_.pods.empty();
     }
@@ -161,7 +169,11 @@ class StatePlanner {
 
   void Enter(State state) {
     const State left = std::exchange(status_.state, state);
-    if (state == State::kFrozen && !status_.frozen_at) status_.frozen_at = Now();
+    // A checkpoint from this time on has all that the Sandbox has written.
+    const bool has_checkpoint =
+        facts_.last_operation && facts_.last_operation->saved && !facts_.last_operation->is_stale;
+    if (state == State::kFrozen && !status_.frozen_at)
+      status_.frozen_at = has_checkpoint ? facts_.last_operation->saved->saved_at : Now();
     if (state == State::kRunning) status_.frozen_at.reset();
     if (state == State::kBreached) status_.breached_generation = sandbox_.meta.generation;
     if (state == State::kFinished && !step_.end) step_.end = FindEnd();
@@ -195,6 +207,9 @@ class StatePlanner {
                .pod_replacements = before.pod_replacements,
                .contained_throughout = before.contained_throughout,
                .workspace = before.workspace,
+               .files = before.files == FilesState::kNeedsRestore ? FilesState::kSaved : before.files,
+               .kept_files = before.kept_files,
+               .last_loss = before.last_loss,
                .pool_spec = before.pool_spec};
     if (before.command_pod_uid.empty()) return step_.end.reset();
     // No other pod may run the command.

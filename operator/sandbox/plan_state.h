@@ -13,6 +13,7 @@ struct StateStep {
   std::optional<Cause> replacement;            // why its pod is being replaced, or has just been let go
   std::optional<Cause> saved;                  // what became of the files of a pod that is ending or gone
   std::optional<Cause> new_restart, new_loss;  // of its pod, which the stored status does not show yet
+  std::optional<Cause> new_loss_of_files;
   std::optional<Cause> not_in_force;
 };
 

@@ -52,7 +52,9 @@ PodPtr PodBinder::FindInPool(const SandboxPool& pool, const Sandbox& sandbox, co
     const auto is_for_pod = [&pod](const auto& entry) { return entry.second.pod == pod.meta.key; };
     // One restart of a pod that takes an image is not counted, so it must have had no other.
     const bool takes_image = pod.layout == Layout::kOnePass && pod.restarts.count == 0;
-    return (blueprint.other_image.empty() || takes_image) && std::ranges::none_of(attempts_, is_for_pod);
+    const bool has_image = blueprint.image_digest.empty() || pod.kept_digest == blueprint.image_digest;
+    return (blueprint.other_image.empty() ? has_image : takes_image) &&
+           (pod.has_checkpoints() || !blueprint.awaits_restore) && std::ranges::none_of(attempts_, is_for_pod);
   };
   PodPtr warm = cluster.pods.FirstTagged(tag::WarmIn(pool.meta, blueprint.revision), is_free);
   // A cold start gives the entrypoint its variables, and keeps a restore apart from init containers. Both take a pod

@@ -42,6 +42,7 @@ kube::ApiResult<> HaltContainers(const Context& context, const Pod& pod) {
   const auto stored = context.client.Get(kube::kPods, pod.meta.key);
   if (!stored || ReadMeta(*stored).uid != pod.meta.uid) return Remember(context.cluster.pods.store(), stored);
   Json patch;
+  if (!pod.kept_image.empty()) patch["metadata"]["annotations"][annotation::kHaltedImage] = *pod.kept_image;
   for (const char* list : {"initContainers", "containers"}) {
     for (Json& container : patch["spec"][list] = At(At(*stored, "spec"), list)) {
       if (!TextAt(container, "name").starts_with(kReservedPrefix)) container["image"] = kStoppedImage;
@@ -144,7 +145,11 @@ kube::Recheck SandboxController::RunOperation(const PodOperations::Owner& owner,
                                               const OperationResultPtr& last) {
   const PodPtr pod = plan.operation ? context_.cluster.pods.Find({owner.meta.key.ns, plan.status.pod_name}) : nullptr;
   const bool is_same_pod = pod && pod->meta.uid == plan.status.pod_uid;
-  return operations_.Want(owner, plan.operation, is_same_pod ? pod.get() : nullptr, last);
+  // An operation starts from the stored status, which must name its pod.
+  const auto stored = plan.operation ? context_.cluster.sandboxes.Find(owner.meta.key) : nullptr;
+  const bool is_stored = stored && stored->status.pod_uid == plan.operation->pod_uid;
+  return operations_.Want(owner, plan.operation, is_stored ? stored.get() : nullptr, is_same_pod ? pod.get() : nullptr,
+                          last);
 }
 
 // The answers to an assignment take milliseconds, and so does a thaw. A status that said that they are on their way

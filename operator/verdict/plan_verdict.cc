@@ -80,7 +80,11 @@ class VerdictPlanner {
     if (!verdict) return verdict;
     if (volumes_lost) NoteLossOfVolumes(*verdict);
     verdict->on_breach = on_breach_;
-    if (pod_.released()) verdict->throughout = WorseOf(verdict->throughout, verdict->conclusion.contained);
+    // A path that is open while a restarted pod's workload is held costs nothing. One that is kept on was weighed
+    // before.
+    const bool is_news = !earlier_ || earlier_->conclusion.contained != verdict->conclusion.contained;
+    if (pod_.released() && workload_ran_.value_or(is_news || verdict->breach))
+      verdict->throughout = WorseOf(verdict->throughout, verdict->conclusion.contained);
     if (pod_.leak_notice) verdict->leak_notice_id = pod_.leak_notice->id;
     return verdict;
   }
@@ -139,8 +143,8 @@ class VerdictPlanner {
     }
     // After the whole pod has restarted, the gate holds the workload again.
     const bool same_kernel = earlier_ && earlier_->passed_kernel == test.report.kernel.boot_id;
-    const bool workload_ran = !leaks_.empty() || test.report.released || (pod_.workload_started && same_kernel);
-    return Complete(conclusion, checks, std::move(evidence), workload_ran);
+    workload_ran_ = !leaks_.empty() || test.report.released || (pod_.workload_started && same_kernel);
+    return Complete(conclusion, checks, std::move(evidence), *workload_ran_);
   }
 
   // Only a test that is later than the news of a restart is sure to be the new guard's.
@@ -253,6 +257,7 @@ class VerdictPlanner {
   OpenPaths leaks_;
   const SupervisorRow* latest_ = nullptr;
   std::optional<std::string> why_held_;
+  std::optional<bool> workload_ran_;  // by the latest test, if that was judged
   bool test_passed_ = false, wants_new_test_ = false;
 };
 

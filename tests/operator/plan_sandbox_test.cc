@@ -101,7 +101,12 @@ TEST(PlanSandbox, OfTwoRunningPodsItDeletesNoneBeforeItHasReportedOne) {
 }
 
 Sandbox Then(Sandbox sandbox, const std::vector<Pod>& pods, TimePoint when = kNow) {
-  sandbox.status = PlanSandbox(sandbox, FactsWith(pods, when)).status;
+  PodFacts facts = FactsWith(pods, when);
+  const SandboxPlan plan = PlanSandbox(sandbox, facts);
+  sandbox.status = plan.status;
+  if (plan.status.files != FilesState::kCollecting) return sandbox;
+  facts.last_operation = std::make_shared<OperationResult>(OperationResult{plan.operation.value()});  // it has nothing
+  sandbox.status = PlanSandbox(sandbox, facts).status;
   return sandbox;
 }
 

@@ -55,7 +55,7 @@ TEST(RenderSandboxPod, TheWorkspaceIsAFolderOfItsVolumeThatOtherUsersCanWriteOnl
   const Json& mounts = pod["spec"]["containers"][0]["volumeMounts"];
   EXPECT_EQ(Select(mounts, "mountPath", "/workspace", "subPath"), Yaml("[.proofbox-own/a]"));
   EXPECT_EQ(Select(mounts, "mountPath", "/home/sandbox", "subPath"), Yaml("[.proofbox-own]"));
-  EXPECT_EQ(Select(mounts, "mountPath", "/data", "subPath"), Yaml("[null]"));
+  EXPECT_EQ(Select(mounts, "mountPath", "/data", "subPath"), Yaml("[.proofbox-own]"));
   EXPECT_EQ(mode_of(pod), "--own-folders=0755");
   EXPECT_EQ(
       mode_of(Render("{containers: [{name: a, image: i}, {name: b, image: i, securityContext: {runAsUser: 7}}]}")),

@@ -43,13 +43,21 @@ class WorkspaceTest : public testing::Test {
 
   const SandboxPlan& EndOperation(Kind expected, const std::string& error = "", bool store_is_down = false) {
     EXPECT_EQ(plan_.operation.value().kind, expected);
-    last_ = std::make_shared<OperationResult>(OperationResult{plan_.operation.value(),
-                                                              error,
-                                                              store_is_down,
-                                                              {Cat("archive-", ++saves_), "sum", 1, now_},
-                                                              freezes_all_ && expected == Kind::kFreezeAndSave});
+    last_ = std::make_shared<OperationResult>(
+        OperationResult{plan_.operation.value(), error, store_is_down,
+                        SavedWorkspace{{Cat("archive-", ++saves_), "sum", 1}, now_, "", expected == Kind::kCollect},
+                        false, freezes_all_ && expected == Kind::kFreezeAndSave});
     return Plan();
   }
+
+  // The store's answer about a pod that has gone.
+  const SandboxPlan& Collect(const std::optional<SavedWorkspace>& record = {}) {
+    EXPECT_EQ(Plan().status.files, FilesState::kCollecting);
+    last_ = std::make_shared<OperationResult>(OperationResult{.operation = plan_.operation.value(), .saved = record});
+    return Plan();
+  }
+
+  std::string Archive() const { return sandbox_.status.workspace.value().archive.name; }
 
   void Breach() {
     PodVerdict& verdict = pods_[0].verdict.value();
@@ -80,7 +88,8 @@ TEST_F(WorkspaceTest, ThePodGoesOnlyOnceTheArchiveIsSafeAndTheNextIsReadyOnlyWit
 
   EXPECT_TRUE(SetMode(OperatingMode::kRunning).needs_pod);
   pods_ = {SavingPod("b")};
-  EXPECT_EQ(Plan().operation.value().to_restore.archive, "archive-2");
+  EXPECT_EQ(Plan().status.files, FilesState::kNeedsRestore);
+  EXPECT_EQ(Archive(), "archive-2");
   EXPECT_EQ(Says(kReady), "False Restoring");
   EndOperation(Kind::kRestore);
   EXPECT_EQ(Says(kReady) + ", " + Says(kSaved), "True Running, none");
@@ -91,9 +100,9 @@ TEST_F(WorkspaceTest, APodThatWasNotWhollyFrozenEndsInOrderAndIsSavedAgain) {
   SetMode(OperatingMode::kSuspended);
   EXPECT_FALSE(EndOperation(Kind::kFreezeAndSave).retire);
   EXPECT_TRUE(EndOperation(Kind::kThaw).retire && !plan_.retire_at_once);
-  EXPECT_EQ(sandbox_.status.workspace.value().archive, "archive-1");
+  EXPECT_EQ(Archive(), "archive-1");
   pods_ = {Deleting(pods_[0])};
-  EXPECT_EQ(Plan().operation.value().kind, Kind::kSaveAtExit);
+  EXPECT_EQ(Plan().operation.value().kind, Kind::kCollect);
 }
 
 TEST_F(WorkspaceTest, SavedSaysWhatIsMissingUnlessThePodCanHaveWrittenNothingSince) {
@@ -105,7 +114,7 @@ TEST_F(WorkspaceTest, SavedSaysWhatIsMissingUnlessThePodCanHaveWrittenNothingSin
   pods_ = {Deleting(pods_[0])};
   Plan();
   EXPECT_THAT(message(), testing::HasSubstr("is not in it"));
-  EndOperation(Kind::kSaveAtExit);
+  EndOperation(Kind::kCollect);
   pods_.clear();
   Plan();
   EXPECT_THAT(message(), testing::Not(testing::HasSubstr("is not in it")));
@@ -161,17 +170,18 @@ TEST_F(WorkspaceTest, ASaveFromBeforeAThawDoesNotCount) {
   const PodOperation overtaken = SetMode(OperatingMode::kSuspended).operation.value();
   SetMode(OperatingMode::kRunning);
   EndOperation(Kind::kThaw);
-  last_ = std::make_shared<OperationResult>(OperationResult{.operation = overtaken, .saved = {"stale"}});
+  last_ =
+      std::make_shared<OperationResult>(OperationResult{.operation = overtaken, .saved = SavedWorkspace{{"stale"}}});
   EXPECT_FALSE(SetMode(OperatingMode::kSuspended).retire);
   EXPECT_FALSE(sandbox_.status.workspace);
 }
 
 TEST_F(WorkspaceTest, APodThatNeverGotTheFilesIsNeverSavedOverThem) {
-  sandbox_.status.workspace = {"kept", "sum", 1, kNow, "earlier"};
+  sandbox_.status.workspace = {{"kept", "sum", 1}, kNow, "earlier"};
   EXPECT_TRUE(SetMode(OperatingMode::kSuspended).retire);
   pods_ = {Deleting(pods_[0])};
   EXPECT_FALSE(Plan().operation);
-  EXPECT_EQ(sandbox_.status.workspace.value().archive, "kept");
+  EXPECT_EQ(Archive(), "kept");
 }
 
 TEST_F(WorkspaceTest, APodWhoseGuardIsNotServedIsKeptAndSuspendedOnlyUnderDiscard) {
@@ -188,16 +198,16 @@ TEST_F(WorkspaceTest, APodWhoseGuardIsNotServedIsKeptAndSuspendedOnlyUnderDiscar
 }
 
 TEST_F(WorkspaceTest, APodThatLostItsVolumesIsNotSavedAndTheNextGetsTheLastSave) {
-  sandbox_.status.workspace = {"kept", "sum", 1, kNow, "earlier"};
+  sandbox_.status.workspace = {{"kept", "sum", 1}, kNow, "earlier"};
   sandbox_.status.workspace_pod_uid = "a";
   pods_[0].verdict.value().volumes_lost = true;
-  EXPECT_TRUE(Plan().retire && !plan_.operation && plan_.new_loss_of_files);
+  EXPECT_TRUE(Collect().retire && !plan_.operation && plan_.new_loss_of_files);
   pods_ = {Deleting(pods_[0])};
   EXPECT_FALSE(Plan().operation || plan_.new_loss_of_files);
   pods_.clear();
   Plan();
   pods_ = {SavingPod("b")};
-  EXPECT_EQ(Plan().operation.value().to_restore.archive, "kept");
+  EXPECT_EQ(Plan().status.workspace.value().archive.name, "kept");
   EndOperation(Kind::kRestore);
   EXPECT_EQ(Says(kReady) + ", " + Says(kSaved), "True Running, False FilesLost");
   EXPECT_FALSE(plan_.new_loss_of_files);
@@ -209,7 +219,7 @@ TEST_F(WorkspaceTest, APodThatLostItsVolumesIsNotSavedAndTheNextGetsTheLastSave)
 TEST_F(WorkspaceTest, APodThatLostItsVolumesEndsASandboxThatWantsNoOther) {
   sandbox_.recreate = false;
   pods_[0].verdict.value().volumes_lost = true;
-  EXPECT_TRUE(Plan().retire);
+  EXPECT_TRUE(Collect().retire);
   EXPECT_EQ(Says(kFinished) + ", " + Says(kSaved), "True PodLost, False FilesLost");
 }
 
@@ -236,7 +246,7 @@ TEST_F(WorkspaceTest, ABreachedPodThatIsNotSavedInTimeIsHaltedOrElseDeleted) {
   pods_[0].grace_period = 1h;
   EXPECT_TRUE(Plan().stop);
   pods_.clear();
-  Plan();
+  Collect();
   EXPECT_EQ(Says(kSaved), "False FilesLost");
 }
 
@@ -245,15 +255,98 @@ TEST_F(WorkspaceTest, ALostNodeSaysWhatWasLostAndADeletedPodIsSavedTwice) {
   pods_ = {Deleting(pods_[0])};
   Plan();
   EndOperation(Kind::kSave);
-  EndOperation(Kind::kSaveAtExit);
+  EndOperation(Kind::kCollect);
   pods_.clear();
-  EXPECT_EQ(Plan().status.workspace.value().archive, "archive-2");
+  EXPECT_EQ(Plan().status.workspace.value().archive.name, "archive-2");
   EXPECT_EQ(Says(kSaved) + ", " + Says(kContained), "True Saved, True ContainedThroughout");
 
   sandbox_ = running;
   last_.reset();
-  Plan();
+  Collect();
   EXPECT_EQ(Says(kSaved), "False FilesLost");
+}
+
+TEST_F(WorkspaceTest, ALostPodLeavesItsCheckpointAndALossThatOutlastsTheNextSave) {
+  sandbox_.recreate = true;
+  pods_.clear();
+  EXPECT_FALSE(Plan().needs_pod || Plan().needs_pod);
+  EXPECT_TRUE(Collect(SavedWorkspace{.archive = {"full"}, .saved_at = kNow, .delta = {"delta"}}).new_loss_of_files);
+  EXPECT_TRUE(Plan().needs_pod);
+  EXPECT_EQ(sandbox_.status.workspace.value().delta.name, "delta");
+  pods_ = {SavingPod("b")};
+  Plan();
+  EndOperation(Kind::kRestore);
+  SetMode(OperatingMode::kSuspended);
+  EndOperation(Kind::kFreezeAndSave);
+  EXPECT_EQ(Says(kSaved), "True Saved");
+  EXPECT_EQ(sandbox_.status.last_loss->value().pod_uid, "a");
+}
+
+TEST_F(WorkspaceTest, ALastSaveWithoutTheChangesOfAKilledContainerIsALoss) {
+  pods_[0].workload_ended = true;
+  const SavedWorkspace stale{{"volumes"}, kNow};
+  last_ = std::make_shared<OperationResult>(
+      OperationResult{.operation = Plan().operation.value(), .saved = stale, .is_stale = true});
+  Plan();
+  pods_.clear();
+  EXPECT_TRUE(Collect(stale).new_loss_of_files);
+  EXPECT_EQ(Archive(), "volumes");
+}
+
+TEST_F(WorkspaceTest, ASaveThatNoLeaderHeardOfIsNoLoss) {
+  pods_.clear();
+  EXPECT_FALSE(Collect(SavedWorkspace{.archive = {"last"}, .saved_at = kNow, .is_final = true}).new_loss_of_files);
+  EXPECT_EQ(Says(kSaved) + ", " + Archive(), "True Saved, last");
+}
+
+TEST_F(WorkspaceTest, AFrozenPodThatIsLostCostsFilesOnlyIfItsCheckpointIsFromBeforeTheFreeze) {
+  SetMode(OperatingMode::kFrozen);
+  EndOperation(Kind::kFreeze);
+  const Sandbox frozen = sandbox_;
+  pods_.clear();
+  for (const Duration age : {0s, 1s}) {
+    sandbox_ = frozen;
+    last_.reset();
+    EXPECT_EQ(Collect(SavedWorkspace{{"checkpoint"}, kNow - age}).new_loss_of_files.has_value(), age > 0s);
+  }
+}
+
+TEST_F(WorkspaceTest, ChangesToAnImageGoOnlyIntoThatImage) {
+  sandbox_.status.workspace = {.archive = {"kept"}, .has_layers = true, .image = "app", .image_digest = "sha256:1"};
+  pods_[0].kept_image = "app";
+  pods_[0].kept_digest = "sha256:2";
+  EXPECT_FALSE(Plan().operation);
+  EXPECT_EQ(Says(kReady), "False RestoreFailed");
+  sandbox_.restored_files = FileScope::kVolumesOnly;
+  EXPECT_EQ(Plan().operation.value().restored_files, FileScope::kVolumesOnly);
+  sandbox_.restored_files = FileScope::kAll;
+  pods_[0].kept_digest = "sha256:1";
+  EXPECT_EQ(Plan().operation.value().kind, Kind::kRestore);
+}
+
+TEST_F(WorkspaceTest, ASnapshotWhoseSaveKeepsFailingEndsAndSaysWhy) {
+  SandboxSnapshot snapshot;
+  OperationResultPtr last;
+  int tries = 0;
+  for (; tries < 10; ++tries) {
+    const SnapshotPlan plan = PlanSnapshot(snapshot, &sandbox_, pods_.data(), last, kNow);
+    snapshot.status = plan.status;
+    if (!plan.operation) break;
+    last = std::make_shared<OperationResult>(OperationResult{*plan.operation, "the volume is full"});
+  }
+  EXPECT_EQ(tries, 3);
+  EXPECT_EQ(StateOf(snapshot.status.conditions), "False SaveFailed");
+  EXPECT_THAT(snapshot.status.conditions.at(0).cause->message, testing::HasSubstr("the volume is full"));
+}
+
+TEST_F(WorkspaceTest, ChecksForIdlenessAreSpreadOverTheirPeriod) {
+  sandbox_.idle_timeout = 1h;
+  std::set<std::int64_t> seconds;
+  for (int i = 0; i < 100; ++i) {
+    sandbox_.meta.uid = Cat("uid-", i);
+    seconds.insert((Plan().look_again.value() - kNow) / 1s);
+  }
+  EXPECT_GT(seconds.size(), 30);
 }
 
 TEST_F(WorkspaceTest, ADrainHasAFrozenPodSavedOnceAndOnlyWhileItWaits) {
@@ -292,7 +385,7 @@ TEST_F(WorkspaceTest, ASnapshotSavesARunningPodAndSharesASuspendedOnesArchive) {
   EXPECT_TRUE(PlanSnapshot({}, &sandbox_, pods_.data(), nullptr, kNow).operation);
   SetMode(OperatingMode::kSuspended);
   EndOperation(Kind::kFreezeAndSave);
-  EXPECT_EQ(PlanSnapshot({}, &sandbox_, nullptr, nullptr, kNow).status.workspace.value().archive, "archive-1");
+  EXPECT_EQ(PlanSnapshot({}, &sandbox_, nullptr, nullptr, kNow).status.workspace.value().archive.name, "archive-1");
   EXPECT_EQ(StateOf(PlanSnapshot({}, nullptr, nullptr, nullptr, kNow).status.conditions), "False SandboxNotFound");
 }
 
@@ -316,7 +409,7 @@ TEST(SandboxState, IsWorkedOutForAStatusThatHasNone) {
 TEST(BackupRecord, OpensOnlyForItsOwnNameAndKey) {
   const RootKey key{.store_key = "key"};
   Sandbox original{.meta = {.key = {"ns", "box"}}};
-  original.status.workspace = {"archive", "sum", 1, kNow};
+  original.status.workspace = {{"archive", "sum", 1}, kNow};
   const std::string record = BackupRecordOf(original, key);
   const auto restored = [](const ObjectKey& name, const std::string& text, const RootKey& with) {
     return WithRecordedStatus(Sandbox{.meta = {.key = name}, .backup_record = text}, with);
@@ -333,10 +426,11 @@ using ArchiveSweeperTest = ContextTest<>;
 
 TEST_F(ArchiveSweeperTest, DeletesWhatIsDroppedOrLeftOverAndWaitsADayForAMissingOwner) {
   const auto name = [](const char* owner, const char* unique) {
-    return ArchiveName(kSandboxes, {"ns", owner}, unique);
+    return Cat(ArchivePrefix(kSandboxes, {"ns", owner}), unique, wire::kArchiveSuffix);
   };
-  std::set<std::string> stored = {name("a", "kept"), name("a", "left"), name("b", "newer"), name("gone", "x"),
-                                  name("gone", "dropped")};
+  std::set<std::string> stored = {name("a", "kept"), name("a", "left"),       name("b", "newer"),
+                                  name("gone", "x"), name("gone", "dropped"), name("gone", "own")};
+  cluster_.namespaces.store().Changed({{"metadata", {{"name", "ns"}, {"resourceVersion", "9"}}}});
   int version = 0;
   for (const auto& [owner, archive] : {std::pair("a", name("a", "kept")), std::pair("b", name("b", "older"))}) {
     Json object = {{"metadata", {{"namespace", "ns"}, {"name", owner}, {"resourceVersion", Cat(++version)}}}};
@@ -349,16 +443,16 @@ TEST_F(ArchiveSweeperTest, DeletesWhatIsDroppedOrLeftOverAndWaitsADayForAMissing
   ArchiveSweeper sweeper(context_, operations);
   const auto after = [&](Duration time) {
     now += time;
-    sweeper.Sweep([&stored](const wire::StoreRequest& request) -> Result<wire::StoreReply> {
+    sweeper.Sweep([&](const wire::StoreRequest& request) -> Result<wire::StoreReply> {
       stored.erase(request.archive);
-      return wire::StoreReply{.archives = {stored.begin(), stored.end()}};
+      return wire::StoreReply{.archives = {stored.begin(), stored.end()}, .own = {name("gone", "own")}};
     });
     return stored;
   };
   sweeper.NoteDropped(name("gone", "dropped"));
   sweeper.NoteDropped(name("a", "kept"));  // by a snapshot that shared it
-  EXPECT_EQ(after(0s).size(), 5);
-  EXPECT_THAT(after(1min), testing::UnorderedElementsAre(name("a", "kept"), name("b", "newer"), name("gone", "x")));
+  EXPECT_EQ(after(0s).size(), 6);
+  EXPECT_THAT(after(3min), testing::UnorderedElementsAre(name("a", "kept"), name("b", "newer"), name("gone", "x")));
   EXPECT_THAT(after(24h), testing::UnorderedElementsAre(name("a", "kept"), name("b", "newer")));
 }
 

@@ -112,8 +112,8 @@ TEST_P(ServedRelease, ItsBackupRecordsLeadToTheirArchivesAndItsKeyIsKnownByItsHa
   key.store_key = TextAt(Sample("store-key"), "key");
   sandbox.erase("status");
   snapshot.erase("status");
-  EXPECT_EQ(WithRecordedStatus(ReadSandbox(sandbox), key).status.workspace.value().archive, archive);
-  EXPECT_EQ(WithRecordedStatus(ReadSandboxSnapshot(snapshot), key).status.workspace.value().archive, copy);
+  EXPECT_EQ(WithRecordedStatus(ReadSandbox(sandbox), key).status.workspace.value().archive.name, archive);
+  EXPECT_EQ(WithRecordedStatus(ReadSandboxSnapshot(snapshot), key).status.workspace.value().archive.name, copy);
 
   const std::string presented = TextAt(Sample("presented-key"), "apiKey");
   EXPECT_EQ(HashOfToken(presented), TextAt(Sample("api-key"), "spec.hash"));

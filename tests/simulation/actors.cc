@@ -62,6 +62,15 @@ void World::ActAsUser() {
                                              : "Running"}}}});
 }
 
+void World::ActOnSnapshot() {
+  const Object snapshot = api_.Find("sandboxsnapshots", "copy");
+  const std::string sandbox = AnyOf("sandboxes");
+  if (!snapshot) return api_.Put("sandboxsnapshots", Named("copy", {{"sandboxRef", {{"name", sandbox}}}}));
+  if (api_.Find("sandboxes", "fork") || !IsTrue(ReadConditions(*snapshot), kReady))
+    return api_.Delete("sandboxsnapshots", "copy");
+  api_.Put("sandboxes", Named("fork", {{"poolRef", {{"name", "pool"}}}, {"snapshotRef", {{"name", "copy"}}}}));
+}
+
 void World::DisturbPod() {
   const std::string pod = AnyOf("pods");
   if (OneIn(3))

@@ -119,6 +119,11 @@ void Auditor::CheckSettled() {
   for (const auto& [name, object] : api_.All("sandboxes")) {
     const Sandbox sandbox = ReadSandbox(*object);
     const Conditions& conditions = sandbox.status.conditions;
+    if (!sandbox.snapshot_ref.empty() && !sandbox.status.workspace) {
+      const Object snapshot = api_.Find("sandboxsnapshots", *sandbox.snapshot_ref);
+      Require(!snapshot || !IsTrue(ReadConditions(*snapshot), kReady), "a fork passed its snapshot by", *object);
+      continue;
+    }
     const char* with_pod = sandbox.mode == OperatingMode::kFrozen ? kFrozen : kReady;
     const char* expected = sandbox.suspended() ? kSuspended : IsTrue(conditions, kFinished) ? kFinished : with_pod;
     Require(IsTrue(conditions, expected), Cat("a Sandbox is not ", expected), *object);

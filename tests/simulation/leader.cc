@@ -17,7 +17,7 @@ Leader::Leader(ApiServer& api, Network network, std::function<std::string()> uni
   context.steady_now = [] { return Instant(); };
   context.node_control = [](const Pod&) { return Connections{{"10.0.0.3:10250", true}}; };
   context.perform_operation = [](const OperationJob& job, const std::stop_token&) {
-    return OperationResult{job.operation};
+    return OperationResult{.operation = job.operation, .saved = SavedWorkspace()};
   };
   context.run_in_background = [this](std::function<void()> operation) { operations_.push_back(std::move(operation)); };
   context.run_at_once = [](std::size_t count, const auto& work) {
@@ -84,6 +84,16 @@ bool Leader::Reconcile(std::size_t choice) {
     return true;
   }
   return RunOperation();
+}
+
+void Leader::TendStore(const CallStore& call_store) {
+  while (DeliverEvent(0)) {
+  }
+  const auto clock =
+      std::exchange(controllers_.context().steady_now, [this] { return Instant(api_.now.time_since_epoch()); });
+  controllers_.TellStoreWhomToFollow(call_store);
+  controllers_.SweepArchives(call_store);
+  controllers_.context().steady_now = clock;
 }
 
 bool Leader::RunOperation() {

@@ -22,6 +22,9 @@ class Leader : public kube::Transport {
   bool DeliverEvent(std::size_t choice);
   bool Reconcile(std::size_t choice);
 
+  // With its watches caught up, which the sweeper's delays stand for. It takes its time from the API server's.
+  void TendStore(const CallStore& call_store);
+
   // Without a clock, no time passes for verdicts, so no evidence goes stale.
   void UseClock(std::function<Instant()> now);
 

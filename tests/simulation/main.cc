@@ -54,7 +54,8 @@ bool ControllersPass(int seeds) {
   return Passes("controllers", seeds, [](int seed) { return World(seed, false).Run(); },
                 {"crash", "conflict", "lost reply", "late request", "leak", "status Running", "status Replacing",
                  "status Suspended", "status PodLost", "status Frozen", "status RestoreFailed", "suspension with files",
-                 "resume with files", "claim of a starting pod", "scale-down"});
+                 "resume with files", "fork with files", "checkpoint", "files collected whole",
+                 "loss after a checkpoint", "claim of a starting pod", "scale-down"});
 }
 
 bool AssignmentsPass(int seeds) {

@@ -110,10 +110,30 @@ void World::StepLeader(std::size_t index) {
   }
 }
 
+void World::StepStore() {
+  if (OneIn(40)) workspaces_.RestartStore();
+  if (workspaces_.CheckpointAny(random_())) Note("checkpoint");
+  if (auditor_.two_writers || leaders_[0]->busy() || OneIn(2)) return;
+  leaders_[0]->TendStore([this](const wire::StoreRequest& request) { return workspaces_.Call(request, OneIn(5)); });
+}
+
+void World::CheckNoArchiveIsLeft() {
+  for (const char* plural : {"sandboxsnapshots", "sandboxes"}) {
+    for (const auto& [name, object] : ApiServer::Collection(api_.All(plural))) api_.Delete(plural, name);
+  }
+  Settle();
+  // One whose owner went while no leader watched is kept for a day.
+  for (int days = 0; days < 3; ++days, api_.now += 24h)
+    leaders_[0]->TendStore([this](const wire::StoreRequest& request) { return workspaces_.Call(request, false); });
+  if (!workspaces_.stored().empty()) throw std::logic_error("left in the store: " + Join(workspaces_.stored(), " "));
+}
+
 void World::Step() {
   if (delivery_) delivery_->Step();
   const auto roll = random_() % 100;
   if (roll % 4 == 0) workspaces_.WriteAsUser(AnyOf("sandboxes"));
+  if (roll % 5 == 0 && !delivery_) StepStore();
+  if (roll == 99 && !delivery_) return ActOnSnapshot();
   if (roll < 7) return ActAsUser();
   if (roll < 8) return DisturbPod();
   if (roll < 30) {
@@ -167,6 +187,7 @@ Tally World::Run() {
   auditor_.CheckSettled();
   if (!auditor_.two_writers) workspaces_.CheckSettled();
   if (delivery_) delivery_->CheckSettled();
+  if (!delivery_ && random_() % 2 == 0) CheckNoArchiveIsLeft();
 
   leaders_[0].reset();
   api_.Delete("sandboxpolicies", "coding");

@@ -39,6 +39,8 @@ class World {
   Result<kube::Reply> Carry(const kube::Request& request);
   kube::Reply Serve(const kube::Request& request);
   void Settle();
+  void StepStore();
+  void CheckNoArchiveIsLeft();
 
   // actors.cc
   Json SizeSpec(int size) const;
@@ -46,6 +48,7 @@ class World {
   bool StartBothContainers(const Json& pod);
   void EnsurePolicyAndPool();
   void ActAsUser();
+  void ActOnSnapshot();
   void DisturbPod();
   bool ActAsNode(const std::string& pod);
   void ReportAsGuard(const Json& pod);

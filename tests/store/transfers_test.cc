@@ -1,12 +1,11 @@
 // The store's transfers over loopback, with its volume and the guard's inbound port. The test plays the archiver.
 
-#include "store/transfers.h"
-
 #include <future>
 
 #include "guard/inbound.h"
 #include "lib/base/system.h"
 #include "lib/wire/inbound.h"
+#include "store/store.h"
 #include "tests/support/loopback.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/text.h"
@@ -23,8 +22,8 @@ class TransfersTest : public LoopbackTest {
                             const std::string& outcome = "") {
     guard_ = std::make_shared<Peer>();
     answer_ = answer;
-    if (request.guard.ip.empty()) request.guard = {address_.ToString(), "1.key"};
-    auto reply = std::async(std::launch::async, [&] { return Perform(*volume_, kLimit, request, {}); });
+    if (request.pod.guard.ip.empty() && !answer.empty()) request.pod.guard = {address_.ToString(), "1.key"};
+    auto reply = std::async(std::launch::async, [&] { return store_.Perform(request, {}); });
     bool has_finished = false;
     RunUntil([&] {
       if (guard_->stream && guard_->received.size() >= expected && !std::exchange(has_finished, true)) {
@@ -45,16 +44,26 @@ class TransfersTest : public LoopbackTest {
 
   wire::StoreReply Save() { return Transfer({StoreOperation::kSave, kName}, AsParts(archive_) + "done\n", 1); }
 
-  wire::StoreReply Restore(const wire::StoreReply& saved) {
-    return Transfer({StoreOperation::kRestore, kName, {}, saved.checksum, saved.bytes}, "send\n", saved.bytes,
+  wire::StoreReply Restore(const wire::StoreReply& reply) {
+    const SavedWorkspace& saved = reply.saved.value();
+    return Transfer({StoreOperation::kRestore, "", {.files = saved}}, "send\n", saved.archive.bytes + saved.delta.bytes,
                     "done\n");
   }
 
+  wire::StoreReply Checkpoint(const std::string& bytes, const char* outcome, const SavedWorkspace& began_with = {}) {
+    return Transfer({StoreOperation::kCheckpoint, "", {kPod, {}, began_with}}, Cat(AsParts(bytes), outcome, "\n"), 1);
+  }
+
+  wire::StoreReply Recorded() { return Transfer({StoreOperation::kCollect, "", {kPod}}); }
+  std::size_t CountStored() { return Transfer({StoreOperation::kList}).archives.size(); }
+
+  static constexpr const char* kPod = "ns.box.pod.";
   static constexpr std::uint64_t kLimit = 1'000'000;
   static constexpr const char* kName = "ns.sandbox.box.0123.tar.zst";
   const std::string archive_ = RandomHex(400'000);
   const ScratchFolder folder_;
   const std::unique_ptr<Backend> volume_ = MakeVolumeBackend(folder_.path);
+  Store store_{*volume_, {kLimit, 2 * kLimit}};
   std::shared_ptr<Peer> guard_;
   std::string answer_;
   guard::Inbound inbound_{loop_, "1.key", [this](const io::StreamPtr& caller, const std::string& /*target*/) {
@@ -71,7 +80,7 @@ class TransfersTest : public LoopbackTest {
 TEST_F(TransfersTest, WhatIsSavedIsListedRestoredIdenticalAndDeleted) {
   const wire::StoreReply saved = Save();
   EXPECT_EQ(saved.error, "");
-  EXPECT_EQ(saved.bytes, archive_.size());
+  EXPECT_EQ(saved.saved.value().archive.bytes, archive_.size());
   EXPECT_EQ(Transfer({StoreOperation::kList}).archives, std::vector<std::string>{kName});
   EXPECT_EQ(Restore(saved).error, "");
   EXPECT_TRUE(guard_->received == archive_);
@@ -102,9 +111,51 @@ TEST_F(TransfersTest, ASaveThatFailsSaysWhyAndLeavesNothing) {
 }
 
 TEST_F(TransfersTest, ItTakesThePodsKeyAndANameThatIsNoPath) {
-  EXPECT_TRUE(Contains(Transfer({StoreOperation::kSave, kName, {address_.ToString(), "1.other"}}).error, "handshake"));
+  EXPECT_TRUE(
+      Contains(Transfer({StoreOperation::kSave, kName, {"", {address_.ToString(), "1.other"}}}).error, "handshake"));
   EXPECT_TRUE(Contains(Transfer({StoreOperation::kDelete, "../a.tar.zst"}).error, "is not an archive's name"));
   EXPECT_TRUE(std::filesystem::is_empty(folder_.path));
+}
+
+TEST_F(TransfersTest, ACheckpointReplacesTheOneBeforeAndItsRecordOutlastsTheStore) {
+  EXPECT_FALSE(Recorded().saved);
+  Checkpoint("full", "done");
+  Checkpoint("first", "done delta");
+  Checkpoint("second", "done delta");
+  Checkpoint("", "done unchanged");
+  Checkpoint("cut short", "its container ended meanwhile");
+  EXPECT_EQ(CountStored(), 3);  // with the record
+  const wire::StoreReply collected = Store(*volume_, {kLimit}).Perform({StoreOperation::kCollect, "", {kPod}}, {});
+  EXPECT_EQ(Restore(collected).error, "");
+  EXPECT_EQ(guard_->received, "fullsecond");
+  Checkpoint("renewed", "done");
+  EXPECT_EQ(CountStored(), 2);
+}
+
+TEST_F(TransfersTest, APartIsReadFromAnyOffset) {
+  Save();
+  EXPECT_EQ(DecodeBase64(Transfer({.operation = StoreOperation::kRead, .archive = kName, .offset = 5}).part),
+            archive_.substr(5));
+}
+
+TEST_F(TransfersTest, AForksCheckpointsShareItsArchiveAndNeverDeleteIt) {
+  const SavedWorkspace shared = Save().saved.value();
+  EXPECT_EQ(Checkpoint("own", "done delta", shared).saved.value().archive, shared.archive);
+  Checkpoint("renewed", "done", shared);
+  EXPECT_TRUE(std::filesystem::exists(folder_.path / kName));
+}
+
+TEST_F(TransfersTest, AtItsQuotaANamespaceIsRefusedSnapshotsBeforeSavesAndOthersNothing) {
+  const auto save = [this](const char* prefix, const char* name) {
+    return Transfer({StoreOperation::kSave, Cat(name, ".tar.zst"), {prefix}}, AsParts(archive_) + "done\n", 1).error;
+  };
+  EXPECT_EQ(save("", "ns.first"), "");
+  EXPECT_TRUE(Contains(save("", "ns.second"), "snapshots are refused"));
+  EXPECT_EQ(save(kPod, "ns.box.pod.a"), "");
+  EXPECT_TRUE(Contains(save(kPod, "ns.box.pod.b"), "saves are refused"));
+  EXPECT_EQ(save("", "other.first"), "");
+  Transfer({StoreOperation::kDelete, "ns.first.tar.zst"});
+  EXPECT_EQ(save(kPod, "ns.box.pod.b"), "");
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-{{- if and .Values.store.s3.url (not .Values.store.s3.secret) }}
-{{- fail "store.s3.url needs store.s3.secret, a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY" }}
+{{- if and .Values.store.s3.url (not .Values.store.s3.secret) (not .Values.store.s3.serviceAccount) }}
+{{- fail "store.s3.url needs store.s3.secret, a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or store.s3.serviceAccount" }}
 {{- end }}
 {{- $values := pick .Values "upstreamProxy" "noProxy" "extraCABundle" "directEgressTargets" "imagePullSecrets" "supervisor" "store" "sandbox" "guard" | merge (dict "gatewayEnabled" .Values.gateway.enabled "architecture" .Values.image.architecture) | toJson -}}
 apiVersion: v1

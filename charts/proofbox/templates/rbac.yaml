@@ -14,9 +14,9 @@ rules:
   - apiGroups: [proofbox.dev]
     resources: [sandboxes, sandboxsnapshots, sandboxpools, sandboxpolicies, sandboxboundaries]
     verbs: [list, watch]
-  # The webhook compares a Sandbox's own settings with these.
+  # The webhook compares a Sandbox's own settings with the first two, and serves a snapshot's download.
   - apiGroups: [proofbox.dev]
-    resources: [sandboxpools, sandboxpolicies]
+    resources: [sandboxpools, sandboxpolicies, sandboxsnapshots]
     verbs: [get]
   # For shutdownPolicy: Delete.
   - apiGroups: [proofbox.dev]

@@ -72,6 +72,7 @@ class AssignedPod : guard::AssignmentFollower::Actions {
   void CloseConnections() override { close_connections_(); }
   void RetryLater() override { wants_retry_ = true; }
   void RunCommand(const std::vector<std::string>& /*command*/) override { wants_command_ = true; }
+  void KeepStartCommand(const std::vector<std::string>& /*command*/) override {}
 
   const std::string uid_;
   const std::function<void()> close_connections_;
