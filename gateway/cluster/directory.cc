@@ -19,6 +19,7 @@ ApiKey ReadApiKey(const Json& object) {
           .pools = {pools.begin(), pools.end()},
           .max_sandboxes = static_cast<std::size_t>(std::max<std::int64_t>(IntegerAt(object, "spec.maxSandboxes"), 0)),
           .max_ttl = ParseDuration(TextAt(object, "spec.maxTTL")).value_or(0s),
+          .paused_retention = ParseDuration(TextAt(object, "spec.pausedRetention")),
           .public_previews = IsTrueAt(object, "spec.publicPreviews"),
           .owner_id = OwnerIdOf(ReadMeta(object).key, TextAt(object, "spec.hash"))};
 }

@@ -20,6 +20,7 @@ struct ApiKey {
   std::set<std::string> pools;
   std::size_t max_sandboxes = 0;
   Duration max_ttl{};
+  std::optional<Duration> paused_retention;
   bool public_previews = false;
   std::string owner_id;
 };

@@ -21,19 +21,6 @@ bool HasNoPod(const ServedSandbox& sandbox) { return sandbox.status.pod_ips.empt
 
 }  // namespace
 
-std::optional<Duration> ReadTimeout(Fields& body) {
-  const auto seconds = body.Integer("timeout", 0, INT32_MAX);
-  return seconds ? std::optional<Duration>(std::chrono::seconds(*seconds)) : std::nullopt;
-}
-
-void CheckLifetime(const ApiKey& key, Duration lifetime) {
-  if (lifetime > key.max_ttl)
-    throw Refusal(kInvalid, "with this timeout the sandbox would live longer than the key's maxTTL, ",
-                  FormatDuration(key.max_ttl));
-}
-
-std::string FormatShutdownTime(TimePoint time) { return FormatTime(std::chrono::ceil<std::chrono::seconds>(time)); }
-
 Task<SandboxPtr> Change(Context& context, const ServedSandbox& sandbox, Json patch) {
   patch["metadata"]["uid"] = sandbox.meta.uid;
   const Json changed = co_await context.api.Patch(kSandboxes, sandbox.meta.key, std::move(patch));
@@ -85,6 +72,24 @@ Task<> SetNetwork(Context& context, SandboxPtr sandbox, const Json& body) {
     const ObjectKey secret{policy_name.ns, former.secret};
     if (secret.name.starts_with(sandbox->meta.key.name)) co_await context.api.Delete(kube::kSecrets, secret);
   }
+}
+
+Task<> TellOfLoss(Context& context, SandboxPtr sandbox) {
+  std::string untold;
+  const PlanOfEdit note = [&untold](const ServedSandbox& current) {
+    untold.clear();
+    const std::optional<LossOfFiles>& loss = *current.status.last_loss;
+    Json patch, notes = loss ? NotesOf(current) : Json();
+    if (!loss || TextAt(notes, "toldOfLoss") == loss->pod_uid) return patch;
+    untold = loss->message;
+    notes["toldOfLoss"] = loss->pod_uid;
+    patch["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
+    return patch;
+  };
+  co_await Edit(context, sandbox, note);
+  if (!untold.empty())
+    throw Refusal(kWrongState, "Sandbox ", sandbox->id, " has lost files. ", untold,
+                  " Call again to go on without them.");
 }
 
 Task<SandboxPtr> AwaitWatched(Context& context, ObjectMeta seen, Instant deadline) {

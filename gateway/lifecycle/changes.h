@@ -1,16 +1,9 @@
 #pragma once
 
 #include "gateway/context.h"
-#include "gateway/http/fields.h"
 
 // Edits of a Sandbox, and waiting for the operator to follow them. What fails here throws a Refusal.
 namespace proofbox::gateway {
-
-std::optional<Duration> ReadTimeout(Fields& body);
-// Whether the key lets a Sandbox live so long.
-void CheckLifetime(const ApiKey& key, Duration lifetime);
-// Never sooner than asked.
-std::string FormatShutdownTime(TimePoint time);
 
 // A merge patch of this very Sandbox, which does not depend on what it holds.
 Task<SandboxPtr> Change(Context& context, const ServedSandbox& sandbox, Json patch);
@@ -21,6 +14,9 @@ Task<SandboxPtr> Edit(Context& context, SandboxPtr sandbox, PlanOfEdit plan);
 
 // Replaces its rules and credentials. It returns once they are in force, or at once if the Sandbox has no pod.
 Task<> SetNetwork(Context& context, SandboxPtr sandbox, const Json& body);
+
+// Refuses the first call after each loss of files, so that its caller does not go on unaware.
+Task<> TellOfLoss(Context& context, SandboxPtr sandbox);
 
 // The Sandbox as the watch has it, once that is this version or a later one.
 Task<SandboxPtr> AwaitWatched(Context& context, ObjectMeta seen, Instant deadline);

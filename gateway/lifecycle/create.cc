@@ -5,8 +5,8 @@
 #include "gateway/access.h"
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/lifetime.h"
 #include "gateway/lifecycle/own_secrets.h"
-#include "gateway/lifecycle/pause.h"
 #include "gateway/lifecycle/snapshots.h"
 #include "gateway/limits.h"
 #include "lib/base/crypto.h"
@@ -27,7 +27,7 @@ struct Options {
   std::optional<bool> allow_public_traffic, expose_localhost_ports;
   bool auto_pause = false, auto_pause_memory = true, auto_resume = false;
   std::string snapshot;
-  Json resources;
+  Json resources, paused_retention;
 };
 
 Json ReadSizes(Fields& body) {
@@ -62,6 +62,7 @@ Options ReadOptions(const CreateRequest& request) {
                   .auto_pause_memory = body.Flag("autoPauseMemory").value_or(true),
                   .auto_resume = auto_resume.Flag("enabled").value_or(false)};
   options.resources = ReadSizes(body);
+  options.paused_retention = ReadRetention(*request.key, body);
   body.Flag("secure");  // it always is
   network.RefuseOthers();
   auto_resume.RefuseOthers();
@@ -73,7 +74,7 @@ Options ReadOptions(const CreateRequest& request) {
   }
   if (Dump(options.metadata).size() > limit::kMetadata)
     throw Refusal(kTooLarge, "metadata can have at most ", limit::kMetadata, " bytes");
-  CheckLifetime(*request.key, options.timeout);
+  CheckLengthOfRun(*request.key, options.timeout);
   return options;
 }
 
@@ -132,14 +133,11 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
   const TimePoint end = WallTime() + std::max(options.timeout, limit::kTimeToBeReady);
   plan.sandbox["spec"] =
       WithoutNullMembers({{"poolRef", {{"name", options.pool}}},
-                          {"shutdownPolicy", "Delete"},
                           {"resources", options.resources},
                           {"egress", egress},
                           {"env", plan.secrets.AddEnv(options.env)},
                           {"credentials", plan.secrets.AddCredentials(CredentialsFor(options.network, policy))}});
   if (!options.snapshot.empty()) plan.sandbox["spec"]["snapshotRef"]["name"] = options.snapshot;
-  // Its Secrets need its UID for their owner, so it waits for them.
-  if (!plan.secrets.empty()) plan.sandbox["spec"]["operatingMode"] = "Suspended";
 
   notes.update({{"metadata", options.metadata},
                 {"request", plan.request_digest},
@@ -149,7 +147,13 @@ Plan MakePlan(const Context& context, const Call& call, const CreateRequest& req
   if (options.auto_pause) notes.update({{"autoPause", true}, {"autoPauseMemory", options.auto_pause_memory}});
   if (options.auto_resume) notes.update({{"autoResume", true}, {"timeout", options.timeout / 1s}});
   if (options.expose_localhost_ports) notes["exposeLocalhostPorts"] = *options.expose_localhost_ports;
-  plan.sandbox["spec"].update(SpecForTimeout(notes, end, std::max(end, WallTime() + key.max_ttl)));
+  if (!options.paused_retention.is_null()) notes["pausedRetention"] = options.paused_retention;
+  plan.sandbox["spec"].update(WithoutNullMembers(SpecForTimeout(key, notes, end)));
+  // Its Secrets need its UID for their owner, so it waits for them. It ends by itself, should this replica die first.
+  if (!plan.secrets.empty()) {
+    plan.sandbox["spec"].update(SpecForDeletionAt(end));
+    plan.sandbox["spec"]["operatingMode"] = "Suspended";
+  }
   plan.sandbox["metadata"]["labels"][label::kGateway] = key.owner_id;
   plan.sandbox["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
   return plan;
@@ -175,7 +179,7 @@ Task<SandboxPtr> BringUp(Context& context, Call& call, const ApiKey& key, const 
   ObjectMeta wanted = created.meta;
   if (created.suspended()) {
     co_await plan.secrets.Create(context, created.meta);
-    Json change;
+    Json change = PatchForTimeout(key, created, TimeoutOf(created).value_or(WallTime() + timeout));
     change["spec"]["operatingMode"] = "Running";
     const SandboxPtr running = co_await Change(context, created, change);
     wanted = running->meta;

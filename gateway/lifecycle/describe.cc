@@ -16,6 +16,7 @@ namespace {
 // The SDKs turn features on by it.
 constexpr const char* kEnvdVersion = "0.6.4";
 constexpr std::size_t kLargestPage = 100;
+constexpr std::int64_t kNever = INT32_MAX;  // `endAt` cannot be null
 
 // What the Sandbox has chosen, or else the limit, or else the request, or else what Proofbox gives a container that is
 // silent on it.
@@ -31,7 +32,7 @@ TimePoint EndOf(const ServedSandbox& sandbox) {
   // A boundary may end it sooner than it asked, which a status says only once it has caught up with the spec.
   const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
   const bool is_current = ready != nullptr && ready->observed_generation == sandbox.meta.generation;
-  return (is_current ? sandbox.status.expires_at : sandbox.shutdown_time).value_or(FromUnixTime(INT32_MAX));
+  return (is_current ? sandbox.status.expires_at : sandbox.shutdown_time).value_or(FromUnixTime(kNever));
 }
 
 bool MatchesQuery(const Json& description, const StringMap& query) {
@@ -123,9 +124,8 @@ Json Describe(const ServedSandbox& sandbox) {
       {"state", is_paused ? "paused" : "running"},
       {"startedAt", ParseTime(started) ? started : FormatMicroTime(sandbox.meta.created)},
       {"endAt", FormatTime(EndOf(sandbox))},
-      // A paused one is kept for the rest of its key's maxTTL, however long it has been unused.
-      {"pausedRetentionSeconds", nullptr},
-      {"expiresAt", is_paused ? Json(FormatTime(EndOf(sandbox))) : Json()},
+      {"pausedRetentionSeconds", At(notes, "pausedRetention")},
+      {"expiresAt", is_paused && EndOf(sandbox) != FromUnixTime(kNever) ? Json(FormatTime(EndOf(sandbox))) : Json()},
       {"cpuCount", IntegerAt(notes, "cpuCount")},
       {"memoryMB", IntegerAt(notes, "memoryMB")},
       {"diskSizeMB", IntegerAt(notes, "diskSizeMB")},

@@ -4,14 +4,12 @@
 
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/lifetime.h"
 #include "gateway/limits.h"
 #include "gateway/standing.h"
-#include "lib/api/reasons.h"
 
 namespace proofbox::gateway {
 namespace {
-
-constexpr const char* kTimeFrozen = "1h";  // after which a pause gives up the pod
 
 Standing StandingOf(const ServedSandbox& sandbox) { return AccountOf(sandbox).standing; }
 
@@ -26,10 +24,9 @@ bool WillNotBeReady(const ServedSandbox& sandbox) {
 bool IsWantedRunning(const ServedSandbox& sandbox) { return sandbox.mode == OperatingMode::kRunning; }
 
 Json PatchForPause(const ApiKey& key, const ServedSandbox& sandbox, OperatingMode mode) {
-  return {{"spec",
-           {{"operatingMode", NameOf(mode)},
-            {"suspendAfterFrozen", kTimeFrozen},
-            {"shutdownTime", FormatShutdownTime(EndOfLife(key, sandbox))}}}};
+  Json spec = SpecForRetention(key, NotesOf(sandbox), WallTime());
+  spec.update({{"operatingMode", NameOf(mode)}, {"suspendAfterFrozen", kTimeFrozen}});
+  return {{"spec", spec}};
 }
 
 // A Sandbox whose pod has ended gets another by way of a suspension, which also finishes the save of its files.
@@ -39,37 +36,10 @@ Task<SandboxPtr> SuspendIfStopped(Context& context, const ApiKey& key, SandboxPt
     return StandingOf(current) == Standing::kStopped ? PatchForPause(key, current, OperatingMode::kSuspended) : Json();
   };
   sandbox = co_await Edit(context, sandbox, suspend);
-  sandbox = co_await AwaitCondition(context, sandbox->meta, kSuspended, deadline, IsWantedRunning);
-  if (HasReason(sandbox->status.conditions, kSaved, reason::kFilesLost)) {
-    throw Refusal(kWrongState, "Sandbox ", sandbox->id, " has lost files. ",
-                  FindCondition(sandbox->status.conditions, kSaved)->cause->message,
-                  " Connect again to go on without them.");
-  }
-  co_return sandbox;
+  co_return co_await AwaitCondition(context, sandbox->meta, kSuspended, deadline, IsWantedRunning);
 }
 
 }  // namespace
-
-Json SpecForTimeout(const Json& notes, TimePoint end, TimePoint end_of_life) {
-  if (!IsTrueAt(notes, "autoPause")) return {{"shutdownTime", FormatShutdownTime(end)}};
-  return {{"shutdownTime", FormatShutdownTime(end_of_life)},
-          {"freezeTime", FormatShutdownTime(end)},
-          {"suspendAfterFrozen", At(notes, "autoPauseMemory") == false ? "0s" : kTimeFrozen}};
-}
-
-TimePoint EndOfLife(const ApiKey& key, const Sandbox& sandbox) {
-  return sandbox.status.ready_at.value_or(sandbox.meta.created) + key.max_ttl;
-}
-
-std::optional<TimePoint> TimeoutOf(const Sandbox& sandbox) {
-  return sandbox.freeze_time ? sandbox.freeze_time : sandbox.shutdown_time;
-}
-
-Json PatchForTimeout(const ApiKey& key, const ServedSandbox& sandbox, TimePoint end) {
-  Json spec = SpecForTimeout(NotesOf(sandbox), end, EndOfLife(key, sandbox));
-  spec.emplace("freezeTime", nullptr);
-  return {{"spec", spec}};
-}
 
 Task<> Pause(Context& context, const ApiKey& key, SandboxPtr sandbox, bool keep_processes) {
   const OperatingMode wanted = keep_processes ? OperatingMode::kFrozen : OperatingMode::kSuspended;
@@ -78,8 +48,8 @@ Task<> Pause(Context& context, const ApiKey& key, SandboxPtr sandbox, bool keep_
     const bool has_only_files = IsShownAsPaused(current) && (current.status.pod_ips.empty() || current.suspended());
     if (has_only_files || (keep_processes && StandingOf(current) == Standing::kPaused))
       throw Refusal(kWrongState, "the sandbox is paused already");
+    undo["spec"] = SpecForDeletionAt(current.shutdown_time);
     undo["spec"]["operatingMode"] = NameOf(current.mode);
-    if (current.shutdown_time) undo["spec"]["shutdownTime"] = FormatShutdownTime(*current.shutdown_time);
     return PatchForPause(key, current, wanted);
   };
   sandbox = co_await Edit(context, sandbox, pause);
@@ -110,8 +80,13 @@ Task<SandboxPtr> Resume(Context& context, const ApiKey& key, SandboxPtr sandbox,
     meanwhile.reset();
     if (StandingOf(current) != Standing::kPaused) return Json();
     meanwhile = std::chrono::ceil<std::chrono::seconds>(
-        WallTime() + std::max(timeout.value_or(kDefaultTimeout), limit::kTimeToBeReady));
-    return Json{{"spec", {{"operatingMode", NameOf(OperatingMode::kRunning)}, {"freezeTime", FormatTime(*meanwhile)}}}};
+        WallTime() + std::max(std::min(timeout.value_or(kDefaultTimeout), key.max_ttl), limit::kTimeToBeReady));
+    Json patch, notes = NotesOf(current);
+    notes["resumedAt"] = FormatTime(WallTime());
+    patch["metadata"]["annotations"][kNotesAnnotation] = Dump(notes);
+    patch["spec"] = SpecForPauseAt(key, notes, *meanwhile);
+    patch["spec"]["operatingMode"] = NameOf(OperatingMode::kRunning);
+    return patch;
   };
   sandbox = co_await Edit(context, sandbox, run);
   if (meanwhile || StandingOf(*sandbox) == Standing::kOnItsWay)
@@ -121,9 +96,11 @@ Task<SandboxPtr> Resume(Context& context, const ApiKey& key, SandboxPtr sandbox,
   const PlanOfEdit set_timeout = [&](const ServedSandbox& current) {
     if (StandingOf(current) == Standing::kDeleted) throw SandboxNotFound(kNotFound, current.id);
     if (IsShownAsPaused(current)) throw RefusalFor(current);
-    const TimePoint end = std::min(WallTime() + lifetime, EndOfLife(key, current));
+    const TimePoint asked = WallTime() + lifetime, end = std::min(asked, StartOfRun(current) + key.max_ttl);
     const bool is_due = (meanwhile && current.freeze_time == meanwhile) || end > TimeoutOf(current).value_or(end);
-    return is_due ? PatchForTimeout(key, current, end) : Json();
+    if (!is_due) return Json();
+    return end == asked ? PatchForTimeout(key, current, end)
+                        : Json{{"spec", SpecForPauseAt(key, NotesOf(current), end)}};
   };
   co_return co_await Edit(context, sandbox, set_timeout);
 }

@@ -7,6 +7,7 @@
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/create.h"
 #include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/lifetime.h"
 #include "gateway/lifecycle/pause.h"
 #include "gateway/lifecycle/snapshots.h"
 #include "gateway/limits.h"
@@ -70,10 +71,6 @@ Task<> Kill(const Request& in) {
   in.call.Respond(204);
 }
 
-Duration AgeOf(const Sandbox& sandbox) {
-  return std::chrono::floor<std::chrono::seconds>(WallTime() - sandbox.status.ready_at.value_or(sandbox.meta.created));
-}
-
 Task<> SetTimeout(const Request& in) {
   Fields body(in.body);
   const auto timeout = ReadTimeout(body);
@@ -81,11 +78,21 @@ Task<> SetTimeout(const Request& in) {
   if (!timeout) throw Refusal(kInvalid, "timeout is required");
   const SandboxPtr sandbox = co_await in.GetSandbox();
   const PlanOfEdit set_timeout = [&](const ServedSandbox& current) {
-    CheckLifetime(*in.key, AgeOf(current) + *timeout);
     if (IsShownAsPaused(current)) throw RefusalFor(current);
+    CheckLengthOfRun(*in.key, std::chrono::floor<std::chrono::seconds>(WallTime() - StartOfRun(current)) + *timeout);
     return PatchForTimeout(*in.key, current, WallTime() + *timeout);
   };
   co_await Edit(in.context, sandbox, set_timeout);
+  in.call.Respond(204);
+}
+
+Task<> SetRetention(const Request& in) {
+  Fields body(in.body);
+  const Json seconds = ReadRetention(*in.key, body);
+  body.RefuseOthers();
+  const SandboxPtr sandbox = co_await in.GetSandbox();
+  const PlanOfEdit set = [&](const ServedSandbox& current) { return PatchForRetention(*in.key, current, seconds); };
+  co_await Edit(in.context, sandbox, set);
   in.call.Respond(204);
 }
 
@@ -98,7 +105,10 @@ Task<> Connect(const Request& in) {
   SandboxPtr sandbox = co_await in.GetSandbox();
   const bool resumes = IsShownAsPaused(*sandbox);
   if (resumes) in.call.FinishEvenIfClientLeaves();
+  // A loss is told before the resume if it is known by then, so that no timeout starts to run for a failed call.
+  co_await TellOfLoss(in.context, sandbox);
   sandbox = co_await Resume(in.context, *in.key, sandbox, timeout == 0s ? std::nullopt : timeout);
+  co_await TellOfLoss(in.context, sandbox);
   // A pod that is not Ready may have one container that fails, or may have none that runs. Only its runner can show
   // which.
   if (!IsTrue(sandbox->status.conditions, kReady)) {
@@ -129,7 +139,7 @@ Task<> TakeSnapshot(const Request& in) {
   in.call.FinishEvenIfClientLeaves();
   const SandboxPtr sandbox = co_await in.GetSandbox();
   const Json snapshot =
-      co_await CreateSnapshot(in.context, *in.key, *sandbox, in.body, in.call.Header("idempotency-key"));
+      co_await CreateSnapshot(in.context, *in.key, sandbox, in.body, in.call.Header("idempotency-key"));
   in.call.RespondJson(201, snapshot);
 }
 
@@ -226,6 +236,7 @@ constexpr auto kRoutes = std::to_array<Route>({{"POST", "/sandboxes", Create},
                                                {"GET", "/snapshots", ShowSnapshots, true},
                                                {"DELETE", "/templates/*", DeleteSnapshot},
                                                {"POST", "/sandboxes/*/timeout", SetTimeout},
+                                               {"PUT", "/sandboxes/*/paused-retention", SetRetention},
                                                {"PUT", "/sandboxes/*/network", ReplaceNetwork},
                                                {"GET", "/sandboxes/*/metrics", ShowMetrics, true},
                                                {"GET", "/templates/aliases/*", FindTemplate},

@@ -7,6 +7,7 @@
 #include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/create.h"
 #include "gateway/lifecycle/describe.h"
+#include "gateway/lifecycle/lifetime.h"
 #include "gateway/limits.h"
 #include "gateway/sandbox/runner.h"
 #include "lib/api/reasons.h"
@@ -64,6 +65,17 @@ Json RenderSnapshot(const ApiKey& key, const ServedSandbox& sandbox, const std::
   return snapshot;
 }
 
+// Callers take a copy to have all that the sandbox has written.
+Task<> CheckCopyIsWhole(Context& context, SandboxPtr sandbox) {
+  if (sandbox->status.kept_files == FileScope::kVolumesOnly) {
+    throw Refusal(kUnsupported, "sandbox ", sandbox->id,
+                  " keeps only the files in its volumes, so a fork or a snapshot ",
+                  "would lack the others. Name the `command` of the container in pool ", *sandbox->pool_ref,
+                  ", and create the sandbox anew.");
+  }
+  co_await TellOfLoss(context, sandbox);
+}
+
 // Gives it once it is Ready, and deletes one that does not get there.
 Task<Json> Take(Context& context, Json snapshot) {
   const ObjectKey name = ReadMeta(snapshot).key;
@@ -112,6 +124,7 @@ Json RequestLike(const ApiKey& key, const ServedSandbox& source, const StringMap
   for (const auto& [field, path] : {std::pair("cpuCount", "resources.cpu"), {"memoryMB", "resources.memory"}}) {
     if (!At(own, path).is_null()) body[field] = At(notes, field);
   }
+  body["pausedRetentionSeconds"] = At(notes, "pausedRetention");
   body["autoResume"]["enabled"] = At(notes, "autoResume");
   return body;
 }
@@ -141,7 +154,7 @@ Task<std::optional<Snapshot>> FindSnapshot(Context& context, const ApiKey& key, 
   co_return snapshot;
 }
 
-Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandbox& sandbox, const Json& body,
+Task<Json> CreateSnapshot(Context& context, const ApiKey& key, SandboxPtr sandbox, const Json& body,
                           std::string idempotency_key) {
   Fields fields(body);
   const std::string name = fields.Text("name");
@@ -156,7 +169,8 @@ Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandb
   if (existing >= key.max_sandboxes)
     throw Refusal(kOverQuota, "this key has as many snapshots as its maxSandboxes, ", key.max_sandboxes,
                   ". Delete one.");
-  const Json taken = co_await Take(context, RenderSnapshot(key, sandbox, name, idempotency_key));
+  co_await CheckCopyIsWhole(context, sandbox);
+  const Json taken = co_await Take(context, RenderSnapshot(key, *sandbox, name, idempotency_key));
   co_return DescribeSnapshot(taken);
 }
 
@@ -176,6 +190,7 @@ Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox,
                   "Proofbox does not support a fork of a sandbox with header rules, whose values serve it alone. "
                   "Create one from a snapshot.");
   }
+  co_await CheckCopyIsWhole(context, sandbox);
   const StringMap variables = co_await ReadVariables(context, call, sandbox);
   call.still_allowed = nullptr;
   call.subscription.reset();

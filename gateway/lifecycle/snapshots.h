@@ -14,7 +14,7 @@ struct Snapshot {
 Task<std::optional<Snapshot>> FindSnapshot(Context& context, const ApiKey& key, std::string id_or_name);
 
 // These take and give what E2B's API has.
-Task<Json> CreateSnapshot(Context& context, const ApiKey& key, const ServedSandbox& sandbox, const Json& body,
+Task<Json> CreateSnapshot(Context& context, const ApiKey& key, SandboxPtr sandbox, const Json& body,
                           std::string idempotency_key);
 Task<Json> ListSnapshots(Context& context, const ApiKey& key, const StringMap& query);  // as PrintPage
 Task<Json> Fork(Context& context, Call& call, ApiKeyPtr key, SandboxPtr sandbox, const Json& body);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gateway/access.h"
+#include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/create.h"
 #include "gateway/lifecycle/describe.h"
 #include "gateway/lifecycle/pause.h"
@@ -28,6 +29,7 @@ Task<SandboxPtr> GetSandbox(ToolCall& in) {
 Task<SandboxPtr> EnterSandbox(ToolCall& in) {
   SandboxPtr sandbox = co_await GetSandbox(in);
   sandbox = co_await WakeOrAwait(in.context, sandbox);
+  co_await TellOfLoss(in.context, sandbox);
   AdmitInto(in.context, in.call, sandbox,
             [&directory = in.context.directory, id = sandbox->id] { return directory.OwnerOf(id) != nullptr; });
   co_return sandbox;

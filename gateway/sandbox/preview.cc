@@ -93,6 +93,14 @@ Task<SandboxPtr> Admit(Context& context, Call& call, const PortAddress& address)
   co_return sandbox;
 }
 
+// Ready does not wait for a `startCommand`, and the request that has woken a Sandbox should not fail for that.
+bool MayBeStartingServers(const Sandbox& sandbox) {
+  constexpr Duration kTimeToStart = 30s;
+  const Condition* ready = FindCondition(sandbox.status.conditions, kReady);
+  return sandbox.own && !sandbox.own->start_command.empty() && ready != nullptr &&
+         WallTime() < ready->since + kTimeToStart;
+}
+
 // It runs beside the response, since a server may answer before it has read all.
 Task<> PassRequestBody(Call& call, net::HttpStream& server) {
   try {
@@ -132,7 +140,11 @@ Task<bool> PassResponse(Call& call, net::HttpStream& server, bool has_own_origin
 Task<> ServePreview(Context& context, Call& call, PortAddress address) {
   const SandboxPtr sandbox = co_await Admit(context, call, address);
   if (!sandbox) co_return;
-  const GuardsAnswer answer = co_await ConnectThroughGuard(context, call, sandbox, TargetFor(*sandbox, address.port));
+  GuardsAnswer answer = co_await ConnectThroughGuard(context, call, sandbox, TargetFor(*sandbox, address.port));
+  for (int tries = 0; !answer && MayBeStartingServers(*sandbox); ++tries) {
+    co_await io::Sleep(context.loop, Backoff(tries, 20ms, 500ms));
+    answer = co_await ConnectThroughGuard(context, call, sandbox, TargetFor(*sandbox, address.port));
+  }
   if (!answer)
     throw Refusal(kUnreachable, "The sandbox is running, but its port is not open (", address.port,
                   "): ", answer.error());

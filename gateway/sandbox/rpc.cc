@@ -4,6 +4,7 @@
 
 #include "gateway/access.h"
 #include "gateway/http/query.h"
+#include "gateway/lifecycle/changes.h"
 #include "gateway/lifecycle/pause.h"
 #include "gateway/sandbox/transfers.h"
 #include "lib/base/crypto.h"
@@ -75,6 +76,7 @@ Task<> ServeCommandsPort(Context& context, Call& call, std::string id) {
   SandboxPtr sandbox = co_await Authenticate(context, call, id, is_transfer && query.contains("signature"));
   if (call.path() == "/health") co_return AnswerHealth(call, *sandbox);
   sandbox = co_await WakeOrAwait(context, sandbox);
+  co_await TellOfLoss(context, sandbox);
   AdmitInto(context, call, sandbox, [&context, sandbox] { return context.directory.OwnerOf(sandbox->id) != nullptr; });
 
   const SandboxCall in{context, call, sandbox, UserOf(call, query)};

@@ -81,11 +81,64 @@ TEST_F(EditsTest, RulesThatTheLastReleasesGatewayWroteAreNoLimit) {
   EXPECT_TRUE(Egress().is_null());
 }
 
-TEST_F(EditsTest, AConnectSaysOnceThatFilesWereLost) {
-  cluster_.SetStatus(id_, SandboxState::kFinished, "False PodLost", "Unknown NoPod", false,
-                     "[{type: Finished, status: 'True'}, {type: Saved, status: 'False', reason: FilesLost}]");
-  EXPECT_TRUE(Contains(Ask(key_, Path("POST", "/connect")).text, "has lost files"));
+TEST_F(EditsTest, EachLossOfFilesIsToldOnce) {
+  for (const char* pod : {"first", "second"}) {
+    PatchAsAdmin(Cat("status: {lastLoss: {podUID: ", pod, ", message: Its node went.}}"));
+    EXPECT_TRUE(Contains(Ask(key_, Path("POST", "/connect")).text, "has lost files. Its node went."));
+    EXPECT_EQ(Ask(key_, Path("POST", "/connect")).status, 200);
+  }
+}
+
+TEST_F(EditsTest, ASandboxThatKeepsOnlyItsVolumesIsNotCopied) {
+  PatchAsAdmin("status: {keptFiles: VolumesOnly}");
+  for (const char* action : {"/fork", "/snapshots"})
+    EXPECT_TRUE(Contains(Ask(key_, Path("POST", action), "{}").text, "keeps only the files in its volumes"));
+}
+
+TEST_F(EditsTest, APausedSandboxIsDeletedOnlyAfterARetentionThatWasSet) {
+  const auto hours_kept = [this] {
+    const auto end = ParseTime(TextAt(cluster_.Find(id_), "spec.shutdownTime"));
+    return end ? (*end + 1min - WallTime()) / 1h : -1;
+  };
+  ASSERT_EQ(Ask(key_, Path("POST", "/pause")).status, 204);
+  EXPECT_EQ(hours_kept(), -1);
+  EXPECT_EQ(TextAt(cluster_.Find(id_), "spec.shutdownPolicy"), "Retain");  // or a boundary's maxTTL would delete it
+  EXPECT_EQ(Ask(key_, Path("PUT", "/paused-retention"), R"({"pausedRetentionSeconds": 36000})").status, 204);
+  EXPECT_EQ(TextAt(cluster_.Find(id_), "spec.shutdownPolicy"), "Delete");
+  EXPECT_EQ(hours_kept(), 10);
   EXPECT_EQ(Ask(key_, Path("POST", "/connect")).status, 201);
+  ASSERT_EQ(Ask(key_, Path("POST", "/pause")).status, 204);
+  EXPECT_EQ(hours_kept(), 10);
+  EXPECT_EQ(Ask(key_, Path("PUT", "/paused-retention"), R"({"pausedRetentionSeconds": null})").status, 204);
+  EXPECT_EQ(hours_kept(), -1);
+}
+
+TEST_F(EditsTest, AKeysRetentionIsTheDefaultAndTheLimit) {
+  const std::string key = PutKey("brief", 5, "", "{pausedRetention: 2h}");
+  const std::string path = "/sandboxes/" + TextAt(Create(key), "sandboxID");
+  EXPECT_EQ(Ask(key, Cat("PUT ", path, "/paused-retention"), R"({"pausedRetentionSeconds": 36000})").status, 400);
+  ASSERT_EQ(Ask(key, Cat("POST ", path, "/pause")).status, 204);
+  EXPECT_NEAR((ParseTime(TextAt(Ask(key, "GET " + path).json(), "expiresAt")).value() - WallTime()) / 1min, 120, 1);
+}
+
+TEST_F(EditsTest, AResumeThatIsStillUnderWayIsWithinMaxTtlToo) {
+  ASSERT_EQ(Ask(key_, Path("POST", "/pause")).status, 204);
+  cluster_.follows = false;
+  const auto resume = Begin(first_, Path("POST", "/connect"), With(key_), R"({"timeout": 2147483647})");
+  RunUntil([this] { return TextAt(cluster_.Find(id_), "spec.operatingMode") == "Running"; });
+  EXPECT_LE(ParseTime(TextAt(cluster_.Find(id_), "spec.freezeTime")).value(), WallTime() + 2h + 1s);
+  cluster_.FollowSpec(id_);
+  EXPECT_EQ(Await(resume).status, 201);
+}
+
+TEST_F(EditsTest, MaxTtlPausesAndBoundsEachRun) {
+  PatchAsAdmin(Cat("status: {readyAt: '", FormatTime(WallTime() - 1h), "'}"));
+  ASSERT_EQ(Ask(key_, Path("POST", "/connect"), R"({"timeout": 86400})").status, 200);
+  EXPECT_NEAR(SecondsLeft(), 3600, 60);
+  EXPECT_TRUE(At(cluster_.Find(id_), "spec.shutdownTime").is_null());
+  ASSERT_EQ(Ask(key_, Path("POST", "/pause")).status, 204);
+  ASSERT_EQ(Ask(key_, Path("POST", "/connect"), R"({"timeout": 86400})").status, 201);
+  EXPECT_NEAR(SecondsLeft(), 7200, 60);
 }
 
 }  // namespace

@@ -53,6 +53,10 @@ def test_a_pause_ends_open_calls_and_a_connect_brings_the_processes_back(sandbox
     with pytest.raises(e2b.SandboxException, match="is paused"):
         command.wait()
     assert (sandbox.get_info().state, sandbox.is_running(), sandbox.beta_pause()) == ("paused", False, False)
+    if IS_NEWEST:
+        assert sandbox.get_info().paused_expires_at is None
+        sandbox.set_paused_retention(3600)
+        assert sandbox.get_info().paused_expires_at is not None
     sandbox.connect()
     assert sandbox.commands.kill(command.pid)
 
@@ -95,7 +99,6 @@ def test_what_is_not_served_is_refused_by_name(sandbox):
     refused = {"publicPreviews": lambda: Sandbox.create(network={"allow_public_traffic": True})}
     if IS_NEWEST:
         refused["cpuCount"] = lambda: Sandbox.create(cpu_count=3)
-        refused["paused-retention"] = lambda: sandbox.set_paused_retention(3600)
     for name, call in refused.items():
         with pytest.raises(e2b.SandboxException, match=name):
             call()

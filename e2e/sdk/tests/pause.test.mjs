@@ -10,6 +10,7 @@ await sandbox.files.write('prepared', 'yes')
 test('pause and connect keep a running process', async () => {
   const counter = await sandbox.commands.run('while true; do echo >>count; sleep 0.05; done', { background: true, timeoutMs: 0 })
   await counter.disconnect()
+  await eventually('it to count', () => sandbox.files.exists('count'))
   assert.deepEqual([await sandbox.pause(), await sandbox.betaPause()], [true, false])
   assert.deepEqual([await stateOf(sandbox), await sandbox.isRunning()], ['paused', false])
   await assert.rejects(sandbox.commands.run('true'), /is paused/)
