@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import churn
 import claims
 import fairness
+import layers
 import pools
 import proxies
 import resumes
@@ -47,6 +48,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "gateway": sdk_calls.measure,
     "fairness": fairness.measure,
     "resumes": resumes.measure,
+    "layers": layers.measure,
     "filling": starts.filling,
     "day": pools.day,
     "churn": churn.measure,

@@ -47,7 +47,12 @@ def wait_for(what: str, holds: Callable[[], object], seconds: float = 300) -> No
 
 
 class Space:
-    KINDS = (("sandboxes", "Sandbox"), ("sandboxpools", "SandboxPool"), ("sandboxpolicies", "SandboxPolicy"))
+    KINDS = (
+        ("sandboxes", "Sandbox"),
+        ("sandboxpools", "SandboxPool"),
+        ("sandboxpolicies", "SandboxPolicy"),
+        ("sandboxsnapshots", "SandboxSnapshot"),
+    )
 
     def __init__(self, name: str) -> None:
         self.name = name

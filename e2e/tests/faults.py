@@ -1,7 +1,10 @@
-"""Ways to kill Proofbox's own pods."""
+"""Ways to kill Proofbox's own pods, and sandboxes' kernels."""
+
+import os
+from pathlib import Path
 
 from installation import leader
-from kubectl import get, kubectl, run, wait_until
+from kubectl import STATE, get, kubectl, run, wait_until
 from proofbox import OPERATOR_NAMESPACE, pods
 
 
@@ -27,3 +30,37 @@ def kill_supervisors(namespace):
     for pod in pods(namespace, "supervisor"):
         if pod["status"]["phase"] == "Running":
             kill_pod(namespace, pod)
+
+
+def kill_kernel(namespace, pod):
+    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
+    labels = f'labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox'
+    run(
+        [
+            "ctr",
+            "tasks",
+            "kill",
+            "--signal",
+            "KILL",
+            run(["ctr", "containers", "list", "--quiet", labels]).stdout.split()[0],
+        ]
+    )
+
+
+def end_virtual_machine(namespace, pod, is_lost=lambda volume: True):
+    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
+    node = Path(os.environ["CONTAINERD_ADDRESS"]).parents[3]  # only the node sees the volumes that are in memory
+    for volume in (STATE / "lib/kubelet/pods" / uid / "volumes/kubernetes.io~empty-dir").iterdir():
+        if is_lost(volume.name):
+            run(
+                [
+                    "nsenter",
+                    f"--mount={node}/ns/mnt",
+                    "find",
+                    f"/var/{volume.relative_to(STATE)}",
+                    "-mindepth",
+                    "1",
+                    "-delete",
+                ]
+            )
+    kill_kernel(namespace, pod)

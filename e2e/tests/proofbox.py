@@ -207,7 +207,8 @@ def start_unguarded_twin(namespace, pod_name, marker):
     original = get("pod", pod_name, namespace=namespace)
     spec = copy.deepcopy(original["spec"])
     spec["initContainers"] = escaping_template(marker, seconds=10)["spec"]["initContainers"]
-    main = spec["containers"][0]  # its /etc/passwd came from an init container
+    main = spec["containers"][0]  # its /etc/passwd and its runner came from an init container
+    main.pop("lifecycle", None)
     main["volumeMounts"] = [mount for mount in main["volumeMounts"] if mount["mountPath"] != "/etc/passwd"]
     metadata = {"name": "twin", "labels": original["metadata"]["labels"]}
     apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, namespace=namespace)

@@ -15,7 +15,7 @@ from faults import kill_leader, kill_pod, kill_supervisors
 from installation import DEPLOYMENT, webhook_answers
 from kubectl import apply, condition, get, kubectl, wait_until
 from proofbox import OPERATOR_NAMESPACE, claim, kill_guard, pods, pool
-from workspaces import archives_of, quick, shell, store_is_ready
+from workspaces import quick, shell, store_is_ready, stored_of
 
 CYCLES = 200
 # Faults with no pause between them would leave no leader, and so nothing to disturb.
@@ -123,4 +123,4 @@ def test_saves_under_faults(namespace):
     webhook_answers()
     store_is_ready()
     kept = {each["status"]["workspace"]["archive"] for each in get("sandboxes", namespace=namespace)["items"]}
-    wait_until("no orphaned archive", lambda: archives_of(namespace), lambda left: left == kept, timeout=150)
+    wait_until("no orphaned archive", lambda: stored_of(namespace), lambda left: left == kept, timeout=150)

@@ -90,3 +90,13 @@ def test_a_drained_sandbox_is_paused_and_a_connect_resumes_it_with_its_files(sha
     assert refusal(lambda: ask(key, box, "POST", "/pause")).startswith("409")
     ask(key, box, "POST", "/connect", {"timeout": 600})
     assert connect(key).run(box, "cat note") == "kept\n"
+
+
+def test_forks_and_snapshots_have_the_whole_file_system(key):
+    source = create(key)
+    connect(key).run(source, "echo fixed | tee /var/tmp/file >/tmp/file")
+    forks = [each["sandbox"] for each in ask(key, source, "POST", "/fork", {"count": 2})]
+    copy = create(key, templateID=ask(key, source, "POST", "/snapshots", {})["snapshotID"])
+    for each in (*forks, copy):
+        assert connect(key).run(each, "cat /var/tmp/file /tmp/file") == "fixed\nfixed\n"
+        ask(key, each, "DELETE")

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from faults import kill_kernel
 from gateway_client import RefusedError
 from gateway_setup import connect, create, create_key, example
 from kubectl import CHECKOUT, STATE, apply, cluster, get, run, wait_for_condition, wait_until
@@ -66,12 +67,6 @@ def pod_of(namespace, name):
     return get("pod", get("sandbox", name, namespace=namespace)["status"]["podName"], namespace=namespace)
 
 
-def kill_pod_sandbox(pod):
-    selector = f'labels."io.kubernetes.pod.uid"=={pod["metadata"]["uid"]},labels."io.cri-containerd.kind"==sandbox'
-    found = run(["ctr", "-n", "k8s.io", "containers", "list", "-q", selector]).stdout.strip()
-    signal_container({"containerID": "//" + found})
-
-
 def is_held(namespace, name):
     """Its workload's container is running, and the verdict is against it."""
     pod = breached(namespace, name)["status"]["podName"]
@@ -127,7 +122,7 @@ def test_nothing_runs_after_a_restart_or_a_change_of_image_until_the_pod_passes_
     wait_for_condition("sandboxpool", "pool", "Ready", "False", namespace=namespace)
     apply(having(claim("task"), image=HOSTILE, command=["/bin/sh", "ends"]), namespace=namespace)
     signal_container(container_status(namespace, container["metadata"]["name"]))
-    kill_pod_sandbox(whole)
+    kill_kernel(namespace, whole["metadata"]["name"])
     for pod in (container, whole):
         wait_until(
             "its new container",
@@ -158,7 +153,7 @@ def test_a_command_by_the_gateway_does_not_run_in_a_restarted_pod_until_it_passe
     name = pod["metadata"]["name"]
 
     cluster("enforcer", "off")
-    kill_pod_sandbox(pod)
+    kill_kernel(namespace, pod["metadata"]["name"])
     wait_until(
         "its new container",
         lambda: container_status(namespace, name),

@@ -1,12 +1,10 @@
 """emptyDirs that end with a pod's kernel, as on Kata and under GKE's settings for gVisor."""
 
-import os
-from pathlib import Path
-
 from admission_rules import admitting_only, refuses_pod
-from kubectl import STATE, TOOLBOX, apply, condition, exec_in, get, kubectl, run, wait_for_condition, wait_until
+from faults import end_virtual_machine
+from kubectl import TOOLBOX, apply, condition, exec_in, get, kubectl, wait_for_condition, wait_until
 from mutating_webhook import mutating_pods
-from proofbox import full_pool, policy, pool, pool_pods, ready, sandbox, set_spec, succeeds, with_reason
+from proofbox import full_pool, having, policy, pool, pool_pods, ready, sandbox, set_spec, succeeds, with_reason
 from workspaces import in_state, quick, resume, shell, suspend
 
 
@@ -14,40 +12,6 @@ def gke_hints(*volumes):
     """What GKE's admission plugin adds for each emptyDir."""
     fields = {"type": "bind", "share": "pod", "options": "rw,rprivate"}
     return {f"dev.gvisor.spec.mount.{name}.{key}": value for name in volumes for key, value in fields.items()}
-
-
-def kill_kernel(namespace, pod):
-    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
-    labels = f'labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox'
-    run(
-        [
-            "ctr",
-            "tasks",
-            "kill",
-            "--signal",
-            "KILL",
-            run(["ctr", "containers", "list", "--quiet", labels]).stdout.split()[0],
-        ]
-    )
-
-
-def end_virtual_machine(namespace, pod, is_lost=lambda volume: True):
-    uid = get("pod", pod, namespace=namespace)["metadata"]["uid"]
-    node = Path(os.environ["CONTAINERD_ADDRESS"]).parents[3]  # only the node sees the volumes that are in memory
-    for volume in (STATE / "lib/kubelet/pods" / uid / "volumes/kubernetes.io~empty-dir").iterdir():
-        if is_lost(volume.name):
-            run(
-                [
-                    "nsenter",
-                    f"--mount={node}/ns/mnt",
-                    "find",
-                    f"/var/{volume.relative_to(STATE)}",
-                    "-mindepth",
-                    "1",
-                    "-delete",
-                ]
-            )
-    kill_kernel(namespace, pod)
 
 
 def test_under_gke_s_hints_the_workspace_outlasts_an_out_of_memory_kill(namespace, tmp_path):
@@ -62,7 +26,7 @@ def test_under_gke_s_hints_the_workspace_outlasts_an_out_of_memory_kill(namespac
         "spec": {"runtimeClassName": "gvisor", "containers": [mounted], "volumes": [{"name": "work", "emptyDir": {}}]},
     }
     with mutating_pods(namespace, patch, tmp_path):
-        apply(sandbox(quick(small)), control, namespace=namespace)
+        apply(having(sandbox(quick(small)), runner={"enabled": False}), control, namespace=namespace)
         first = ready(namespace)["status"]
     pod = first["podName"]
     wait_for_condition("pod", "control", namespace=namespace)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from benches import RUNTIMES, WORKBENCH, load_workbench
-from kubectl import STATE, apply, cluster, condition, exec_in, kubectl, run, wait_until
+from kubectl import STATE, apply, cluster, condition, exec_in, kubectl, run, wait_for_condition, wait_until
 from proofbox import (
     OPERATOR_NAMESPACE,
     boundary,
@@ -25,16 +25,17 @@ from proofbox import (
     with_reason,
 )
 from workspaces import (
-    archives_of,
     ask_bucket,
     in_state,
     quick,
     resume,
     shell,
+    snapshot,
     store_folder,
     store_in_a_bucket,
     store_is_ready,
     store_values,
+    stored_of,
     suspend,
     workspace_on_node,
 )
@@ -84,7 +85,7 @@ def test_a_workspace_comes_back_identical(namespace, store, request, tmp_path):
         before = python(name, "make", files, size, name)
         assert before.endswith(" home\n") and int(before.split()[0]) > 2 * files
         archive = suspend(namespace, name, timeout=600)["status"]["workspace"]["archive"]
-        assert archive in (ask_bucket("GET", "") if store == "bucket" else archives_of(namespace))
+        assert archive in (ask_bucket("GET", "") if store == "bucket" else stored_of(namespace))
         pod = resume(namespace, name, timeout=600)["status"]["podName"]
         assert guard_status(namespace, pod)["restartCount"] == 0
         assert python(name, "describe") == before
@@ -95,7 +96,7 @@ def test_a_workspace_comes_back_identical(namespace, store, request, tmp_path):
             list(users.map(round_trip, RUNTIMES))
         print(f"{files} files and one of {size} bytes; most kB: {peaks}")
         kubectl("delete", "sandboxes", "--all", namespace=namespace)
-        left = (lambda: namespace in ask_bucket("GET", "")) if store == "bucket" else lambda: archives_of(namespace)
+        left = (lambda: namespace in ask_bucket("GET", "")) if store == "bucket" else lambda: stored_of(namespace)
         wait_until("the archives to go", lambda: not left())
 
 
@@ -140,16 +141,27 @@ def store_of_one_megabyte():
 
 
 @pytest.mark.alone
-def test_a_full_store_loses_nothing(namespace):
-    apply(having(sandbox(quick()), runner={}), namespace=namespace)
+def test_a_full_store_loses_nothing_and_one_tenant_cannot_fill_it(namespace, shared_namespace):
+    apply(sandbox(quick()), namespace=namespace)
+    apply(sandbox(quick()), namespace=shared_namespace)
     pod = ready_pod(namespace)
-    digest = shell(namespace, "head -c 3m /dev/urandom >/workspace/file; sha256sum /workspace/file")
+    ready(shared_namespace)
+    shell(shared_namespace, "head -c 100k /dev/urandom >/workspace/file")
     with store_of_one_megabyte():
+        shell(namespace, "head -c 200k /dev/urandom >/workspace/file")
+        for number in range(2):
+            apply(snapshot(f"fits-{number}"), namespace=namespace)
+            wait_for_condition("sandboxsnapshot", f"fits-{number}", namespace=namespace)
+        apply(snapshot(), namespace=namespace)
+        failed = with_reason(namespace, "sandboxsnapshot", "snapshot", "SaveFailed")
+        assert re.search("snapshots are refused.* not tried again", condition(failed, "Ready")["message"])
+        suspend(shared_namespace)
+
+        digest = shell(namespace, "head -c 3m /dev/urandom >/workspace/file; sha256sum /workspace/file")
         set_spec(namespace, operatingMode="Suspended")
         box = with_reason(namespace, "sandbox", "box", "SaveFailed", "Suspended")
-        assert "No space left" in condition(box, "Suspended")["message"]
+        assert "100% of its quota in the store" in condition(box, "Suspended")["message"]
         assert (condition(box, "Ready")["status"], box["status"]["podName"]) == ("True", pod)
-        wait_until("it to run on", lambda: shell(namespace, "cut -d ' ' -f 3 /proc/1/stat") == "S\n")
     in_state(namespace, "Suspended")
     resume(namespace)
     assert shell(namespace, "sha256sum /workspace/file") == digest

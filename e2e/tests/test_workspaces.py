@@ -1,13 +1,16 @@
 """A Sandbox's files outlast a suspension, a breach, a drain, its own end and a restore from backup."""
 
+import hashlib
 import json
 import time
+from pathlib import Path
 
 import pytest
 import yaml
 from installation import operator_down
 from kubectl import CHECKOUT, TOOLBOX, apply, cluster, condition, get, kubectl, wait_for_condition, wait_until
 from proofbox import (
+    OPERATOR_NAMESPACE,
     boundary,
     claim,
     firewall,
@@ -19,7 +22,6 @@ from proofbox import (
     pool,
     ready,
     ready_pod,
-    resource,
     sandbox,
     set_spec,
     template,
@@ -27,15 +29,11 @@ from proofbox import (
     with_claim,
     with_reason,
 )
-from workspaces import archives_of, in_state, quick, resume, shell, suspend, workspace_on_node
+from workspaces import KILL_RUNNER, in_state, quick, resume, shell, snapshot, stored_of, suspend, workspace_on_node
 
 from cli import check_objects, plugin
 
 COUNTING = {"command": ["sh", "-c", "i=0; while true; do echo $((i += 1)) >>/workspace/count; sleep 0.1; done"]}
-
-
-def snapshot(name="snapshot", of="box", **spec):
-    return resource("SandboxSnapshot", name, {"sandboxRef": {"name": of}, **spec})
 
 
 def fetched(namespace, source, folder):
@@ -62,11 +60,11 @@ def test_a_suspension_keeps_the_files_and_the_template(namespace):
 
     apply(pool(1, made("first")), claim(), namespace=namespace)
     ready(namespace)
-    shell(namespace, "echo work >/workspace/f; echo home >~/f; touch /tmp/lost")
+    shell(namespace, "echo work >/workspace/f; echo home >~/f; touch /tmp/kept")
     assert condition(suspend(namespace), "Saved")["status"] == "True"
     full_pool(namespace)
     is_back("Warm")
-    assert shell(namespace, "ls /tmp") == ""
+    assert shell(namespace, "ls /tmp") == "kept\n"
 
     apply(pool(1, made("second")), namespace=namespace)
     suspend(namespace)
@@ -74,7 +72,12 @@ def test_a_suspension_keeps_the_files_and_the_template(namespace):
     last = suspend(namespace)["status"]["workspace"]["archive"]
     kubectl("delete", "sandboxpool", "pool", namespace=namespace)
     is_back("Cold")
-    wait_until("the earlier archives to go", lambda: archives_of(namespace) == {last})
+    wait_until(
+        "the earlier archives to go",
+        lambda: (
+            {each for each in stored_of(namespace) if ".checkpoint-" not in each and each.endswith(".zst")} == {last}
+        ),
+    )
 
 
 def test_files_are_kept_beside_a_claim_in_the_images_home_and_past_an_init_container(
@@ -142,7 +145,11 @@ def test_frozen_stops_the_processes_and_they_go_on_after_a_thaw(namespace):
     ready(namespace, "runc")
     set_spec(namespace, "runc", operatingMode="Frozen")
     assert "but for 1" in condition(in_state(namespace, "Frozen", "runc"), "Frozen")["message"]
-    refused = apply(having(sandbox(name="bare"), operatingMode="Frozen"), namespace=namespace, check=False)
+    refused = apply(
+        having(sandbox(name="bare"), operatingMode="Frozen", runner={"enabled": False}),
+        namespace=namespace,
+        check=False,
+    )
     assert "it takes a runner" in refused.stderr
 
 
@@ -208,50 +215,49 @@ def test_snapshots_give_independent_copies_within_their_namespace(namespace, sha
     with_reason(shared_namespace, "sandbox", "box", "SnapshotNotReady")
 
     kubectl("delete", "sandboxsnapshot/snapshot", "sandbox/a", "sandbox/b", namespace=namespace)
-    wait_until("its archive to go", lambda: not archives_of(namespace))
+    wait_until("its archive to go", lambda: taken["status"]["workspace"]["archive"] not in stored_of(namespace))
 
 
 def test_a_breach_keeps_the_files_and_its_user_can_resume(namespace, restore_network, tmp_path):
     resisting = quick({"command": ["sh", "-c", "trap '' TERM; " + COUNTING["command"][2]]})
     apply(watching(interval=1), having(sandbox(resisting), runner={}), namespace=namespace)
     pod = ready_pod(namespace)
-    shell(namespace, "echo kept >/workspace/f; pkill -KILL -f 'guard [s]erve' || true")
+    shell(namespace, f"echo kept | tee /workspace/f >/tmp/f; {KILL_RUNNER}")
     cluster("enforcer", "off")
     with_reason(namespace, "sandbox", "box", "Breached")
     wait_until("its pod to go", lambda: is_gone(namespace, "pod", pod), timeout=30)
+    # No pod could pass now.
+    assert [fetched(namespace, f"box:{path}", tmp_path) for path in ("/workspace/f", "/tmp/f")] == ["kept\n"] * 2
     cluster("enforcer", "on")
-    assert fetched(namespace, "box:/workspace/f", tmp_path) == "kept\n"
     suspend(namespace)
     assert resume(namespace)["status"]["containedThroughout"] == "False"
     assert shell(namespace, "cat /workspace/f") == "kept\n"
 
 
 @pytest.mark.alone
-def test_a_drain_saves_first_and_a_lost_pod_says_what_was_lost(namespace, tmp_path):
+def test_a_drain_saves_first_though_it_takes_the_store_too(namespace, tmp_path):
     ending = "trap 'echo last >>/workspace/f; exit' TERM; while true; do sleep 1000 & wait; done"
     apply(
         sandbox(quick()),
         having(sandbox(template({"command": ["sh", "-c", ending]}), "moved"), podReplacementPolicy="Recreate"),
-        sandbox(quick(), "lost"),
         namespace=namespace,
     )
-    for name in ("box", "moved", "lost"):
+    for name in ("box", "moved"):
         ready(namespace, name)
         shell(namespace, "echo kept >/workspace/f", name)
-    kubectl("delete", "pod", ready_pod(namespace, "lost"), "--force", "--grace-period=0", namespace=namespace)
-    with_reason(namespace, "sandbox", "lost", "FilesLost", "Saved")
     try:
-        drained = kubectl("drain", "node1", "--pod-selector=proofbox.dev/role=sandbox", "--delete-emptydir-data")
+        drained = kubectl(
+            "drain", "node1", "--pod-selector=proofbox.dev/role in (sandbox,store)", "--delete-emptydir-data"
+        )
         assert "workspace is being saved" in drained.stderr
-        box = with_reason(namespace, "sandbox", "box", "Evicted")
-        assert [condition(box, each)["status"] for each in ("Finished", "Saved", "Contained")] == ["True"] * 3
-        with_reason(namespace, "sandbox", "moved", "Unschedulable")
     finally:
         kubectl("uncordon", "node1")
+    box = with_reason(namespace, "sandbox", "box", "Saved", "Saved")
+    assert [condition(box, each)["status"] for each in ("Finished", "Contained")] == ["True"] * 2
+    wait_until("another pod", lambda: ready(namespace, "moved")["status"].get("podReplacements"))
     assert [each["metadata"]["name"] for each in pods(namespace)] == [ready_pod(namespace, "moved")]
     assert shell(namespace, "cat /workspace/f", "moved") == "kept\nlast\n"
     assert fetched(namespace, "box:/workspace/f", tmp_path) == "kept\n"
-    assert "FilesLost" in kubectl("get", "events", "--field-selector=type=Warning", namespace=namespace).stdout
 
 
 def test_results_are_copied_in_and_out_and_out_of_a_finished_sandbox(namespace, tmp_path):
@@ -275,10 +281,33 @@ def test_results_are_copied_in_and_out_and_out_of_a_finished_sandbox(namespace, 
         ("box:/missing", tmp_path / "none", "No such file"),
         (tmp_path / "missing", "box:/tmp", "No such file"),
         (tmp_path / "in", "ended:/tmp", "only be copied out"),
+        ("ended:/workspace/missing", tmp_path / "none", "No such file"),
     ]:
         refused = plugin("cp", "-n", namespace, source, destination)
         assert refused.returncode == 2 and why in refused.stderr
     assert {each.name for each in tmp_path.iterdir()} == {"in", "back", "fetched"}
+
+
+def test_the_store_gives_a_download_only_to_who_could_make_its_snapshot(namespace, tmp_path):
+    apply(sandbox(quick()), namespace=namespace)
+    ready(namespace)
+    digest = shell(namespace, "cd /workspace; ln -s /etc link; head -c 9m /dev/urandom | tee large | sha256sum")
+    suspend(namespace)
+    assert plugin("cp", "-n", namespace, "box:/workspace/.", tmp_path).returncode == 0
+    assert hashlib.sha256((tmp_path / "large").read_bytes()).hexdigest() == digest.split()[0]
+    assert (
+        "cp-"
+        not in kubectl("get", "events", "--field-selector=involvedObject.kind=Sandbox", namespace=namespace).stdout
+    )
+    # A link leads to the sandbox's file, which takes a pod, and never to this machine's.
+    assert fetched(namespace, "box:/workspace/link/passwd", tmp_path) != Path("/etc/passwd").read_text()
+
+    apply(snapshot(), namespace=namespace)
+    wait_for_condition("sandboxsnapshot", "snapshot", namespace=namespace)
+    proxy = f"/api/v1/namespaces/{OPERATOR_NAMESPACE}/services/https:proofbox-webhook:webhook/proxy"
+    guessed = kubectl("get", f"--raw={proxy}/download/{namespace}/snapshot/archive/0", "--as=nobody", check=False)
+    assert "NotFound" in guessed.stderr
+    assert "Forbidden" in kubectl("create", f"--raw={proxy}/evict", "-f-", "--as=nobody", check=False).stderr
 
 
 def stripped(stored):

@@ -6,11 +6,12 @@ import subprocess
 
 from installation import set_values
 from kubectl import STATE, TOOLBOX, condition, exec_in, get, kubectl, run, wait_until
-from proofbox import OPERATOR_NAMESPACE, pods, ready, set_spec, template
+from proofbox import OPERATOR_NAMESPACE, pods, ready, resource, set_spec, template
 from servers import ADDRESS
 
 BUCKET_PORT = 8333
 BUCKET = f"http://{ADDRESS}:{BUCKET_PORT}/archives"
+KILL_RUNNER = "kill -KILL $(grep -lx guard /proc/[0-9]*/comm | cut -d / -f 3)"
 ACCESS_KEY, SECRET_KEY = "test-access", "test-secret"
 
 
@@ -56,8 +57,27 @@ def store_folder():
     return STATE / get("pv", volume)["spec"]["hostPath"]["path"].removeprefix("/var/")
 
 
-def archives_of(namespace):
+def stored_of(namespace):
+    """Archives, and the records of pods."""
     return {path.name for path in store_folder().glob(f"{namespace}.*")}
+
+
+def checkpoints_of(namespace, name="box"):
+    pod = get("sandbox", name, namespace=namespace)["status"]["podUID"]
+    return {each for each in stored_of(namespace) if f".{pod}.checkpoint-" in each and each.endswith(".zst")}
+
+
+def await_checkpoint(namespace, name="box"):
+    return wait_until(f"a checkpoint of {name}", lambda: checkpoints_of(namespace, name), timeout=75)
+
+
+def freeze(namespace, name="box"):
+    set_spec(namespace, name, operatingMode="Frozen")
+    return in_state(namespace, "Frozen", name)
+
+
+def snapshot(name="snapshot", of="box", **spec):
+    return resource("SandboxSnapshot", name, {"sandboxRef": {"name": of}, **spec})
 
 
 def store_is_ready():
@@ -65,8 +85,8 @@ def store_is_ready():
         "the store",
         lambda: pods(OPERATOR_NAMESPACE, "store"),
         lambda found: (
-            [condition(each, "Ready").get("status") for each in found] == ["True"]
-            and "deletionTimestamp" not in found[0]["metadata"]
+            {(condition(each, "Ready").get("status"), "deletionTimestamp" in each["metadata"]) for each in found}
+            == {("True", False)}
         ),
     )
 
@@ -86,7 +106,7 @@ def store_values(**values):
     try:
         yield
     finally:
-        change(dict.fromkeys(values, ""))
+        change({name: type(value)() for name, value in values.items()})
         store_is_ready()
 
 
@@ -97,7 +117,7 @@ def ask_bucket(method, path):
 
 
 @contextlib.contextmanager
-def store_in_a_bucket(folder):
+def store_in_a_bucket(folder, **values):
     """SeaweedFS on the node, which refuses a request that is not signed with the key."""
     command = ["weed", "server", f"-dir={folder}", f"-ip={ADDRESS}", "-s3", f"-s3.port={BUCKET_PORT}"]
     command += ["-master.telemetry=false", "-volume.port=8334", "-volume.max=20", "-master.volumeSizeLimitMB=1024"]
@@ -107,7 +127,7 @@ def store_in_a_bucket(folder):
     with (folder / "log").open("w") as log, subprocess.Popen(command, env=key, cwd=folder, stderr=log) as server:
         try:
             kubectl("create", "secret", "generic", "bucket", *literals, namespace=OPERATOR_NAMESPACE)
-            with store_values(**{"s3.url": BUCKET, "s3.secret": "bucket"}):
+            with store_values(**{"s3.url": BUCKET, "s3.secret": "bucket"}, **values):
                 wait_until("the bucket", lambda: ask_bucket("PUT", "") is not None)
                 store_is_ready()
                 yield
