@@ -25,7 +25,6 @@ from installation import set_values
 from kubectl import apply, exec_in, get, kubectl, run, wait_for_condition, wait_until
 from processes import pid_of, resident_mb
 from proofbox import (
-    HOOK,
     OPERATOR_NAMESPACE,
     boundary,
     full_pool,
@@ -285,7 +284,7 @@ def test_a_hostile_runner_and_slow_clients_cost_little_and_hold_up_no_one(space,
     # An impostor gets the runner's socket only where the container's first process is not the guard's program.
     pool = example("base", replicas=0)[1]
     pool["metadata"]["name"] = "sidecar"
-    pool["spec"]["podTemplate"]["spec"]["containers"][0] |= HOOK | {"command": ["sleep", "infinity"]}
+    del pool["spec"]["podTemplate"]["spec"]["containers"][0]["command"]
     apply(pool, namespace=space)
     victims_key = create_key(space, "victim", "--pool", "sidecar")
     victim, replica = create(victims_key, templateID="sidecar"), replicas()[0]

@@ -45,10 +45,11 @@ bool Workspace::Serve(const io::StreamPtr& caller, const std::string& target) {
     Inspect(caller);
   } else if (verb == protocol::kFollow) {
     store_.Serve(caller);
-  } else if (verb == protocol::kCheckpoint && caller_) {
+  } else if (verb == protocol::kCheckpoint && caller_ && !is_turn_of_checkpoint_) {
     Answer(*caller, Fail("it is being saved already"));
   } else if (verb == protocol::kRestore || verb == protocol::kCheckpoint) {
     TakeTurn(caller);
+    is_turn_of_checkpoint_ = verb == protocol::kCheckpoint;
     RunArchiver(caller, words);
   } else if (verb == protocol::kSave || verb == protocol::kSaveAtExit) {
     TakeTurn(caller);
@@ -93,6 +94,7 @@ void Workspace::Inspect(const io::StreamPtr& caller) {
 
 void Workspace::TakeTurn(const io::StreamPtr& caller) {
   linger_.Cancel();
+  is_turn_of_checkpoint_ = false;
   save_at_exit_ = nullptr;
   if (const io::StreamPtr earlier = std::exchange(caller_, caller)) earlier->Close();
   freezer_.Set(Freezer::Why::kSaving, false);

@@ -6,8 +6,8 @@
 namespace proofbox::guard {
 
 // Serves the requests of lib/wire/workspace.h. The archiver does the saving and restoring, one at a time, and a new
-// request ends the last, whose sender may have died. Only a checkpoint gives way instead. It must last as long as the
-// loop runs.
+// request ends the last, whose sender may have died. Only a checkpoint gives way, to a save or a restore. It must last
+// as long as the loop runs.
 class Workspace {
  public:
   // It changes with any traffic.
@@ -51,6 +51,7 @@ class Workspace {
   io::Callback exit_;
   io::Timer linger_{loop_};
   Duration pause_before_asking_{};
+  bool is_turn_of_checkpoint_ = false;
   bool was_released_ = false;
   bool is_saved_for_good_ = false;  // nothing has run since, or the pod is ending
   std::pair<std::uint64_t, std::int64_t> last_activity_;
