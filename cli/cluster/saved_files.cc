@@ -153,7 +153,7 @@ Result<bool> WithSavedFiles(const Kubectl& kubectl, const std::string& system_na
         return UnpackTree(kubectl, url, saved, {origin->tree, tree});
       });
   std::ignore = kubectl.Output({"delete", kSnapshotType + snapshot, "--wait=false", "--ignore-not-found"});
-  const Result<bool> used =
+  Result<bool> used =
       unpacked.and_then([&] { return origin->is_of_image() ? ApplyLayers(tree, top) : Result<>(); })
           .and_then([&]() -> Result<bool> {
             std::error_code missing;

@@ -12,7 +12,7 @@ constexpr int kMostTriesOfSnapshot = 3;
 // Gives why it has no files yet, or else puts them in the plan.
 Cause Take(const Sandbox& sandbox, const Pod* pod, const OperationResultPtr& last_operation, SnapshotPlan& plan) {
   const SandboxStatus& status = sandbox.status;
-  const Cause waiting{reason::kSaving, "The Sandbox's workspace is being saved."};
+  Cause waiting{reason::kSaving, "The Sandbox's workspace is being saved."};
   const bool pod_has_files = pod != nullptr && pod->has_files() && !status.released_at.empty() &&
                              !status.awaits_restore() && !status.has_last_files();
   // The Sandbox's own status has yet to say what is left of a pod that has ended.

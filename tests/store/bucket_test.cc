@@ -31,7 +31,7 @@ class BucketTest : public LoopbackTest {
   net::HttpResponse Answer(const net::HttpRequest& request) {
     requests_.push_back(request);
     if (answers_.empty()) return {};
-    const net::HttpResponse answer = answers_.front();
+    net::HttpResponse answer = answers_.front();
     answers_.pop_front();
     return answer;
   }
